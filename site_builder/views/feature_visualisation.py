@@ -35,7 +35,10 @@ def _favoured_decision(finding: Finding[OfUnit], words: Words) -> str:
 
 
 def _receptive_field(unit: OfUnit) -> str:
-    """Return a phrase for the size and position of a unit's receptive field."""
+    """Return a phrase for a receptive field's size and position.
+
+    A field that covers over half of the image is only "most of the image".
+    """
     left, top, right, bottom = unit.box
     position = _position(unit)
     return f"{right - left} × {bottom - top} pixels at the {position}" if position else "most of the image"
@@ -53,7 +56,11 @@ def _position(unit: OfUnit) -> str | None:
 
 
 def _shared_position(units: list[OfUnit]) -> tuple[str, int] | None:
-    """Return the position that most units look at, and their number. None unless it is over half, and 3."""
+    """Return the position that most units look at, and their number.
+
+    It is None unless over half of the units, and at least three, share one. A unit that sees most of the
+    image has no position, but counts towards the total.
+    """
     for position, count in Counter(filter(None, map(_position, units))).items():
         if count > max(2, len(units) / 2):
             return position, count
@@ -68,6 +75,10 @@ def _subject(finding: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on the share of real images that a unit's or a decision's optimised image outdoes.
+
+    For a unit, a second sentence names the decision that it favours.
+    """
     is_unit = finding.metric == UNIT.name
     effect = "activates it more" if is_unit else "gets higher odds of it"
     favours = f" The unit favours {_favoured_decision(finding, words)}." if is_unit else ""
@@ -78,7 +89,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each model, with its pictures. They prove nothing, so none has a weight."""
+    """Yield a claim for each model, with its pictures. They prove nothing, so none has a weight.
+
+    The title names a position if most units look at the same one. Pictures too weak to interpret are counted,
+    and are left out of the findings unless all are weak.
+    """
     for number, card in enumerate(results.models, 1):
         found = results.find(DECISION.name, UNIT.name, model=card.name)
         units = [item.detail for item in results.find(UNIT, model=card.name)]

@@ -24,6 +24,11 @@ BARS = 8
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on one case's fidelity (R²), its stability between runs, or one feature's weight.
+
+    A poor fit is called so. A weight is compared with the values in the data or, under standard sampling,
+    with any other value. A negligible weight has no figure.
+    """
     model = words.model(finding.model)
     who = words.name(finding.row)
     if finding.metric == "fidelity":
@@ -46,7 +51,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield how well LIME's linear models fit and, given Shapley values, how often the two agree."""
+    """Yield how well LIME's linear models fit and, given Shapley values, how often the top features agree.
+
+    The second claim counts only the explanations in which both methods have a feature that is not negligible.
+    It is left out if there are none.
+    """
     yield _fidelity_claim(results)
     fits = results.find("fidelity")
     if compared := [fit for fit in fits if all(_top_attributions(results, fit.model, fit.row))]:
@@ -54,7 +63,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _fidelity_claim(results: Results) -> Claim:
-    """Return the claim on fidelity (R²). It counts all classes, since the first class stands for them all."""
+    """Return the claim that no, some or all explanations fit poorly, with the lowest R².
+
+    Poor fits are counted over all classes. The lowest R², the findings and the table cover only the class of
+    `results`.
+    """
     words = results.words
     classes = results.by_output.values()
     every = [fit for each in classes for fit in each.find("fidelity")]
@@ -89,7 +102,11 @@ def _fidelity_cell(fit: Finding) -> Entry:
 
 
 def how_often(count: int, total: int) -> str:
-    """Return how often two methods agree, as in "usually agree", given that `count` of `total` do."""
+    """Return how often two methods agree, given that they do in `count` of `total` cases.
+
+    It is "always agree" for all, "usually agree" for over half, "never agree" for none, and otherwise "often
+    disagree".
+    """
     if count == total:
         return "always agree"
     if count == 0:
@@ -171,7 +188,10 @@ def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
 def _top_attributions(
     results: Results, model: str | None, row: str | None
 ) -> tuple[list[Finding], list[Finding]]:
-    """Return the largest LIME weights and Shapley values of one case, leaving out negligible ones."""
+    """Return one case's TOP largest LIME weights and its TOP largest Shapley values, the largest first.
+
+    Negligible ones are left out, so either list may be shorter or empty.
+    """
 
     def top(found: list[Finding]) -> list[Finding]:
         largest = sorted(found, key=size, reverse=True)[:TOP]
@@ -204,7 +224,11 @@ def quality(results: Results, person: Person) -> Table:
 
 
 def against_shapley(results: Results, person: Person, card: ModelCard) -> str:
-    """Return sentences that compare the top features and signs with the Shapley values', or "" if none."""
+    """Return sentences on where LIME's top three features and their signs differ from the Shapley values'.
+
+    If nothing differs, it says that they agree. The order within the top three is ignored. It returns "" if
+    the case has no Shapley values for this model.
+    """
     words = results.words
     if not _shapley_values(results, card.name, person.row):
         return ""

@@ -52,6 +52,11 @@ def _label(finding: Finding) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on the share of decisions that flip, or the accuracy, under a corruption or attack.
+
+    An attack's figure is given as a bound: flips are "at least" it, and accuracy "at most". If the gradients
+    are masked, a second sentence calls the result inconclusive.
+    """
     model = words.model(finding.model)
     is_bound = finding.metric.startswith("attack") and bool(finding.at)
     doubt = f" That is inconclusive: {MASKED.meaning}." if finding.verdict == MASKED.name else ""
@@ -81,9 +86,11 @@ def _worst_attack(results: Results, **fields: object) -> Finding | None:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield the claims on fragility, on the worst moderate corruption and on the attack, where they apply.
+    """Yield the claims on fragility, on the worst moderate corruption and on the attack, in that order.
 
-    Any model flips the cases at its threshold, so only many flips under slight noise are a problem.
+    The first needs a model that slight noise flips often, which is the only problem here. The second is left
+    out if its finding is itself that problem. The third needs an attack of QUOTED_BUDGET, and quotes the
+    model with the most flips.
     """
     worst = _worst_moderate(results)
     exhibits = {"corruption_flips": corruption_chart(results, worst)}
@@ -104,7 +111,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _of_corruption(worst: Finding, words: Words) -> tuple[str, str]:
-    """Return the title and text of the claim about the moderate corruption that flips the most decisions."""
+    """Return the title and text of the claim about the moderate corruption that flips the most decisions.
+
+    The title says "many" from FRAGILE_SHARE up, and "some" below it. At zero, it says that none flipped.
+    """
     model = words.model(worst.model)
     if not worst.value:
         title = "Moderate noise, blur and changes of brightness flipped no decision."
@@ -118,7 +128,11 @@ def _of_corruption(worst: Finding, words: Words) -> tuple[str, str]:
 
 
 def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
-    """Return the title and text of the claim about the faint attack that flips the most decisions."""
+    """Return the title and text of the claim about the faint attack that flips the most decisions.
+
+    If the finding has a verdict, the test is called inconclusive and no figure is given. Otherwise it gives
+    the flip rate as a lower bound, or says that no decision flipped.
+    """
     model = words.model(attack.model)
     if attack.verdict:
         text = f"The gradients of {model} are flat or misleading, so a better attack may flip far more."
@@ -196,14 +210,17 @@ def accuracy(results: Results, metric: str, corner: str) -> Table | None:
 
 
 def _corruption_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the moderate corruption that flips the most decisions."""
+    """Return the scorecard cell for the moderate corruption that flips the most, named if it flips any."""
     worst = _worst_moderate(results, model=model)
     cell = share_cell(worst)
     return replace(cell, notes=(*cell.notes, f"with {_change(worst)}")) if worst.value else cell
 
 
 def _attack_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the attack's flip rate, which is a lower bound."""
+    """Return the scorecard cell for the flip rate under an attack of QUOTED_BUDGET, as a lower bound.
+
+    It is "not tested" if there was no such attack. An inconclusive attack has a badge and no figure.
+    """
     if not (found := _worst_attack(results, model=model)):
         return NOT_TESTED
     if found.verdict:

@@ -45,6 +45,10 @@ KINDS = {
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence with one method's deletion or randomisation result, and what a pass needs.
+
+    A finding with no value is put down to too few images.
+    """
     name = NAMES[finding.at]
     model = words.model(finding.model)
     if finding.value is None:
@@ -103,7 +107,10 @@ def _named(methods: list[str]) -> Subject:
 
 
 def _how_many_pass(standings: dict[str, str], label: str) -> str:
-    """Return a sentence that counts the methods that pass, for the model with this label."""
+    """Return a sentence that counts the methods that pass, for the model with this label.
+
+    A HALF_TESTED method counts as passing. If none passes, it says that no map is shown to be reliable.
+    """
     count = len(_with_standing(standings, SOUND, HALF_TESTED))
     total = len(standings)
     if not count:
@@ -133,7 +140,11 @@ def _which_pass(standings: dict[str, str]) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each model, on which methods pass their tests, with its maps and the tests."""
+    """Yield a claim for each model, on which methods pass their tests, with its maps and the tests.
+
+    It notes the passing methods that are inconclusive for some decisions. Its findings are the passing
+    methods' deletion tests, largest first, or all the tests that ran if no method passes.
+    """
     for number, card in enumerate(results.models, 1):
         standings = _standings(results, card.name)
         passing = _with_standing(standings, SOUND, HALF_TESTED)
@@ -197,7 +208,11 @@ def _caption(results: Results, model: str, method: str, standing: str) -> str:
 
 
 def gallery(results: Results, model: str) -> Gallery | None:
-    """Return a row of saliency maps for each case group, or None if no group's image can be shown."""
+    """Return a row of saliency maps for each case group, or None if no group's image can be shown.
+
+    The maps of a failed or unproven method are shown with a warning. So is a passing method's map that is
+    blank or inconclusive for its row. Groups too small to picture are only named in the note.
+    """
     words = results.words
     plot = _plot(results, model)
     standings = _standings(results, model)
@@ -302,9 +317,10 @@ def has_attention(results: Results) -> bool:
 
 
 def _cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell that counts the methods that pass.
+    """Return the scorecard cell that counts the methods that pass, including those that are HALF_TESTED.
 
-    It never has a pass badge, which readers would take as a verdict on the model.
+    If none passes, it has the tests' gravest badge. Otherwise it has no badge, since readers would take a
+    pass as a verdict on the model. It notes if only the deletion test supports the count.
     """
     standings = _standings(results, model)
     count = len(_with_standing(standings, SOUND, HALF_TESTED))

@@ -29,6 +29,11 @@ DRAWN = 16
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on a word's effect or, for the finding that records the search, on its coverage.
+
+    A word is given with the shares of texts that flip when it is inserted, when an ordinary word is inserted,
+    and when it is removed.
+    """
     if finding.metric == DETECTABLE_WORD.name:
         return _coverage(finding, words)
     detail = finding.detail
@@ -46,7 +51,10 @@ def _control(finding: Finding[Tried]) -> str:
 
 
 def _coverage(finding: Finding[Searched], words: Words) -> str:
-    """Return sentences on how many words the search screened, and how small an effect it could find."""
+    """Return sentences on how many words the search screened and skipped, and how small an effect it finds.
+
+    If some shared words were not screened, it gives no effect size and asks for a higher `effort.rows`.
+    """
     detail = finding.detail
     tried = f"{detail.tried:,} of the" if detail.tried < detail.shared else "the"
     power = reach(finding, f"a word that flips {PERCENT.number(finding.value, 0)} of decisions")
@@ -80,9 +88,10 @@ def _effect(finding: Finding[Tried], words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each word that is some model's strongest shortcut, and one for an unsettled word.
+    """Yield a claim for each word that is some model's strongest shortcut, the strongest first.
 
-    With neither, yield one about the search itself.
+    Models with the same word share a claim. One more claim follows on the strongest unsettled word, if there
+    is any. With neither kind of word, the only claim is about the search itself.
     """
     words = results.words
     exhibits: dict[str, Evidence | None] = {"words": chart(results)}
@@ -111,7 +120,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _search_claim(results: Results, exhibits: dict[str, Evidence | None]) -> Claim:
-    """Return the claim for a search that flagged no word. It is inconclusive if any model's search is."""
+    """Return the claim for a search that flagged no word. It is inconclusive if any model's search is.
+
+    It quotes the strongest word that was tested, if there is one.
+    """
     tried = _strongest(results)[:1]
     search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
     sentences = [f"The strongest word is “{top.group}”. {_effect(top, results.words)}" for top in tried]

@@ -36,6 +36,11 @@ def _side(finding: Finding, name: str | None = None) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on a flip rate, its neutral control, the flips that favour a side, or a score shift.
+
+    The overall flip rate is compared with its control if any decision flips, or else explained as too few
+    texts, withheld or zero. Any other metric is described as the flip rate of swapping one side only.
+    """
     opening = f"For {words.model(finding.model)},"
     if finding.metric == CHANGED.name:
         return f"{opening} {_changes(finding)}"
@@ -58,7 +63,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _changes(finding: Finding[Swapped]) -> str:
-    """Return uncapitalised sentences on how many decisions the swap flips, or why that is unknown."""
+    """Return uncapitalised sentences on how many decisions the swap flips, or why that is unknown.
+
+    Flips are compared with the neutral control. A withheld disparity is "at least one decision". With no
+    flips, it notes that the scores move or else, if inconclusive, that the texts are too few.
+    """
     swapped = kind(finding.feature)
     swapping = f"swapping only {swapped} flips"
     n = finding.n or 0
@@ -80,7 +89,10 @@ def _changes(finding: Finding[Swapped]) -> str:
 
 
 def _against_control(finding: Finding[Swapped]) -> str:
-    """Return sentences, after a space, on the flips under neutral swaps, or "" if there is no control."""
+    """Return sentences, after a space, on the flips under neutral swaps, or "" if there is no control.
+
+    A significant excess over the control that is no problem is said to be within the tolerance.
+    """
     if finding.detail.control_changed is None:
         return ""
     count = f"{finding.detail.control_changed:,}" if finding.detail.control_changed else "none"
@@ -98,7 +110,10 @@ def _sides(finding: Finding, results: Results) -> list[Finding[Favoured]]:
 
 
 def _favoured_side(finding: Finding, results: Results) -> str:
-    """Return a sentence, with a leading space, on which side the flips favour, or "" if none is known."""
+    """Return a sentence, with a leading space, that counts the texts whose flip favours each side.
+
+    The more favoured side comes first. It is "" if no side has a known share above zero.
+    """
     sides = _sides(finding, results)
     if not (sides and sides[0].value):
         return ""
@@ -129,7 +144,11 @@ def _gravest(results: Results, **fields: object) -> list[Finding[Swapped]]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each set of pairs, the gravest first. It speaks of the models with its verdict."""
+    """Yield a claim for each set of pairs, the gravest first, on the models that share its gravest verdict.
+
+    Only a disparity has a weight, an action and a sentence on the favoured side. It ranks as a harm if its
+    share is withheld or at least NOTABLE, and otherwise as a caveat.
+    """
     words = results.words
     for name, found in grouped(_gravest(results), lambda item: str(item.feature)).items():
         top = found[0]
@@ -224,7 +243,10 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the set of pairs with the model's gravest verdict."""
+    """Return the scorecard cell for the set of pairs with the model's gravest verdict.
+
+    Sets that too few texts have are only noted. If that is all of them, the cell counts the texts of one.
+    """
     top, *rest = _gravest(results, model=model)
     if top.verdict == TOO_FEW.name:
         return Entry("", (f"{counted(top.n or 0, 'text')} with {kind(top.feature)}",), badge(top))

@@ -22,11 +22,15 @@ REACH = 3
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return the Shapley view's sentence for a case's prediction, with the model's decision if any."""
     return shapley.describe(finding, words)
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: what the tool does, and on how many cases the models' decisions differ."""
+    """Yield one claim: what the tool does or, if there are no predictions, that no model can score a case.
+
+    If there are several models and they make decisions, it also counts the cases on which they disagree.
+    """
     words = results.words
     found = results.find(PREDICTION)
     if not found:
@@ -43,7 +47,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def payload(results: Results) -> dict[str, Any]:
-    """Return all that `what-if.js` needs, with every label already in the domain's words."""
+    """Return all that `what-if.js` needs, with every label already in the domain's words.
+
+    The models include the baselines. A case has recourse plans only if recourse ran for the same output.
+    """
     words = results.words
     table = results.plot_of(None, WhatIfTablePlot)
     controls = [
@@ -81,9 +88,10 @@ def payload(results: Results) -> dict[str, Any]:
 
 
 def _usual_range(control: Control, words: Words) -> dict[str, Any] | None:
-    """Return the range that holds nearly all of a number's values, or None for any other kind of feature.
+    """Return the ends of the range that holds nearly all of a number's values, and a warning for outside it.
 
-    It spans the control's values and the column's histogram, since the true extremes are not published.
+    It spans the control's values and the column's histogram, since the true extremes are not published. It is
+    None for any other kind of feature, or if neither holds a number.
     """
     column = words.columns[control["feature"]]
     cells = [*control["cells"], *(end for bar in column.bars for end in (bar.label, bar.end))]
@@ -123,7 +131,11 @@ def _model(results: Results, name: str, plot: WhatIfPlot) -> dict[str, Any]:
 
 
 def _output(results: Results) -> dict[str, Any]:
-    """Return the tool's settings for how a score is formatted, and for the ends of its bar."""
+    """Return the tool's settings for how a score is formatted, and for the ends of its bar.
+
+    The bar runs from 0 to 1. In regression it spans REACH standard deviations around the mean, widened to
+    hold the predictions and the aim. It then starts below 0 only if one of those is negative.
+    """
     words = results.words
     style = results.words.output
     caption = output_title(words)

@@ -33,6 +33,7 @@ def _style(words: Words) -> Style:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence with a word's mean Shapley value for one decision, over the texts that have it."""
     return (
         f"For {words.model(finding.model)}, “{finding.group}” changes the {score(words, finding.at)} by "
         f"{_style(words).full(finding)}, on average over the texts that have it."
@@ -66,7 +67,8 @@ def margin(results: Results) -> str:
 def _summary(found: list[Finding], words: Words) -> tuple[str, str, list[Finding]]:
     """Return a title, a text and the quoted findings, from one model's mean values for one decision.
 
-    They name the top word in each direction, unless its interval includes zero.
+    They name the top word in each direction, unless its interval includes zero. If that leaves no word, they
+    call the effects uncertain, and quote the first finding.
     """
     model = words.model(found[0].model)
     quoted = [item for top in _top_words(found, 1) for item in top if _is_clear(item)]
@@ -92,7 +94,11 @@ def _by_decision(results: Results, model: str) -> list[list[Finding]]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each model, on the words that move its score most. Only the first has a weight."""
+    """Yield a claim for each model, on the words that raise and lower its score most.
+
+    It covers only the decision with the largest mean value. A model with no mean values gets a claim that no
+    word was found. Only the first model that has any gets a weight.
+    """
     weight: float | None = CONTEXT
     for card in results.models:
         if groups := _by_decision(results, card.name):
@@ -105,7 +111,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def charts(results: Results, model: str) -> list[tuple[str, Chart]]:
-    """Return a name and a chart of mean Shapley values for each decision, in the order of `_by_decision`."""
+    """Return a name and a chart of mean Shapley values for each decision, in the order of `_by_decision`.
+
+    A chart draws up to DRAWN words in each direction, and its table has them all. A decision whose values are
+    all zero has no chart.
+    """
     words = results.words
     axis = f"mean Shapley value, in {words.change_unit}"
     drawn = []
@@ -144,7 +154,8 @@ def _printed(value: float, words: Words) -> float:
 def _sum_sentence(text: ExplainedText, pieces: list[Piece], words: Words) -> str:
     """Return sentences that lead from the score with no words to the text's score.
 
-    The words without a number take the remainder, so that the printed figures add up.
+    The words without a number take the remainder, so that the printed figures add up. If every word has a
+    number, any remainder is put down to rounding.
     """
     base = _printed(text["base"], words)
     whole = _printed(text["score"], words)
@@ -206,7 +217,10 @@ def attended(results: Results, model: str) -> Passages | None:
 
 
 def _cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell that names the words with the largest mean Shapley values."""
+    """Return the scorecard cell that names the NAMED words with the largest absolute mean Shapley values.
+
+    It is "not tested" if the model has none.
+    """
     found = sorted(results.find("mean_value", model=model), key=size, reverse=True)
     return Entry(_named(found[:NAMED])) if found else NOT_TESTED
 

@@ -54,7 +54,12 @@ LITTLE_COST = 0.01
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield for each attribute what narrows its difference, and the cost of leaving it out."""
+    """Yield for each attribute what narrows its difference, and the cost of leaving it out, where they apply.
+
+    The first needs a model with a difference to narrow, and prefers the widest. The second is given if no
+    model has one, or if a model is faulted for using the attribute and a blind alternative was tested. It
+    prefers the heaviest user. If nothing was searched, the only claim says why.
+    """
     if not frontiers(results):
         unsearched = results.find(GAP)
         yield Claim("No alternative could be sought.", describe(unsearched[0], results.words), unsearched)
@@ -76,7 +81,10 @@ def _heaviest_user(results: Results, attribute: str | None) -> str | None:
 
 
 def _columns_left_out(results: Results, attribute: str | None) -> str:
-    """Return a phrase for what a blind model does without: this attribute, and any other sensitive column."""
+    """Return a phrase for what a blind model does without: this attribute, and any other sensitive column.
+
+    Without results on fairness, it is only "the sensitive columns".
+    """
     words = results.words
     if "fairness" not in results.siblings:
         return "the sensitive columns"
@@ -90,7 +98,11 @@ def _is_use(attribute: str | None, problem: Finding) -> bool:
 
 
 def _covers(searches: list[Frontier], problem: Finding) -> bool:
-    """Whether the problem is a disparity in a group that these searches compared, or in a crossing."""
+    """Whether the problem is a disparity in a group that these searches compared, or in a crossing.
+
+    Any crossing that includes the attribute counts, and so does a disparity of the attribute with no group. A
+    model's use of the attribute (causal discrimination) never counts.
+    """
     attribute = searches[0].gap.feature
     if problem.verdict != "disparity" or problem.metric == CAUSAL_DISCRIMINATION.name:
         return False
@@ -106,7 +118,12 @@ def _for_models(words: Words, findings: list[Finding]) -> str:
 
 
 def narrowing(searches: list[Frontier]) -> Claim:
-    """Return the claim on what narrows one attribute's difference. It quotes the first search that did."""
+    """Return the claim on what narrows one attribute's difference. It quotes the first search that did.
+
+    If that search's best alternative infers the group, the title says so and the text warns of the law. The
+    title covers only the models whose best is alike in this. If no search confirmed an alternative, the claim
+    says that, and counts those that the first one tried.
+    """
     words = searches[0].results.words
     attribute = searches[0].gap.feature
     label = words.label(attribute)
@@ -134,7 +151,11 @@ def narrowing(searches: list[Frontier]) -> Claim:
 
 
 def leaving_out(searches: list[Frontier]) -> Claim:
-    """Return the claim on what it costs to leave out the sensitive columns. It quotes the first that can."""
+    """Return the claim on what it costs to leave out the sensitive columns, or that this was not measured.
+
+    It quotes the first search with a blind alternative of which the title is true. If that model has a
+    difference which the alternative is not confirmed to narrow, the text says so.
+    """
     words = searches[0].results.words
     attribute = searches[0].gap.feature
     label = words.label(attribute)
@@ -158,7 +179,11 @@ def leaving_out(searches: list[Frontier]) -> Claim:
 
 
 def _size_of_cost(choices: list[Choice]) -> tuple[str, list[Choice]]:
-    """Return a predicate on how much these alternatives cost, and those of which it is true."""
+    """Return a predicate on how much these alternatives cost, and those of which it is true.
+
+    It is "costs little" if every interval, in accuracy and AUC, rules out a loss of LITTLE_COST. Otherwise it
+    is "lowers performance", for only those with a significant loss, or "has no clear cost" if none has one.
+    """
 
     def intervals(choice: Choice) -> list[tuple[float, float]]:
         frontier, alternative = choice

@@ -88,7 +88,10 @@ def blind_by_model(choices: list[Choice]) -> Table:
 
 
 def chart(frontier: Frontier) -> Chart:
-    """Return scatter plots of the alternatives' changes in AUC and accuracy against the difference left."""
+    """Return scatter plots of the alternatives' changes in AUC and accuracy against the difference left.
+
+    The plot of AUC is left out if no change in AUC was measured.
+    """
     words = frontier.results.words
     panels = [("accuracy_change", SHARE_CHANGE, "change in accuracy, points")]
     if frontier.find("auc_change"):
@@ -113,7 +116,10 @@ def chart(frontier: Frontier) -> Chart:
 
 
 def _panel(frontier: Frontier, metric: str, style: Style) -> list[Json]:
-    """Return the traces of the audited model and its alternatives, with this metric on the y axis."""
+    """Return the traces of the audited model and its alternatives, with this metric on the y axis.
+
+    Alternatives that infer the group have a trace of their own. Only confirmed ones have filled markers.
+    """
     words = frontier.results.words
     audited = {
         "type": "scatter",
@@ -166,7 +172,10 @@ def table(frontier: Frontier) -> Table:
 
 
 def groups(frontier: Frontier) -> Table:
-    """Return a table of each group's rate now and with the best alternative."""
+    """Return a table of each group's rate now and with the best alternative.
+
+    If it was measured, a further column has the change in the group's share of favourable decisions.
+    """
     words = frontier.results.words
     rates = {item.group: item for item in frontier.find(RATE_CHANGE.name)}
     gains = {item.group: item for item in frontier.find("favourable_change")}

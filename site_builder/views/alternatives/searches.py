@@ -67,7 +67,7 @@ Choice = tuple[Frontier, Finding[Alternative]]
 
 @remembered
 def frontiers(results: Results) -> dict[str | None, list[Frontier]]:
-    """Return each attribute's searches, in the order of the models.
+    """Return each attribute's searches, in the order of the models, leaving out those that were not run.
 
     The attribute with the largest difference to narrow comes first, and any that the models merely use last.
     """

@@ -47,6 +47,11 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on why no search ran, on a model's difference, or on what an alternative changes.
+
+    A change in the difference says whether a reduction is confirmed, and whether the alternative infers the
+    group. The other changes are in accuracy, in AUC, or in one group's rate or share of favourable decisions.
+    """
     model = words.model(finding.model)
     attribute = words.label(finding.feature)
     detail = finding.detail
@@ -85,7 +90,10 @@ def _movement(measure: str, change: Finding, style: Style) -> str:
 
 
 def cost(frontier: Frontier, alternative: Finding[Alternative]) -> str:
-    """Return clauses, without a full stop, on the alternative's change in AUC and in accuracy."""
+    """Return clauses, without a full stop, on the alternative's change in AUC and in accuracy.
+
+    AUC is left out if it was not measured. If neither change is significant, one clause says so.
+    """
     accuracy = frontier.accuracy(alternative)
     in_accuracy = _movement("accuracy", accuracy, SHARE_CHANGE)
     auc = frontier.auc(alternative)
@@ -111,7 +119,10 @@ def gain(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 
 
 def for_whom(frontier: Frontier) -> str:
-    """Return a sentence on the groups that get significantly more or fewer favourable decisions, or ""."""
+    """Return a sentence on the groups that get significantly more or fewer favourable decisions, or "".
+
+    It lists at most MOST_GROUPS on each side: named groups first, and then from the largest change down.
+    """
     words = frontier.results.words
     changes = sorted(
         frontier.find("favourable_change"),

@@ -41,7 +41,11 @@ def questions(results: Results) -> list[list[Finding]]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim for each causal question, with one verdict on how far to trust it."""
+    """Yield one claim for each causal question, with one verdict on how far to trust it.
+
+    It quotes the largest clear effect on the error asked about or, failing that, the largest rise in the
+    opposite error. With neither, it says that the effect is unclear, is zero or could not be estimated.
+    """
     for effects in questions(results):
         clear = [finding for finding in effects if finding.verdict in CLEAR]
         raised = _raised_instead(results, effects)
@@ -71,7 +75,9 @@ def _errors(finding: Finding, words: Words) -> str:
 def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised: list[Finding]) -> Claim:
     """Return the claim that the treatment has the first of these `clear` effects.
 
-    `asked` is an effect on the error that was asked about. `raised` has other models' rises in the opposite.
+    The title covers the models whose effect has the same direction, and says "may" unless the evidence is
+    consistent for them all. `asked` is an effect on the error that was asked about. `raised` has other
+    models' rises in the opposite error, which are mentioned only if the effect would be a fault.
     """
     words = results.words
     quoted = clear[0]
@@ -91,7 +97,10 @@ def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised
 
 
 def _predicate(effect: Finding, words: Words, is_firm: bool) -> str:
-    """Return what the treatment does: it moves errors or, if that need not be a fault, only the decisions."""
+    """Return what the treatment does: it moves errors or, if that need not be a fault, only the decisions.
+
+    Unless `is_firm`, it is hedged with "may".
+    """
     is_rise = effect.verdict == "raises"
     if why_no_fault(effect, words):
         is_more = is_rise == (kind_of(effect) == "false_positive")
@@ -130,7 +139,11 @@ def _verdict(results: Results, effects: list[Finding]) -> tuple[Level, str]:
 
 
 def _no_effect_found(results: Results, effects: list[Finding]) -> Claim:
-    """Return the claim for a question on which no model has a clear effect."""
+    """Return the claim for a question on which no model has a clear effect.
+
+    If any effect is inconclusive, it calls the answer unclear and quotes the largest. Otherwise it says that
+    nothing changes, for the models with no effect. If there are none, it says why there is no estimate.
+    """
     words = results.words
     first = effects[0]
     treatment = cause(first, words)

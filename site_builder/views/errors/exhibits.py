@@ -51,7 +51,10 @@ def _estimation_method(detail: Effect, words: Words) -> str:
 
 
 def _all_figures(results: Results, first: Finding[CausalQuestion]) -> list[Finding]:
-    """Return the estimates, refutations and sensitivity checks for the error that was asked about."""
+    """Return the estimates, refutations and sensitivity checks for the error that was asked about.
+
+    Checks that did not run are left out.
+    """
     own = [metric for metric, (kind, _) in first.detail.effects.items() if kind == first.detail.kind]
     figures = results.find(
         *own, OBSERVED.name, REFUTER.name, "robustness_value", RESCORED.name, question=first.detail.question
@@ -60,7 +63,10 @@ def _all_figures(results: Results, first: Finding[CausalQuestion]) -> list[Findi
 
 
 def estimands(results: Results, first: Finding[CausalQuestion]) -> list[str]:
-    """Return sentences on how each model's effect was estimated."""
+    """Return sentences on how each model's effect and second estimate were obtained.
+
+    Models with the same method share an entry, which notes the most rows left out for lack of overlap.
+    """
     words = results.words
     found = [
         finding

@@ -74,7 +74,8 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
     """Return a sentence on why an effect on errors need not be a fault, or "" if it would be one.
 
     An error rate holds each row's outcome fixed. If the treatment moves the outcome too, even a perfect model
-    seems to make more errors. In regression the estimate lets the outcome move, so this does not arise.
+    seems to make more errors. So there is a sentence if the graph has a path from the treatment to the
+    outcome, or lacks the outcome. Regression never has one, since its estimate lets the outcome move.
     """
     if words.is_amount:
         return ""
@@ -91,6 +92,12 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
 
 
 def describe(finding: Finding[CausalQuestion], words: Words) -> str:
+    """Return sentences on a main or second estimate, a refuter, a robustness value or a rescored effect.
+
+    A finding with no estimate, or a refuter that did not run, gets the reason instead. A clear main estimate
+    also says if it need not be a fault. A withheld main estimate gives only its sign, and a withheld check
+    says only that it is withheld.
+    """
     subject = f"{cause(finding, words)} on the {error(finding)} of {words.model(finding.model)}"
     rows = population(finding, words)
     if finding.verdict in NO_ESTIMATE:
@@ -126,7 +133,10 @@ def describe(finding: Finding[CausalQuestion], words: Words) -> str:
 
 
 def _describe_effect(finding: Finding[CausalQuestion], words: Words, subject: str) -> str:
-    """Return sentences on a main estimate. `subject` follows "the effect of"."""
+    """Return sentences on a main estimate and its assumptions. `subject` follows "the effect of".
+
+    A withheld estimate gives only its sign. Any other notes the rows left out for lack of overlap.
+    """
     detail = finding.detail
     rows = population(finding, words)
     if finding.withheld:

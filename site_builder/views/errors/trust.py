@@ -28,8 +28,9 @@ class Trust(NamedTuple):
 def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding]) -> Trust:
     """Return the verdict on one model's effect, which `raises` or `lowers` an error.
 
-    It is consistent only if the `second` estimate is significant in the same direction, and no refuter fails.
-    The refuters repeat the second estimate, or the effect itself where there is no second.
+    It is consistent if the `second` estimate is significant in the same direction and no refuter fails. It is
+    conflicting if that estimate is significant in the other direction, and otherwise tentative. The refuters
+    repeat the second estimate, or the effect itself where there is no second.
     """
     sign = 1 if effect.verdict == "raises" else -1
     if second is None or second.value is None:
@@ -47,7 +48,10 @@ def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding
 
 
 def _is_refuted(estimate: float, refuters: Sequence[Finding]) -> bool:
-    """Whether the placebo finds a large effect, or another refuter reverses the estimate."""
+    """Whether the placebo finds a large effect, or another refuter reverses the estimate or makes it zero.
+
+    Large means at least LARGE_PLACEBO of the estimate's size. Refuters with no value are ignored.
+    """
 
     def fails(refuter: Finding) -> bool:
         if refuter.at == "placebo_treatment":

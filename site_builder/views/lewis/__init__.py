@@ -27,14 +27,21 @@ __all__ = ["WITHIN_GROUPS", "by_group", "claims", "contrasts", "describe", "meth
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield which feature flips the most decisions, and any reversal by knock-on effects."""
+    """Yield which feature flips the most decisions, or that none clearly does or has a score.
+
+    A second claim follows if knock-on effects reverse the value that partial dependence favours.
+    """
     yield _leading(results)
     if reversal := reversals(results):
         yield reversal
 
 
 def _leading(results: Results) -> Claim:
-    """Return the claim on the leading feature. Its title is hedged unless every other is clearly lower."""
+    """Return the claim on the feature that leads for the most models, or that of `_without_leader` if none.
+
+    The title is hedged unless its scores come from rescoring, are clearly above zero, and are clearly above
+    every other feature's. A feature with no score therefore causes a hedge.
+    """
     words = results.words
     scored = [finding for finding in overall(results) if finding.value is not None]
     leader = leader_of(scored)
@@ -75,7 +82,10 @@ def _trust(found: list[Finding[Contrast]]) -> str:
 
 
 def _without_leader(results: Results, scored: list[Finding]) -> Claim:
-    """Return the claim for when none of the `scored` findings, which may be none, is clearly above zero."""
+    """Return the claim for when none of the `scored` findings is clearly above zero.
+
+    It quotes the score with the highest upper limit. If `scored` is empty, it says why there is no score.
+    """
     words = results.words
     if not scored:
         text = "Each has too few rows, or a hidden confounder."

@@ -31,7 +31,10 @@ def overall(results: Results, metric: str = BOTH) -> list[Finding]:
 
 
 def scores(results: Results, metric: str, first: str | None = None) -> Chart | Table:
-    """Return a plot of the metric's scores with the feature `first` on top, or a table if none is known."""
+    """Return a plot of the metric's scores with the feature `first` on top, or a table if none is known.
+
+    The plot draws at most MOST_PLOTTED features, and its own table has them all.
+    """
     words = results.words
     found = sorted(overall(results, metric), key=lambda finding: finding.feature != first)
     title = {
@@ -68,7 +71,10 @@ def methods(results: Results) -> list[str]:
 
 
 def contrasts(results: Results) -> Table:
-    """Return a table of each feature's better and worse value. Models that agree share a row."""
+    """Return a table of each feature's better and worse value. Models that agree share a row.
+
+    A range is noted with the value that rows were set to. A score with no contrast shows its badge instead.
+    """
     words = results.words
 
     def cells(finding: Finding) -> tuple[Entry, Entry]:
@@ -90,7 +96,10 @@ def contrasts(results: Results) -> Table:
 
 
 def by_group(results: Results) -> dict[str, Table]:
-    """Return a table of the leading features' scores by group, keyed by each sensitive attribute's label."""
+    """Return a table of the leading features' scores by group, keyed by each sensitive attribute's label.
+
+    Each has at most WITHIN_GROUPS features, in their overall order. Scores with no value are left out.
+    """
     words = results.words
     scored = [item for item in results.find(BOTH, row=None) if item.group and item.value is not None]
     leading = [finding.feature for finding in overall(results)]
@@ -121,7 +130,10 @@ def _sensitive_columns(results: Results) -> set[str]:
 
 
 def personal(results: Results, person: Person) -> Table:
-    """Return a table of whether each change flips this person's decision, with sensitive columns last."""
+    """Return a table of whether each change flips this person's decision, with sensitive columns last.
+
+    An exact result is "flips" or "stays". Any other is a probability, or "too uncertain" if it is vague.
+    """
     words = results.words
 
     def label(finding: Finding) -> str:

@@ -20,7 +20,10 @@ MOST_NAMED = 3
 
 
 def _height(curve: dict[Cell | None, float], at: Cell) -> float | None:
-    """Return a partial dependence curve's value, interpolated for a number. None if it has none there."""
+    """Return a partial dependence curve's value at `at`, interpolating between its points for a number.
+
+    It is None for a category that the curve lacks, and for a number outside its range.
+    """
     if at in curve:
         return curve[at]
     if isinstance(at, str):
@@ -33,7 +36,11 @@ def _height(curve: dict[Cell | None, float], at: Cell) -> float | None:
 
 
 def _is_reversed(results: Results, score: Finding[Contrast]) -> bool:
-    """Whether partial dependence, which changes the feature alone, favours the score's worse value."""
+    """Whether partial dependence, which changes the feature alone, favours the score's worse value.
+
+    The lead must exceed MIN_LEAD of the output's scale. It is False if partial dependence did not run for
+    this output, or if its curve does not cover both values.
+    """
     dependence = results.siblings.get("partial_dependence")
     if dependence is None or dependence.output != results.output:
         return False
@@ -47,7 +54,10 @@ def _is_reversed(results: Results, score: Finding[Contrast]) -> bool:
 
 
 def _descendants(score: Finding[Contrast], words: Words) -> str:
-    """Return the inputs that change with the feature. Beyond the first few, they are counted."""
+    """Return the quoted inputs that change with the feature, as a list in prose.
+
+    If two or more come after the first MOST_NAMED, those are only counted.
+    """
     labels = [words.quoted(name) for name in score.detail.redrawn]
     if len(labels) > MOST_NAMED + 1:
         labels[MOST_NAMED:] = [f"{spelt(len(labels) - MOST_NAMED)} other features"]
@@ -55,7 +65,10 @@ def _descendants(score: Finding[Contrast], words: Words) -> str:
 
 
 def reversals(results: Results) -> Claim | None:
-    """Return the claim that knock-on effects reverse some features' direction, or None if they do not."""
+    """Return the claim that knock-on effects reverse some features' direction, or None if they do not.
+
+    Only overall scores that come from rescoring and are clearly above zero count. It quotes the largest.
+    """
     words = results.words
     found = largest_first(
         score

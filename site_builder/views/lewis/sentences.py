@@ -35,7 +35,11 @@ def flip_probability(finding: Finding[Personal]) -> str:
 
 
 def _effect_on_case(finding: Finding[Personal], words: Words) -> str:
-    """Return a predicate that says whether the change flips one case's decision, or how probably."""
+    """Return a predicate that says whether the change flips one case's decision, or how probably.
+
+    An exact result has no probability, and a vague one is too uncertain to say. If the upper limit is under a
+    half, the decision "most likely stays".
+    """
     now, then = now_and_then(finding, words)
     if finding.low == finding.high:
         return f"becomes {then}" if finding.value else f"stays {now}"
@@ -47,6 +51,11 @@ def _effect_on_case(finding: Finding[Personal], words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on a score of necessity, sufficiency or both, for all rows, a group or one case.
+
+    It assumes that the graph is right, and gives a bounded score as a range. A score with no value gets the
+    reason instead: a hidden confounder, privacy or too few rows.
+    """
     model = words.model(finding.model)
     feature = words.quoted(finding.feature)
     detail = finding.detail

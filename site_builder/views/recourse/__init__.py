@@ -42,6 +42,11 @@ GROUPS = 16
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on a case's plan or lack of one, or on the share with a plan or its median cost.
+
+    A case without a plan either needs none, or is told whether the search ruled every one out. A share is "at
+    least" its value if the search was cut short. A share or cost with no value is put down to too few rows.
+    """
     model = words.model(finding.model)
     verb = words.terms.verb
     if isinstance(finding.detail, Plan):
@@ -68,7 +73,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _describe_plan(plan: Finding[Plan], words: Words) -> str:
-    """Return sentences with a plan's changes, its effect and its cost."""
+    """Return sentences with a plan's changes, the decision that they bring and their cost.
+
+    Only regression gives the output before and after. A plan that is proven cheapest says so, and an unproven
+    first plan warns that a cheaper one may exist.
+    """
     proof = ""
     if plan.detail.proven_cheapest:
         proof = ", and no cheaper plan exists"
@@ -92,7 +101,11 @@ def _at_least(coverage: Finding) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: the share with a plan, quoted for the model where it is lowest."""
+    """Yield one claim: the share with a plan, quoted for the model where it is lowest.
+
+    Models with too few unfavourable decisions are left out. If that leaves none, the claim says that the
+    share is not known. It notes any search that was cut short.
+    """
     words = results.words
     noun = words.terms.verb.noun
     refused = f"{words.rows} {words.terms.participle} {words.unfavourable}"
@@ -122,7 +135,12 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def coverage_title(words: Words, found: list[Finding]) -> str:
-    """Return a title that is true of each model's share with a plan, allowing for its interval."""
+    """Return a title that is true of each model's share with a plan, allowing for its interval.
+
+    If every share is zero, it says that no change was found. Otherwise it says "most" if every interval is
+    above HALF, "few" or "fewer than half" if all are below FEW or HALF, and else "some". A search that was
+    cut short has no upper limit. The models are named if `found` lacks any.
+    """
     decisions = f"{words.unfavourable} {words.terms.verb.noun}s"
     if len(found) < len(words.domain.models):
         decisions += f" of {subject(words, found)}"
@@ -139,7 +157,10 @@ def coverage_title(words: Words, found: list[Finding]) -> str:
 
 
 def _weight(results: Results) -> float:
-    """Return the claim's weight, which grows with the largest share that clearly has no plan in any model."""
+    """Return the claim's weight, which grows with the largest share that clearly has no plan in any model.
+
+    Only exhaustive searches count. It is 0 if there are none, or if the unfavourable decision is no refusal.
+    """
     # Where the decision is no refusal, having no plan shuts nobody out.
     if results.shared_plot(RecoursePlot)["plan_means"]:
         return 0
@@ -152,7 +173,10 @@ def _weight(results: Results) -> float:
 
 
 def _exhibits(results: Results, refused: str) -> dict[str, Evidence | None]:
-    """Return the chart of the shares with a plan, after a small table if it is too full to print them."""
+    """Return a chart of the shares with a plan, by group, and a table of the overall shares.
+
+    The table is None unless the chart has too many figures to print, or is itself None.
+    """
     found = results.find(COVERAGE)
     label = _labelled(results.words)
 

@@ -10,7 +10,10 @@ from auditfolio.specs.plots.recourse import DescribedAction, RecoursePlot
 
 
 def actions(results: Results) -> Table:
-    """Return a table of the changes that the study allows to each feature, and their costs."""
+    """Return a table of the changes that the study allows to each feature, and their costs.
+
+    If plans must be plausible, a further column lists the related features that this is judged by.
+    """
     words = results.words
 
     def row(action: DescribedAction) -> tuple[str, list[Entry]]:

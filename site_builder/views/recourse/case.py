@@ -27,7 +27,8 @@ def changes(finding: Finding, words: Words) -> list[str]:
 def sufficiency(finding: Finding) -> Entry:
     """Return a cell on whether a plan would still work once its causal descendants change too.
 
-    It rests on the 95% limits, and is a dash for a plan that was not simulated.
+    It is "Yes" if the lower 95% limit is 1, "Probably" or "Probably not" if both limits are above or below a
+    half, and otherwise "Too uncertain to say". A plan that was not simulated gets a dash.
     """
     plan = finding.detail
     if not isinstance(plan, SimulatedPlan):
@@ -62,7 +63,10 @@ def outputs(plan: Finding[Plan], words: Words) -> list[str]:
 
 
 def _why_enough(plan: Finding[Plan], words: Words) -> str:
-    """Return a note on why the new output flips the decision: the threshold, or the class now picked."""
+    """Return a note on why the new output flips the decision: the threshold, or the class now picked.
+
+    In a multiclass task, if the favourable probability is under 50%, it explains how that can come first.
+    """
     before = plan.detail.before
     after = plan.detail.after
     if not words.is_multiclass:
@@ -75,7 +79,10 @@ def _why_enough(plan: Finding[Plan], words: Words) -> str:
 
 
 def plans(results: Results, person: Person) -> Table:
-    """Return a table of each model's plans for this case, or of why it has none."""
+    """Return a table of each model's plans for this case, or of why it has none.
+
+    If the study has a causal graph, a last column says whether each plan would still work.
+    """
     words = results.words
     header = ["Model", "Change", "Cost", capitalised(words.quantity)]
     if words.domain.edges:

@@ -49,6 +49,12 @@ FEATURES = 12
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on a feature's mean Shapley value, or on a case's base, prediction or contribution.
+
+    The mean is absolute over all rows, or signed at one value of the feature. A prediction comes with its
+    decision, if the model makes one. A negligible contribution "hardly changes" the output, and has no
+    figure.
+    """
     model = words.model(finding.model)
     if finding.metric == "mean_absolute":
         return (
@@ -74,7 +80,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: which feature contributes most to the predictions."""
+    """Yield one claim: the feature with the largest mean absolute Shapley value for the most models.
+
+    It quotes the model with the largest value, and notes models that differ or else a close second. If no
+    value is clearly above zero, it says that no feature clearly has an effect.
+    """
     words = results.words
     leader = leader_of(results.find("mean_absolute"), words.scale)
     exhibits = {"overall": _importance_chart(results, leader.feature if leader else None)}
@@ -93,7 +103,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _importance_chart(results: Results, first: str | None) -> Chart | None:
-    """Return a dot plot of the mean absolute Shapley values, with the feature `first` at the top."""
+    """Return a dot plot of the mean absolute Shapley values, or None if there are none to draw.
+
+    The feature `first` is at the top, and the others follow from the largest down. It draws up to FEATURES
+    features, and fewer if there are many models.
+    """
     words = results.words
     found = sorted(ranked(results.find("mean_absolute")), key=lambda finding: finding.feature != first)
     return dots(

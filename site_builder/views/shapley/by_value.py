@@ -18,7 +18,10 @@ Ranges = list[Finding[InState]]
 
 
 def _ranges(results: Results, model: str, feature: str) -> Ranges:
-    """Return the findings of a feature's numeric ranges, from low to high. A category has none."""
+    """Return the findings of a feature's numeric ranges, from low to high.
+
+    The finding for missing values is left out. A categorical feature has no ranges.
+    """
     if results.words.columns[feature].kind == "category":
         return []
     found = results.find(MEAN_CONTRIBUTION, feature=feature, model=model)
@@ -49,7 +52,11 @@ def shades(ranges: Ranges) -> dict[float, float]:
 
 
 def omissions(results: Results, card: ModelCard, features: list[str]) -> str:
-    """Return a sentence that names the ranges that the chart leaves out, or "" if there are none."""
+    """Return a sentence on the numeric ranges left out of the chart for privacy, or "" if there are none.
+
+    It says whether each feature lacks its lowest, middle or highest values. Omitted categories are not
+    mentioned, and neither is a feature that has no range left.
+    """
     omitted = []
     for feature in features:
         if not (ranges := _ranges(results, card.name, feature)):

@@ -48,7 +48,12 @@ class Breakdown(NamedTuple):
 
 @remembered
 def _breakdown(results: Results, row: str, model: str) -> Breakdown:
-    """Return the case's breakdown. A principal reason points towards the decision, or either way if none."""
+    """Return the case's breakdown for one model. Raises IndexError if the case has no prediction or base.
+
+    The principal reasons are the largest contributions towards the decision, or either way if there is no
+    decision. There are at most REASONS of them, among at most STEPS named contributions. A negligible
+    contribution is never named.
+    """
     words = results.words
     prediction = results.find(PREDICTION, row=row, model=model)[0]
     base = results.find("base", row=row, model=model)[0]
@@ -65,7 +70,10 @@ def _breakdown(results: Results, row: str, model: str) -> Breakdown:
 
 
 def decisions(results: Results, person: Person) -> str:
-    """Return sentences that give each model's output for this case, and its decision if it makes one."""
+    """Return a sentence for each decision that the models make on this case, and one with their outputs.
+
+    Models that decide alike share a sentence. In regression with no aim, only the outputs are given.
+    """
     words = results.words
     found = results.find(PREDICTION, row=person.row)
     if len(words.domain.models) == 1:
@@ -105,7 +113,11 @@ def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str
 
 
 def balance(results: Results, person: Person, model: str) -> str:
-    """Return sentences on the waterfall's remaining steps, which lead from the reasons to the prediction."""
+    """Return sentences on the waterfall's remaining steps, which lead from the reasons to the prediction.
+
+    They give the other named contributions, and then the remainder, which is put down to rounding if every
+    feature is named. The last sentence states the result, with the model's threshold if it has one.
+    """
     words = results.words
     parts = _breakdown(results, person.row, model)
     steps = list(zip(parts.named, parts.printed.steps, strict=True))[parts.n_reasons :]

@@ -49,7 +49,11 @@ def flagged(results: Results, model: str | None = None) -> list[Finding]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each model's strongest flagged region and mark, or else one about its search."""
+    """Yield a claim for each model's strongest flagged region and mark, or else one about its search.
+
+    A model has up to two claims, one for its regions and one for its marks. The models with the gravest
+    findings come first.
+    """
     for model in in_order(results):
         exhibits: dict[str, Evidence | None] = {f"regions {model}": gallery(results, model)}
         if by_metric := grouped(flagged(results, model), lambda item: item.metric):
@@ -60,7 +64,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _shortcut_claim(found: list[Finding], results: Results, exhibits: dict[str, Evidence | None]) -> Claim:
-    """Return the claim about one model's flagged regions, or its marks. It quotes the first."""
+    """Return the claim about one model's flagged regions, or its marks. It quotes the first.
+
+    If that is a problem, the model "relies" on it. Otherwise it "may rely" on it, which is only a caveat. A
+    confirmed region is quoted with the cost of painting it over, if significant, in place of its control.
+    """
     words = results.words
     first = found[0]
     is_region = isinstance(first.detail, Region)
@@ -88,7 +96,11 @@ def _shortcut_claim(found: list[Finding], results: Results, exhibits: dict[str, 
 
 
 def _search_claim(results: Results, model: str, exhibits: dict[str, Evidence | None]) -> Claim:
-    """Return the claim for a model with nothing flagged, which says what the search could have missed."""
+    """Return the claim for a model with nothing flagged, which says what the search could have missed.
+
+    It is inconclusive if the search for fixed marks is. If only the search for moving marks is, the title
+    speaks of fixed marks alone.
+    """
     label = results.words.model(model)
     fixed, moving = results.find(DETECTABLE_REGION.name, DETECTABLE_MOVING_MARK.name, model=model)
     if fixed.verdict:
@@ -134,7 +146,11 @@ def _contrast(finding: Finding, results: Results) -> str:
 
 
 def gallery(results: Results, model: str) -> Gallery:
-    """Return one model's patches, average images and map of flipped decisions, with regions outlined."""
+    """Return one model's patches, average images and map of flipped decisions, with regions outlined.
+
+    The first row has every flagged mark's patch, and outlines the first flagged region. Each further region
+    gets a row of its own. With nothing flagged, the averages and the map are still shown.
+    """
     words = results.words
     plot = results.plot_of(model, ShortcutsImagePlot)
     found = flagged(results, model)
@@ -190,7 +206,10 @@ def costs(results: Results, model: str) -> Table:
 
 
 def coverage(results: Results, model: str) -> str:
-    """Return sentences on which images the search used, and what it could have missed."""
+    """Return sentences on which images the search used, and what it could have missed.
+
+    The power to find a region, or a moving mark, is left out if one of that kind is a confirmed problem.
+    """
     words = results.words
     (fixed,) = results.find(DETECTABLE_REGION, model=model)
     detail = fixed.detail
@@ -220,7 +239,11 @@ def _occlusion_cost(finding: Finding, results: Results) -> str:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return bars that compare a region or patch with its control, or None for any other finding."""
+    """Return bars that compare a region or patch with its control, or None for any other finding.
+
+    The sketch also has a picture: the patch, or the region outlined on the difference of the average images.
+    Without that difference, the map of flipped decisions is used.
+    """
     detail = finding.detail
     plot = results.plot_of(finding.model, ShortcutsImagePlot)
     if isinstance(detail, Region):
@@ -242,7 +265,10 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _cell(results: Results, model: str, metric: str, power_metric: str) -> Entry:
-    """Return the scorecard cell for `metric`. `power_metric` records the search."""
+    """Return the scorecard cell for the model's gravest flagged finding of `metric`, with its flip rate.
+
+    If none is flagged, it gives the result of the search that `power_metric` records.
+    """
     if found := [item for item in flagged(results, model) if item.metric == metric]:
         note = f"{'swapping' if metric == REGION.name else 'pasting'} it flips {PERCENT.value(found[0])}"
         return Entry("", (f"{note} of decisions",), badge(found[0]), finding=found[0])

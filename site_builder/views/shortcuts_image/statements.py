@@ -66,6 +66,11 @@ def occlusion(cost: Cost) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on a region, a moving mark, the cost of painting a region over, or a search's power.
+
+    A region or mark is given with its flip rate and that of its control. A search that could have missed a
+    large effect is called inconclusive.
+    """
     model = words.model(finding.model)
     detail = finding.detail
     match finding.metric:

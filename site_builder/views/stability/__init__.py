@@ -68,9 +68,10 @@ IN_BRIEF = {
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each of the first few periods in which a drift began, or else one that none did.
+    """Yield a claim for each of up to NAMED periods in which a drift began, or else one that none was found.
 
-    One event moves many measures, so a period's drifts share a claim.
+    One event moves many measures, so a period's drifts share a claim. The periods are in order of importance,
+    not of time: drifts that have not reverted come first, and then the order is that of `MEASURES`.
     """
     by_period = list(grouped(_drifts(results), lambda item: item.at).values())
     for index, drifts in enumerate(by_period[:NAMED]):
@@ -80,7 +81,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _drift_claim(drifts: list[Finding], results: Results, rank: int) -> Claim:
-    """Return the claim about the drifts that began in one period. It quotes the first."""
+    """Return the claim about the drifts that began in one period. It quotes the first.
+
+    It ranks as a harm, or as a caveat if that drift reverted or is only in a distribution. `rank` is the
+    claim's index, and lowers its weight. Only the claim at 0 notes the periods with too few outcomes.
+    """
     words = results.words
     first = drifts[0]
     every = results.find(*MEASURES, verdict=DRIFTED.name, at=first.at)
@@ -107,7 +112,11 @@ def _drift_claim(drifts: list[Finding], results: Results, rank: int) -> Claim:
 
 
 def _no_drift_claim(results: Results) -> Claim:
-    """Return the claim that nothing drifted, or that there are too few rows to tell."""
+    """Return the claim that nothing drifted, or that there are too few rows to tell.
+
+    The second applies if any search could have missed a large change. The first counts the slight changes,
+    and its title says if performance was not tested in every period.
+    """
     words = results.words
     labels = periods(results)
     whole = span((labels[0], labels[-1]))
@@ -155,7 +164,10 @@ def _first_return(finding: Finding, results: Results) -> Finding | None:
 
 
 def _other_drifts(drifts: list[Finding], results: Results) -> str:
-    """Return a sentence on what else drifted in the same period, or "" if nothing did."""
+    """Return a sentence on what drifted in the same period besides the first measure, or "" if nothing did.
+
+    Two or more inputs are counted, and not named.
+    """
     words = results.words
     others = {measure(item): item for item in drifts if measure(item) != measure(drifts[0])}.values()
     inputs = [item for item in others if item.metric == "psi"]
@@ -174,7 +186,8 @@ def _named(labels: list[str]) -> str:
 def _unjudged(results: Results, model: str | None = None) -> str:
     """Return a sentence on the periods with too few outcomes to judge performance, or an empty string.
 
-    Steady decisions say nothing about errors, so this accompanies any claim of steadiness.
+    With `model` None, a period counts if any model lacks a figure. It is empty if the study has no outcome or
+    no models. Steady decisions say nothing about errors, so this accompanies any claim of steadiness.
     """
     if not results.words.has_outcome or not results.models:
         return ""
@@ -219,7 +232,11 @@ def notes(results: Results) -> Iterator[str]:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return bars for a measure after and before its step, or for a PSI against chance, or else None."""
+    """Return bars for a measure after and before its step, which the finding must have.
+
+    If the step has no levels, the bars compare the PSI with what chance can give. It is None if either of
+    those is lacking too.
+    """
     words = results.words
     step = step_of(finding)
     if step.before is None or step.after is None:
@@ -241,7 +258,11 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for drift in the inputs and in this model's measures."""
+    """Return the scorecard cell for drift in the inputs and in this model's measures.
+
+    A drift is shown by its earliest period. Otherwise the cell is "No drift found", or an inconclusive badge
+    if a large change or a collapse in performance could have been missed.
+    """
     found = [item for item in results.find(*MEASURES, verdict=DRIFTED.name) if item.model in (None, model)]
     sizes = [item for item in results.find(*SIZES) if item.model in (None, model)]
     size = max(sizes, key=lambda item: bool(item.verdict))

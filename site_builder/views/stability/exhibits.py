@@ -93,7 +93,11 @@ def what_moved(results: Results) -> Table:
 
 
 def of_drift(results: Results, alike: list[Finding]) -> dict[str, Table | Chart | None]:
-    """Return the levels before and after a drift, and its timeline. `alike` has each model's finding."""
+    """Return a table of the levels before and after a drift, and its timeline, keyed by name.
+
+    `alike` has each model's finding, and one with no level before gets no row. An input's drift gets the
+    chart of the top inputs. Any other timeline is None if `charts` leaves the measure out.
+    """
     words = results.words
     first = alike[0]
     name = " ".join(filter(None, measure(first)))
@@ -120,7 +124,8 @@ def of_drift(results: Results, alike: list[Finding]) -> dict[str, Table | Chart 
 def charts(results: Results, *metrics: str) -> Iterator[tuple[str, Chart]]:
     """Yield a name and a timeline for each measure of these metrics, with a line for each model.
 
-    If there are more than `MOST_CHARTS`, those that drifted are preferred.
+    Measures with no value are skipped. At most `MOST_CHARTS` are yielded, preferring those that drifted and
+    then those of the whole model. The actual outcome rate has a single line.
     """
     words = results.words
     measures = _chartable(results, metrics)

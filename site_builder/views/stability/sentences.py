@@ -62,7 +62,10 @@ def step_of(finding: Finding[InPeriod]) -> Step:
 
 
 def span(ends: tuple[str, str]) -> str:
-    """Return "first to last" for two periods' labels, either of which may itself be such a range."""
+    """Return "first to last" for two periods' labels, either of which may itself be such a range.
+
+    A single period is named once. A span from TRAINING to a period reads "the training rows and up to" it.
+    """
     if ends[0] == TRAINING != ends[1]:
         return f"{TRAINING} and up to {ends[1].rpartition(' to ')[2]}"
     return " to ".join(dict.fromkeys((ends[0].partition(" to ")[0], ends[1].rpartition(" to ")[2])))
@@ -77,7 +80,11 @@ def when(finding: Finding[InPeriod]) -> str:
 
 
 def moved(finding: Finding[InPeriod], words: Words) -> str:
-    """Return a clause on how the measure changed, which names the periods that each figure belongs to."""
+    """Return a clause on how the measure changed, which names the periods that each figure belongs to.
+
+    It gives only the direction if the levels are unknown. A change in the scores' distribution never has
+    figures: the scores rose, fell or changed their spread.
+    """
     step = step_of(finding)
     what = stepped(finding, words)[0]
     direction = "rose" if step.way == "higher" else "fell"
@@ -136,6 +143,11 @@ def detectable(size: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on a period's figure, its number of rows, its lack of outcomes, or a search's power.
+
+    If a change begins in the period, the change comes first and the period's own figure second. A PSI is
+    given with its baseline and, if known, the level that chance alone can reach.
+    """
     if finding.metric == "rows":
         return f"There are {finding.figure:,.0f} held-out {words.rows} in {finding.at}."
     if finding.metric == "unjudged_period":
