@@ -73,7 +73,7 @@ def _fidelity_claim(results: Results) -> Claim:
     every = [fit for each in classes for fit in each.find("fidelity")]
     n_poor = sum(fit.verdict == "poor" for fit in every)
     fits = sorted(results.find("fidelity"), key=lambda fit: fit.figure)
-    title = "LIME's linear models fit every case adequately."
+    title = "LIME's linear models fit every case adequately." if every else "LIME explains no case here."
     sentences = []
     if n_poor:
         title = f"{'All' if n_poor == len(every) else 'Some'} of LIME's explanations are unreliable."

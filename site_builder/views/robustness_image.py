@@ -157,7 +157,7 @@ def gallery(results: Results) -> Gallery | None:
         [flips] = results.find(metric, model=model, group=group, at=at)
         at_least = "at least " if kind == "attack" else ""
         share = at_least + PERCENT.value(flips)
-        effect = "inconclusive" if flips.verdict else f"flips {share}"
+        effect = "inconclusive" if flips.verdict and not is_problem(flips) else f"flips {share}"
         return Picture(png, f"{at}{' in 255' if kind in ('noise', 'attack') else '%'}: {effect}")
 
     rows = {label: [Picture(plot["unchanged"], "Unchanged")] for label in ROWS.values()}

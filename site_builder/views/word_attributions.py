@@ -74,7 +74,7 @@ def _summary(found: list[Finding], words: Words) -> tuple[str, str, list[Finding
     quoted = [item for top in _top_words(found, 1) for item in top if _is_clear(item)]
     if not quoted:
         title = f"The effects of the strongest words on {model} are uncertain."
-        return title, "In each direction, the top word's interval includes zero.", found[:1]
+        return title, "The confidence interval of each top word includes zero.", found[:1]
     moves = []
     values = []
     for item in quoted:

@@ -133,7 +133,7 @@ def balance(results: Results, person: Person, model: str) -> str:
         source = f"The rest ({parts.others})" if parts.others else "Rounding"
         sentences.append(f"{source} {direction(remainder)} it by {_size(words, remainder, parts)}.")
     elif parts.others:
-        sentences.append(f"The rest ({parts.others}) makes no difference.")
+        sentences.append(f"The rest ({parts.others}) adds up to zero.")
     end = words.output.between([parts.printed.end], parts.decimals)
     has_threshold = words.card(model).threshold is not None
     rule = f" ({words.against_threshold(model, parts.decimals)})" if has_threshold else ""

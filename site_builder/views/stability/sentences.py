@@ -87,7 +87,7 @@ def moved(finding: Finding[InPeriod], words: Words) -> str:
     """
     step = step_of(finding)
     what = stepped(finding, words)[0]
-    direction = "rose" if step.way == "higher" else "fell"
+    direction = {"higher": "rose", "lower": "fell", None: "changed"}[step.way]
     comparison = f"in {span(step.later)}, compared with {span(step.earlier)}"
     if finding.metric == "score_psi":
         return f"the scores {direction if step.way else 'changed their spread'} {comparison}"
