@@ -1,10 +1,18 @@
 """Heatmaps with the value printed in each cell."""
 
+from collections.abc import Mapping
+
+from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart, axis, figure, text
 from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import PERCENT, Style
 
 PALE_TO_DEEP = [[0, "#F4F8FB"], [1, "#4A9FD0"]]
+
+
+def decimals_of(style: Style) -> int | None:
+    """Return the decimals of a heatmap's cells: none for percentages, and otherwise the style's usual."""
+    return 0 if style.suffix else None
 
 
 def heatmap(
@@ -15,9 +23,14 @@ def heatmap(
     ys: list[str],
     values: list[list[float]],
     style: Style = PERCENT,
+    findings: Mapping[tuple[int, int], Finding] | None = None,
 ) -> Chart:
-    """Return a heatmap of `values`, which has shape (len(ys), len(xs))."""
-    shown = [[style.number(value, 0 if style.suffix else None) for value in line] for line in values]
+    """Return a heatmap of `values`, which has shape (len(ys), len(xs)).
+
+    `findings` has the finding behind each cell that has one, by (row, column).
+    """
+    findings = findings or {}
+    shown = [[style.number(value, decimals_of(style)) for value in line] for line in values]
     trace = {
         "type": "heatmap",
         "z": values,
@@ -41,7 +54,10 @@ def heatmap(
     )
     table = Table(
         [y_title or x_title, *xs],
-        [(label, [Entry(cell) for cell in line]) for label, line in zip(ys, shown, strict=True)],
+        [
+            (label, [Entry(cell, finding=findings.get((row, column))) for column, cell in enumerate(line)])
+            for row, (label, line) in enumerate(zip(ys, shown, strict=True))
+        ],
     )
     return Chart(
         title,

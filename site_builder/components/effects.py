@@ -6,7 +6,7 @@ from statistics import fmean
 from auditfolio.findings import MISSING, Cell, Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import dependence
-from auditfolio.site_builder.components.leaders import some_models
+from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.site_builder.text.words import Words
@@ -15,7 +15,7 @@ from auditfolio.site_builder.text.words import Words
 FLAT = 0.005
 # A curve runs one way if its ends are apart by this share of its whole span.
 ONE_WAY = 0.7
-STILL = "barely moves"
+STILL = "barely changes"
 
 # Each model's figure at each value, in the values' order.
 Curves = dict[str | None, dict[Cell | None, float]]
@@ -33,14 +33,55 @@ def output_title(words: Words) -> str:
     return words.quantity + (f", in{words.output.unit}" if words.output.unit else "")
 
 
-def direction(words: Words, findings: Sequence[Finding], brief: bool = False) -> str:
-    """Describe how one feature's findings vary along `at`, as a sentence without its full stop.
+def extremes(curve: Sequence[Finding]) -> tuple[Finding, Finding]:
+    """Return the lowest and the highest point of one model's curve."""
+    return min(curve, key=lambda point: point.figure), max(curve, key=lambda point: point.figure)
 
-    A `brief` one follows a sentence that has named the target, and gives only the commonest shape.
+
+def where(words: Words, point: Finding) -> str:
+    """Return the feature's value at a point of its curve, as in "at 30 years" or "for “rent”"."""
+    value = words.value(point.feature, point.at)
+    if point.at == MISSING:
+        return "where it is not recorded"
+    column = words.columns[point.feature]
+    is_named = column.kind == "category" or str(point.at) in column.names
+    return f"for “{value}”" if is_named else f"at {value}"
+
+
+def effect_range(results: Results, points: Sequence[Finding], style: Style) -> Table:
+    """Return a table of the ends of each model's curve for one feature, and of how that feature ranks.
+
+    The results must have the metric `importance`.
     """
+    words = results.words
+    feature = points[0].feature
+
+    def cell(finding: Finding | None, style: Style, *notes: str) -> Entry:
+        return Entry(style.value(finding) + style.unit, notes, finding=finding) if finding else Entry("–")
+
+    def column(model: str | None, curve: list[Finding]) -> list[Entry]:
+        others = [item for item in results.find("importance", model=model) if item.feature != feature]
+        rival = max(others, key=lambda item: item.figure, default=None)
+        return [
+            *(cell(point, style, where(words, point)) for point in extremes(curve)),
+            cell(results.one("importance", model=model, feature=feature), words.size),
+            cell(rival, words.size, words.label(rival.feature)) if rival else Entry("–"),
+        ]
+
+    curves = grouped(points, lambda point: point.model)
+    labels = "Lowest point", "Highest point", "Its importance", "Highest importance of another feature"
+    columns = [column(model, curve) for model, curve in curves.items()]
+    return Table(
+        [f"The curve for {words.label(feature)}", *map(words.model, curves)],
+        [(label, cells) for label, *cells in zip(labels, *columns, strict=True)],
+    )
+
+
+def direction(words: Words, findings: Sequence[Finding]) -> str:
+    """Describe how one feature's findings vary along `at`, as a chart's title without a full stop."""
     feature = findings[0].feature
     flat = FLAT * words.scale
-    subject = f"the {words.noun if brief else words.quantity}"
+    subject = f"the {words.quantity}"
     curves: Curves = {
         model: {finding.at: finding.figure for finding in group}
         for model, group in grouped(findings, lambda finding: finding.model).items()
@@ -53,9 +94,10 @@ def direction(words: Words, findings: Sequence[Finding], brief: bool = False) ->
     column = words.columns[feature]
     if column.kind == "category" or len(known) < 2 or (len(known) == 2 and column.names):
         return _between_levels(words, feature, subject, curves, means)
-    text = _along(words, feature, subject, curves, brief)
+    text = _along(words, feature, subject, curves)
     if MISSING in means and not min(known) - flat <= means[MISSING] <= max(known) + flat:
-        text += f"; where that is not recorded, the {words.noun} is {words.output.between([means[MISSING]])}"
+        average = words.output.between([means[MISSING]])
+        text += f". Where it is not recorded, the {words.noun} is {average}{_if_averaged(len(curves))}"
     return text
 
 
@@ -70,11 +112,11 @@ def curve_shape(curve: list[float], scale: float = 1) -> str:
     peak = max(curve) - max(curve[0], curve[-1])
     trough = min(curve[0], curve[-1]) - min(curve)
     if min(peak, trough) > (1 - ONE_WAY) * span / 2:
-        return "wavers"
+        return "fluctuates"
     return "rises then falls" if peak > trough else "falls then rises"
 
 
-def _along(words: Words, feature: str | None, subject: str, curves: Curves, brief: bool) -> str:
+def _along(words: Words, feature: str | None, subject: str, curves: Curves) -> str:
     """Describe the shapes of the models' curves over a numeric or date feature."""
     lines = {
         model: [figure for at, figure in curve.items() if at != MISSING] for model, curve in curves.items()
@@ -86,10 +128,8 @@ def _along(words: Words, feature: str | None, subject: str, curves: Curves, brie
     opening = f"As {words.quoted(feature)} {grows}, {subject}"
     if len(models_by_shape) > 1:
         commonest = sorted(models_by_shape, key=lambda name: (name == STILL, -len(models_by_shape[name])))
-        if brief:
-            return f"{opening} {commonest[0]} for only {some_models(words, models_by_shape[commonest[0]])}"
         clauses = [f"{name} for {words.models(models_by_shape[name])}" for name in commonest]
-        return f"{opening} {'; '.join(clauses)}"
+        return f"{opening} {', '.join(clauses[:-1])}, and {clauses[-1]}"
     (shared,) = models_by_shape
     if shared not in ("rises", "falls"):
         return f"{opening} {shared}"
@@ -111,7 +151,7 @@ def _between_levels(
         f"With {words.quoted(feature)} set to “{words.value(feature, high)}” rather than "
         f"“{words.value(feature, low)}”, {subject} is higher by "
         f"{_mean(words, list(differences.values()))}"
-        + (f", but lower for {some_models(words, dissenting)}" if dissenting else "")
+        + (f", but lower for {words.models(dissenting)}" if dissenting else "")
     )
 
 
@@ -119,5 +159,9 @@ def _mean(words: Words, changes: list[float]) -> str:
     """Format the mean of the models' changes, and say that it is a mean if there are several."""
     mean = fmean(changes)
     decimals = words.terms.rough_decimals if mean > 0.1 else None
-    note = " (the models' mean)" if len(changes) > 1 else ""
-    return words.size.between([mean], decimals) + note
+    return words.size.between([mean], decimals) + _if_averaged(len(changes))
+
+
+def _if_averaged(n_models: int) -> str:
+    """Return a note that a figure is a mean over the models, or "" if there is only one."""
+    return " (averaged over the models)" if n_models > 1 else ""

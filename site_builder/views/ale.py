@@ -1,32 +1,29 @@
 """The view of accumulated local effects (ALE), and of the monotonic trends that the study expects of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import gravest
-from auditfolio.site_builder.components.effects import direction, effect_chart
-from auditfolio.site_builder.components.leaders import is_clear, leaders, some_models
-from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.effects import effect_chart, effect_range, extremes, where
+from auditfolio.site_builder.components.leaders import leader_of
+from auditfolio.site_builder.components.scorecard import Question, can_be_called
 from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
-from auditfolio.site_builder.components.weights import (
-    CAVEAT,
-    CONTEXT,
-    Headline,
-    strength,
-)
-from auditfolio.site_builder.results import Results, grouped, ranked
-from auditfolio.site_builder.text.numbers import (
-    listed,
-)
+from auditfolio.site_builder.components.weights import CAVEAT, CONTEXT, strength
+from auditfolio.site_builder.memory import remembered
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.numbers import counted
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.ale import EXPECTATION, Stretch
 from auditfolio.verdicts import VerdictName
 
 VERDICTS: dict[VerdictName | None, str] = {
     "contradicted": "contradicts",
-    "consistent": "agrees with",
+    "consistent": "follows",
     "inconclusive": "neither clearly follows nor contradicts",
 }
 
@@ -51,7 +48,7 @@ def describe(finding: Finding, words: Words) -> str:
     match finding.metric:
         case "effect":
             return (
-                f"For {model}, the accumulated local effect of {feature} at {at}, against the average, is "
+                f"For {model}, the accumulated local effect of {feature} at {at}, relative to the average, is "
                 f"{words.change.full(finding)}."
             )
         case "importance":
@@ -73,10 +70,11 @@ def describe(finding: Finding, words: Words) -> str:
 def contradictions(results: Results) -> list[list[Finding[Stretch]]]:
     """Return one list for each feature whose expected trend is contradicted.
 
-    Mere dips come last, and otherwise the feature with the most models comes first.
+    Mere dips come last, and otherwise the feature with the most models comes first. Each list starts with
+    the largest reversal.
     """
     found = grouped(results.find(EXPECTATION, verdict="contradicted"), lambda finding: finding.feature)
-    return sorted(found.values(), key=lambda group: (is_a_dip(group), -len(group)))
+    return sorted(map(largest_first, found.values()), key=lambda group: (is_a_dip(group), -len(group)))
 
 
 def is_a_dip(group: list[Finding[Stretch]]) -> bool:
@@ -87,41 +85,62 @@ def is_a_dip(group: list[Finding[Stretch]]) -> bool:
     )
 
 
-def contradiction(results: Results, group: list[Finding[Stretch]]) -> str:
-    """Return sentences that state one feature's expected trend, and where the models reverse it."""
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each contradicted trend, and then one on the most important numeric feature."""
+    for group in contradictions(results):
+        yield _contradiction(results, group)
+    yield _leading_effect(results)
+
+
+def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
+    """Return the claim that the models of `group` reverse one feature's expected trend."""
     words = results.words
-    stretches = {_stretch(finding, words) for finding in group}
-    where = stretches.pop() if len(stretches) == 1 else "over a stretch of its values"
-    opening = "That holds from end to end, but for" if is_a_dip(group) else "But for"
-    return (
-        f"The study expects that {expectation(group[0], words)}. {opening} "
-        f"{words.models(finding.model for finding in group)} it moves the other way by "
-        f"{words.across(words.size, group, size=True)} {where}."
+    quoted = group[0]
+    feature = words.quoted(quoted.feature)
+    is_dip = is_a_dip(group)
+    title = subject(words, group).does(
+        f"reverse the expected trend in {feature}{' over part of its range' if is_dip else ''}"
+    )
+    text = (
+        f"The study expects that {expectation(quoted, words)}. For {words.model(quoted.model)} it "
+        f"{'rises' if quoted.figure > 0 else 'falls'} by {words.size.span([quoted], size=True)} "
+        f"{_stretch(quoted, words)}{', although the overall trend is as expected' if is_dip else ''}."
+    )
+    table = expectations(results)
+    return Claim(
+        title,
+        text,
+        group,
+        {table.name: table},
+        (CONTEXT if is_dip else CAVEAT) + strength(group, results),
+        story="expected trends",
+        action=f"Ask an expert whether the reversal in {feature} is plausible, and constrain the model if not.",
     )
 
 
-def _features(words: Words, findings: list[Finding]) -> str:
-    """Return the findings' features by name, or as a count if there are three or more."""
-    names = list(dict.fromkeys(words.quoted(finding.feature) for finding in findings))
-    return listed(names) if len(names) < 3 else f"{len(names)} features"
-
-
-def answer(results: Results) -> str:
+def _leading_effect(results: Results) -> Claim:
+    """Return the claim on the numeric feature whose local effect is largest."""
     words = results.words
-    sizes = ranked(results.find("importance"))
-    claim = "{feature} is the number that most moves the {quantity}"
-    none = "no number has a clear local effect"
-    lead = leaders(sizes, words, words.size, claim, none)
-    if against := results.find(EXPECTATION, verdict="contradicted"):
-        models = some_models(words, (finding.model for finding in against))
-        return f"{lead} The study's expectation of {_features(words, against)} is contradicted by {models}."
-    if differing := results.find("dependence_gap"):
-        return (
-            f"{lead} Partial dependence disagrees on {_features(words, differing)}, for at least one model."
-        )
-    if not any(is_clear(item, words.scale) for item in sizes):
-        return lead
-    return f"{lead} {direction(words, results.find('effect', feature=sizes[0].feature), brief=True)}."
+    leader = leader_of(results.find("importance"), words.scale)
+    if leader is None:
+        text = "Every curve of accumulated local effects (ALE) is flat, within its margin of error."
+        return Claim(f"No numeric feature clearly changes the {words.noun}.", text)
+    feature = leader.feature or ""
+    points = results.find("effect", feature=feature)
+    ends = [extremes([point for point in points if point.model == item.model]) for item in leader.findings]
+    low, high = (f"{words.change.span([point])} {where(words, point)}" for point in ends[0])
+    title = subject(words, leader.findings).does(
+        f"respond most to {words.quoted(feature)} among the numeric features"
+    )
+    text = (
+        f"For {words.model(leader.findings[0].model)}, its accumulated local effect on the {words.quantity} "
+        f"ranges from {low} to {high}. {leader.exceptions(words)}"
+    )
+    exhibits = {
+        "range of the leading feature": effect_range(results, points, words.change),
+        feature: curve(results, feature),
+    }
+    return Claim(title, text.strip(), [highest for _, highest in ends], exhibits)
 
 
 def curve(results: Results, feature: str) -> Chart | None:
@@ -133,22 +152,26 @@ def curve(results: Results, feature: str) -> Chart | None:
     )
 
 
+@remembered
 def expectations(results: Results) -> Table:
-    """Return a table of how each model's curve compares with each expected trend."""
+    """Return a table of how each model's curve compares with each expected trend, contradictions first."""
+    words = results.words
 
     def show(finding: Finding) -> Entry:
-        shown = entry(finding, results.words.change)
-        return Entry(
-            shown.text, (_stretch(finding, results.words), *shown.notes), shown.verdict, finding=finding
-        )
+        cell = entry(finding, words.change)
+        return replace(cell, text=cell.text + words.change.unit, notes=(_stretch(finding, words), *cell.notes))
 
     def label(finding: Finding) -> str:
-        return f"{finding.detail.expected.capitalize()} with {results.words.label(finding.feature)}"
+        return f"{finding.detail.expected.capitalize()} with {words.label(finding.feature)}"
 
-    return side_by_side(results, results.find(EXPECTATION), label, show, f"The {results.words.quantity}")
+    contradicted = [finding for group in contradictions(results) for finding in group]
+    rest = [finding for finding in results.find(EXPECTATION) if finding.verdict != "contradicted"]
+    table = side_by_side(results, contradicted + rest, label, show, f"Expected trend of the {words.quantity}")
+    # Users' pages embed it by this name.
+    return replace(table, name=f"The {words.quantity}".replace("The probability", "The chance"))
 
 
-def judged(results: Results) -> Results | None:
+def tested(results: Results) -> Results | None:
     """Return the results that hold the expectations, or None.
 
     In multiclass, they are the positive classes'.
@@ -156,25 +179,20 @@ def judged(results: Results) -> Results | None:
     return next((each for each in results.by_output.values() if each.find(EXPECTATION)), None)
 
 
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield a headline for the first contradicted expectation, if there is one."""
-    if contradicted := contradictions(results):
-        group = contradicted[0]
-        tier = CONTEXT if is_a_dip(group) else CAVEAT
-        yield Headline(tier + strength(group, results), gravest(group), contradiction(results, group))
-
-
 def _expectations_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell with the model's gravest verdict on the expectations."""
     found = results.find(EXPECTATION, model=model)
     if not (verdict := gravest(found)):
         # Only one of a classifier's outputs has expectations, and its cell is to stand for them all.
-        other = judged(results)
+        other = tested(results)
         return Entry("") if other and other is not results else NOT_TESTED
-    return Entry("", (f"{sum(item.verdict == verdict for item in found)} of {len(found)}",), verdict)
+    count = sum(item.verdict == verdict for item in found)
+    return Entry("", (f"{count} of {counted(len(found), 'trend')}",), verdict, finding=verdict.finding)
 
 
-SCORECARD = [Question("Does it move as the study expects?", _expectations_cell)]
+SCORECARD = [
+    Question("Do predictions follow the expected trends?", _expectations_cell, applies_to=can_be_called)
+]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -183,5 +201,5 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     The other models' values describe the whole curve, so they are not comparable.
     """
     alike = [peer for peer in peers(finding, results) if peer.verdict == finding.verdict]
-    caption = f"Change in the {results.words.quantity} over that stretch{among(finding, results)}"
+    caption = f"Change in the {results.words.quantity} where the trend reverses{among(finding, results)}"
     return by_model(caption, results.words.change, alike, results)

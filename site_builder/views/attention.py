@@ -1,18 +1,28 @@
 """The view of TabNet's attention masks, the values that excite its steps, and its integrated gradients."""
 
+from collections.abc import Iterator
+from statistics import fmean
+
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Person
+from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.charts.heatmap import heatmap
+from auditfolio.site_builder.charts.heatmap import decimals_of, heatmap
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table
-from auditfolio.site_builder.results import Results, grouped, size
-from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
+from auditfolio.site_builder.results import Results, grouped, ranked, size
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT
+from auditfolio.site_builder.text.quantifiers import spelt
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.shapley import fact
 from auditfolio.specs.analyses.attention import EXCITATION
 
 # The most features in a heat map.
 SHOWN = 10
+
+
+def _case_value(finding: Finding, words: Words) -> str:
+    """Return the value that the finding's case has for its feature."""
+    return words.value(finding.feature, words.person(finding.row).values[finding.feature or ""])
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -32,10 +42,10 @@ def describe(finding: Finding, words: Words) -> str:
             )
         case "integrated_gradient":
             return (
-                f"For {who}, integrated gradients credit {fact(words, finding)} with "
-                f"{words.change.value(finding)}{words.change.unit}."
+                f"For {who}, integrated gradients attribute {words.change.span([finding])} to {feature} "
+                f"({_case_value(finding, words)})."
             )
-    subject = f"the average input, from which {who} is reached," if finding.metric == "base" else who
+    subject = f"the average input, which is the baseline for {who}," if finding.metric == "base" else who
     return f"TabNet gives {subject} a {words.quantity} of {words.output.value(finding)}{words.output.unit}."
 
 
@@ -44,24 +54,47 @@ def _top_per_step(masks: list[Finding]) -> list[Finding]:
     return [max(group, key=size) for group in grouped(masks, lambda finding: finding.at).values()]
 
 
-def answer(results: Results) -> str:
-    tops = dict.fromkeys(
-        results.words.quoted(top.feature) for top in _top_per_step(results.find("mask", row=None))
-    )
-    return (
-        f"On average, TabNet's steps give the most attention to {listed(tops)}. Attention shows where a step "
-        "looks, and does not explain a prediction."
-    )
+def _mean_attention(masks: list[Finding]) -> dict[str | None, float]:
+    """Return each feature's share of the attention, averaged over the steps, from the largest down."""
+    by_feature = grouped(masks, lambda finding: finding.feature)
+    means = {feature: fmean(item.figure for item in steps) for feature, steps in by_feature.items()}
+    return dict(sorted(means.items(), key=lambda item: -item[1]))
 
 
-def credited(results: Results, person: Person) -> str:
-    """Return a chart title that says how integrated gradients add up from the baseline to this case."""
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield one claim: which feature gets the most attention, averaged over the steps."""
     words = results.words
-    start, end = (results.find(metric, row=person.row)[0].figure for metric in ("base", "prediction"))
-    return (
-        f"Integrated gradients add up to {words.change.between([end - start])}: from "
-        f"{words.output.number(start)} for the average input to {words.output.number(end)} for this case"
+    found = results.find("mask", row=None)
+    feature, mean = next(iter(_mean_attention(found).items()))
+    steps = [finding for finding in found if finding.feature == feature]
+    model = words.model(steps[0].model)
+    text = (
+        f"That feature gets {PERCENT.number(mean, decimals_of(PERCENT))} of the attention, averaged over the "
+        f"network's {spelt(len(steps))} steps. An attention mask shows where a step looks, not why a "
+        "prediction was made."
     )
+    chart = masks(results, found, f"{model}: the features with the most attention, overall or in one step")
+    title = f"{model} pays the most attention to {words.quoted(feature)}."
+    yield Claim(title, text, [max(steps, key=size)], {"masks": chart})
+
+
+def gradients(results: Results, person: Person) -> Chart | None:
+    """Return bars of a case's largest integrated gradients, or None if it has none."""
+    words = results.words
+    found = ranked(results.find("integrated_gradient", row=person.row))
+    if not found:
+        return None
+    start, end = (words.output.span(results.find(metric, row=person.row)) for metric in ("base", "prediction"))
+    title = (
+        f"What takes the {words.noun} from {start} for the average input to {end} for this case (the largest "
+        "integrated gradients)"
+    )
+
+    def label(finding: Finding) -> str:
+        return f"{words.label(finding.feature)}: {_case_value(finding, words)}"
+
+    x_title = f"change in the {words.quantity}, in {words.change_unit}"
+    return dots(results, found, label, words.change, title, x_title, most=8, bars=True)
 
 
 def exciting(results: Results) -> Table:
@@ -77,18 +110,27 @@ def exciting(results: Results) -> Table:
 
 
 def masks(results: Results, findings: list[Finding], title: str) -> Chart:
-    """Return a heat map of attention by feature and step, for the features that get the most."""
+    """Return a heat map of attention by feature and step, with the highest average at the top.
+
+    Each step's top feature is shown, even if its average is small.
+    """
     by_feature = grouped(findings, lambda finding: finding.feature)
-    lines = {feature: [finding.figure for finding in group] for feature, group in by_feature.items()}
-    # The answer names each step's top feature, so show it even if its total attention is small.
+    means = _mean_attention(findings)
     tops = {top.feature for top in _top_per_step(findings)}
-    shown = sorted(lines, key=lambda feature: (feature not in tops, -sum(lines[feature])))[:SHOWN][::-1]
-    steps = [f"step {step + 1}" for step in range(len(lines[shown[0]]))]
+    kept = sorted(means, key=lambda feature: feature not in tops)[:SHOWN]
+    # A heat map's first row is at the bottom.
+    shown = [feature for feature in reversed(means) if feature in kept]
+    steps = [f"step {number}" for number, _ in enumerate(by_feature[shown[0]], 1)]
     return heatmap(
         title,
-        "share of the step's attention",
+        "share of the attention",
         "",
-        steps,
-        [results.words.label(name) for name in shown],
-        [lines[name] for name in shown],
+        [*steps, "average"],
+        [results.words.label(feature) for feature in shown],
+        [[*(finding.figure for finding in by_feature[feature]), means[feature]] for feature in shown],
+        findings={
+            (row, column): finding
+            for row, feature in enumerate(shown)
+            for column, finding in enumerate(by_feature[feature])
+        },
     )

@@ -1,13 +1,21 @@
 """The view of interactions: pairs of features whose joint effect is not the sum of their own effects."""
 
+from collections.abc import Iterator
+
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import ModelCard
+from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.charts.heatmap import heatmap
-from auditfolio.site_builder.components.leaders import leaders
+from auditfolio.site_builder.charts.heatmap import decimals_of, heatmap
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.effects import FLAT
+from auditfolio.site_builder.components.leaders import is_clear
 from auditfolio.site_builder.components.tables import Label
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.memory import remembered
+from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.models import gam
 from auditfolio.specs.plots.interactions import Surface
 
 
@@ -16,34 +24,75 @@ def pair(words: Words) -> Label:
     return lambda finding: f"{words.label(finding.feature)} with {words.label(finding.group)}"
 
 
+def _both(finding: Finding, words: Words) -> str:
+    return f"{words.quoted(finding.feature)} and {words.quoted(finding.group)}"
+
+
 def describe(finding: Finding, words: Words) -> str:
     return (
-        f"For {words.model(finding.model)}, {words.quoted(finding.feature)} and "
-        f"{words.quoted(finding.group)} together depart from the sum of their own effects by "
-        f"{words.size.full(finding)}."
+        f"For {words.model(finding.model)}, the joint effect of {_both(finding, words)} differs from the sum "
+        f"of their separate effects by {words.size.full(finding)}."
     )
 
 
-def strongest(results: Results) -> list[Finding]:
-    """Return the interaction strengths pair by pair, from the largest sum over the models down."""
-    pairs = grouped(results.find("strength"), pair(results.words)).values()
-    return [
-        finding
-        for group in sorted(pairs, key=lambda group: -sum(item.figure for item in group))
-        for finding in group
-    ]
+def _is_additive(card: ModelCard) -> bool:
+    """Whether it is the built-in additive model, which has no interaction terms."""
+    return card.name == gam.SPEC.name and not card.supplied
 
 
-def answer(results: Results) -> str:
-    named = [finding.updated(feature=pair(results.words)(finding)) for finding in results.find("strength")]
-    claim = "{feature} interacts most, at {size}"
-    return leaders(
-        named,
-        results.words,
-        results.words.size,
-        claim,
-        "no pair of the leading features is shown to interact",
-    )
+@remembered
+def top_pairs(results: Results) -> dict[str | None, Finding]:
+    """Return the strongest pair of each model that has a clear interaction of more than negligible size."""
+    scale = results.words.scale
+    tops = {
+        card.name: max(results.find("strength", model=card.name), key=size)
+        for card in results.models
+        if not _is_additive(card)
+    }
+    return {model: top for model, top in tops.items() if is_clear(top, scale) and top.figure >= FLAT * scale}
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim on the pair that is strongest for the most models, and on the models that have none."""
+    words = results.words
+    tops = top_pairs(results)
+    by_pair = grouped(largest_first(tops.values()), pair(words))
+    leading, *rivals = sorted(by_pair.values(), key=len, reverse=True) or [[]]
+    others = [finding for group in rivals for finding in group]
+    exhibits = {"strength": _chart(results, leading + others)}
+    if leading:
+        quoted = leading[0]
+        title = f"{_both(quoted, words)} interact most strongly in {subject(words, leading)}."
+        text = (
+            f"For {words.model(quoted.model)}, their joint effect on the {words.quantity} typically differs "
+            f"from the sum of their separate effects by {words.size.span([quoted])}."
+        )
+        if others:
+            strongest = f"{_both(others[0], words)} interact" if len(rivals) == 1 else "other pairs interact"
+            text += f" In {subject(words, others)}, {strongest} more."
+        yield Claim(title, text, leading, exhibits)
+    for card in filter(_is_additive, results.models):
+        cause = "keeping predictions within range" if words.is_amount else "converting to a probability"
+        text = f"It adds up each feature's separate effect. Its values in the chart come only from {cause}."
+        yield Claim(f"{card.label} has no interactions, by design.", text, exhibits=exhibits)
+    without = [card.name for card in results.models if card.name not in tops and not _is_additive(card)]
+    if without:
+        findings = largest_first(max(results.find("strength", model=name), key=size) for name in without)
+        title = subject(words, findings).does("show no notable interaction")
+        text = "Among the pairs tested, even the largest interaction is negligible or not clearly above zero."
+        yield Claim(title, text, findings, exhibits)
+
+
+def _chart(results: Results, first: list[Finding]) -> Chart | None:
+    """Return a dot plot of the pairs: those of `first`, and then the rest by their sum over the models."""
+    words = results.words
+    label = pair(words)
+    pairs = grouped(results.find("strength"), label)
+    by_sum = sorted(pairs, key=lambda name: -sum(item.figure for item in pairs[name]))
+    ordered = [finding for name in dict.fromkeys([*map(label, first), *by_sum]) for finding in pairs[name]]
+    title = "How far each pair's joint effect is from the sum of its separate effects"
+    x_title = f"interaction strength, in {words.change_unit}, with 95% CI"
+    return dots(results, ordered, label, words.size, title, x_title, most=6)
 
 
 def surface(results: Results, card: ModelCard, drawn: Surface) -> Chart:
@@ -51,10 +100,10 @@ def surface(results: Results, card: ModelCard, drawn: Surface) -> Chart:
     words = results.words
     x_feature = drawn["feature"]
     y_feature = drawn["group"]
-    span = words.output.between((value for line in drawn["z"] for value in line), words.terms.rough_decimals)
+    span = words.output.between((value for line in drawn["z"] for value in line), decimals_of(words.output))
     title = (
-        f"{card.label}: with {words.quoted(x_feature)} and {words.quoted(y_feature)} set, the average "
-        f"{words.quantity} runs from {span}"
+        f"{card.label}: the average {words.quantity} ranges from {span} as {words.quoted(x_feature)} and "
+        f"{words.quoted(y_feature)} vary"
     )
     xs = [words.value(x_feature, cell, unit=False) for cell in drawn["x"]]
     ys = [words.value(y_feature, cell, unit=False) for cell in drawn["y"]]

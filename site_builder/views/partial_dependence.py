@@ -1,11 +1,22 @@
 """The view of partial dependence: the average prediction with one feature fixed for all rows."""
 
+from collections.abc import Iterator
+
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, model_series, text, translucent
-from auditfolio.site_builder.components.effects import FLAT, direction, effect_chart, output_title
-from auditfolio.site_builder.components.leaders import is_clear, leaders
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.effects import (
+    FLAT,
+    effect_chart,
+    effect_range,
+    extremes,
+    output_title,
+    where,
+)
+from auditfolio.site_builder.components.leaders import leader_of
 from auditfolio.site_builder.components.tables import Entry, Table
-from auditfolio.site_builder.results import Results, ranked
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.partial_dependence import Correlated
 from auditfolio.specs.plots.partial_dependence import PartialDependencePlot
@@ -22,17 +33,28 @@ def describe(finding: Finding, words: Words) -> str:
     )
 
 
-def answer(results: Results) -> str:
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield one claim: which feature changes the average prediction most, and over what range."""
     words = results.words
-    sizes = ranked(results.find("importance"))
-    claim = "{feature} moves the {quantity} most"
-    none = f"no feature clearly moves the {words.quantity}"
-    lead = leaders(sizes, words, words.size, claim, none)
-    if not any(is_clear(item, words.scale) for item in sizes):
-        return lead
-    return (
-        f"{lead} {direction(words, results.find('mean_prediction', feature=sizes[0].feature), brief=True)}."
+    leader = leader_of(results.find("importance"), words.scale)
+    if leader is None:
+        text = "Every partial dependence curve is flat, within its margin of error."
+        yield Claim(f"No feature clearly changes the average {words.noun}.", text)
+        return
+    feature = leader.feature or ""
+    points = results.find("mean_prediction", feature=feature)
+    ends = [extremes([point for point in points if point.model == item.model]) for item in leader.findings]
+    low, high = (f"{words.output.span([point])} {where(words, point)}" for point in ends[0])
+    title = subject(words, leader.findings).does(f"respond most to {words.quoted(feature)}")
+    text = (
+        f"For {words.model(leader.findings[0].model)}, the average {words.quantity} ranges from {low} to "
+        f"{high} (partial dependence). {leader.exceptions(words)}"
     )
+    exhibits = {
+        "range of the leading feature": effect_range(results, points, words.output),
+        feature: curve(results, feature),
+    }
+    yield Claim(title, text.strip(), [highest for _, highest in ends], exhibits)
 
 
 def curve(results: Results, feature: str) -> Chart | None:
@@ -50,14 +72,14 @@ def caution(results: Results, feature: str) -> str:
         return ""
     ale = results.siblings.get("ale")
     return (
-        f"It goes with {words.quoted(finding.detail.correlated_with)} (association "
-        f"{finding.detail.correlation:.2f}), so this chart takes in combinations that seldom occur."
+        f"{words.quoted(feature)} is correlated with {words.quoted(finding.detail.correlated_with)} "
+        f"({finding.detail.correlation:.2f}), so this curve includes combinations that rarely occur."
         + (" Its ALE curve avoids them." if ale and ale.find("effect", feature=feature) else "")
     )
 
 
 def bundles(results: Results, feature: str) -> Chart:
-    """Return a chart of the feature's centred individual conditional expectation (ICE) curves, in bundles.
+    """Return a chart of the feature's centred individual conditional expectation (ICE) curves, in groups.
 
     At least one model must have such curves.
     """
@@ -78,7 +100,7 @@ def bundles(results: Results, feature: str) -> Chart:
         rows.append((card.label, [Entry(words.change.number(end)) for end in (ends[0], ends[-1])]))
         for number, curve in enumerate(curves):
             line = {"color": translucent(base["marker"]["color"], 0.7), "width": 1.2}
-            name = f"{card.label}, bundle {number + 1}"
+            name = f"{card.label}, group {number + 1}"
             traces.append(
                 base
                 | {
@@ -96,7 +118,7 @@ def bundles(results: Results, feature: str) -> Chart:
         for verb, most in (("rises", max(changes)), ("falls", -min(changes)))
         if most >= FLAT * words.scale
     ]
-    moved = " for some, and ".join(moves)
+    moved = f" for some {words.rows}, and ".join(moves)
     if len(moves) > 1:
         moved += " for others"
     title = (
@@ -112,5 +134,5 @@ def bundles(results: Results, feature: str) -> Chart:
     return Chart(
         title,
         drawing,
-        Table([f"Change from end to end, in {words.change_unit}", "Lowest line", "Highest line"], rows),
+        Table([f"Change from the lowest value to the highest, in {words.change_unit}", "Lowest line", "Highest line"], rows),
     )

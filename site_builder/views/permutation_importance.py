@@ -56,7 +56,7 @@ def _main_loss(words: Words) -> tuple[str, Loss]:
 def describe(finding: Finding, words: Words) -> str:
     loss = losses(words)[finding.metric]
     return (
-        f"When {words.quoted(finding.feature)} is shuffled, the {loss.name} of {words.model(finding.model)} "
+        f"For {words.model(finding.model)}, the {loss.name} when {words.quoted(finding.feature)} is shuffled "
         f"is {loss.style.full(finding)}."
     )
 
@@ -109,7 +109,7 @@ def rankings(results: Results) -> Table:
     ranks: dict[str, dict[tuple[str | None, str | None], int]] = {}
     main = _main_loss(results.words)[0]
     rounding = ROUNDING_ERROR * results.words.scale
-    for title, (analysis, metric) in ({"Shuffling": (results.analysis, main)} | RANKED).items():
+    for title, (analysis, metric) in ({"Permutation": (results.analysis, main)} | RANKED).items():
         found = results.siblings[analysis].find(metric) if analysis in results.siblings else []
         for model, group in grouped(found, lambda finding: finding.model).items():
             for finding in group:
@@ -142,7 +142,7 @@ def reliance(results: Results, model: str) -> str:
         f"{words.quoted(item.feature)} ({loss.style.value(item)}{loss.style.unit})" for item in clear
     )
     return words.naming_output(
-        f"By the {loss.name} when shuffled, it relies most on {named}."
+        f"It relies most on {named}. Each figure is the {loss.name} when that feature is shuffled."
         if clear
-        else f"No single shuffle clearly {loss.verb} its {loss.measure}."
+        else f"No single feature clearly {loss.verb} its {loss.measure} when shuffled."
     )

@@ -1,0 +1,148 @@
+"""How far random noise, and the worst change of the same size, alter a model's decisions or predictions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.lines import budgets
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.fragility import fragility_claim
+from auditfolio.site_builder.components.scorecard import share_cell
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.results import Results, position
+from auditfolio.site_builder.text.numbers import PERCENT, Style, capitalised, counted
+from auditfolio.site_builder.text.quantifiers import largest_first
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.robustness import FRAGILE_SHARE, SLIGHT_NOISE, Moved
+
+METRICS = "noise_move", "worst_move", "noise_flips", "worst_flips"
+# A prediction changes little if its mean change is under this share of `Words.scale`, which is a twentieth
+# of the target's standard deviation.
+SMALL_MOVE = 0.025
+
+
+def _style(metric: str, words: Words) -> Style:
+    return words.size if metric.endswith("move") else PERCENT
+
+
+def _cause(metric: str) -> str:
+    return "random noise" if metric.startswith("noise") else "the worst change found"
+
+
+def _effect(metric: str, words: Words) -> str:
+    """Return what the metric measures, as a noun phrase."""
+    if metric.endswith("move"):
+        return "mean change in the prediction"
+    return "predictions that cross the aim" if words.is_amount else "decisions that flip"
+
+
+def _features(finding: Finding[Moved]) -> str:
+    """Return how many features are perturbed, as in "3 of 8 features"."""
+    return f"{finding.detail.moved} of {counted(finding.detail.features, 'feature')}"
+
+
+def describe(finding: Finding[Moved], words: Words) -> str:
+    """Return a sentence on one model's response to a perturbation of one size."""
+    cause = f"{capitalised(_cause(finding.metric))} (up to {finding.at} standard deviations, in {_features(finding)})"
+    model = words.model(finding.model)
+    if finding.metric.endswith("move"):
+        return f"{cause} moves the prediction of {model} by {words.size.full(finding)} on average."
+    return f"{cause} flips {PERCENT.full(finding)} of the decisions of {model}."
+
+
+def quoted_budget(results: Results) -> float | None:
+    """Return the smallest size of noise tested that is at least `SLIGHT_NOISE`, or None if there is none.
+
+    Integer features may need a larger size before they change at all.
+    """
+    return min((at for at in map(position, results.find(*METRICS)) if at >= SLIGHT_NOISE), default=None)
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield the claims on slight noise: that models are fragile, or else how far it alters their results."""
+    budget = quoted_budget(results)
+    if budget is None:
+        if results.models:
+            yield Claim("Noise was not tested.", "No feature can change by a small amount.")
+        return
+    exhibits = {"slight noise": _table(results, budget)}
+    fragility = fragility_claim(
+        results, "noise_flips", lambda finding: f"slight noise in {_features(finding)}", exhibits
+    )
+    if fragility:
+        yield fragility
+    words = results.words
+    if fragility and not words.is_amount:
+        return
+    kind = "move" if words.is_amount else "flips"
+    noise, worst = (largest_first(results.find(f"{how}_{kind}", at=budget)) for how in ("noise", "worst"))
+    text = (
+        f"Random noise in {_features(noise[0])} {_does(noise, words)}. The worst change found of the same "
+        f"size {_does(worst, words)}."
+    )
+    yield Claim(_title(noise[0], words), text, noise, exhibits)
+
+
+def _does(findings: list[Finding], words: Words) -> str:
+    """Return a predicate with the first (largest) finding's figure, and its model if there is a choice."""
+    top = findings[0]
+    up_to = "up to " if findings[1:] and top.value else ""
+    is_named = len(words.domain.models) > 1 and (top.value or not findings[1:])
+    whose = f" ({words.model(top.model)})" if is_named else ""
+    if words.is_amount:
+        return f"moves a prediction by {up_to}{words.size.span([top])} on average{whose}"
+    return f"flips {up_to}{PERCENT.value(top)} of decisions{whose}"
+
+
+def _title(largest: Finding, words: Words) -> str:
+    """Return a sentence on how much slight noise matters, from its largest effect on any model."""
+    if words.is_amount:
+        is_small = largest.figure < SMALL_MOVE * words.scale
+        return f"Slight noise {'changes predictions little' if is_small else 'can change predictions noticeably'}."
+    if not largest.value:
+        return "Slight noise flipped no decision."
+    if largest.figure < FRAGILE_SHARE / 2:
+        return "Slight noise flips few decisions."
+    return f"Slight noise can flip {'some' if largest.figure < FRAGILE_SHARE else 'many'} decisions."
+
+
+def _table(results: Results, budget: float) -> Table:
+    """Return a table of each model's response to perturbations of this size."""
+    words = results.words
+
+    def label(finding: Finding) -> str:
+        return f"{capitalised(_cause(finding.metric))}: {_effect(finding.metric, words)}"
+
+    def show(finding: Finding) -> Entry:
+        style = _style(finding.metric, words)
+        shown = entry(finding, style)
+        return replace(shown, text=shown.text + style.unit)
+
+    corner = f"Changes of up to {budget} standard deviations"
+    return side_by_side(results, results.find(*METRICS, at=budget), label, show, corner)
+
+
+def charts(results: Results) -> Iterator[tuple[str, Chart]]:
+    """Yield each metric that was measured, with its chart against the size of the perturbation."""
+    words = results.words
+    for metric in filter(results.find, METRICS):
+        effect = _effect(metric, words)
+        title = f"{capitalised(effect)} under {_cause(metric)}"
+        y_title = f"{effect}, in {words.change_unit}" if metric.endswith("move") else effect
+        x_title = "largest change to each feature, in standard deviations"
+        yield metric, budgets(results, results.find(metric), title, x_title, y_title, _style(metric, words))
+
+
+def cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the effect of slight noise, at the size that the page quotes."""
+    words = results.words
+    metric = "noise_move" if words.is_amount else "noise_flips"
+    noise = results.one(metric, model=model, at=quoted_budget(results))
+    if noise is None:
+        return NOT_TESTED
+    shown = share_cell(noise)
+    if words.is_amount:
+        shown = Entry(words.size.span([noise]), (f"({words.size.interval(noise)})",), badge(noise), finding=noise)
+    return replace(shown, notes=(*shown.notes, f"noise in {_features(noise)}"))

@@ -1,0 +1,189 @@
+"""Proxies: features from which a sensitive group can be inferred."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.scorecard import search_cell
+from auditfolio.site_builder.components.sketches import Sketch, against, among
+from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import CAVEAT
+from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.text.numbers import CHANCE_AUC, COUNT, DECIMAL, capitalised, counted, listed
+from auditfolio.site_builder.text.quantifiers import largest_first, spelt
+from auditfolio.site_builder.text.searches import reach, weakest
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.shortcuts import PROXY, PROXY_CHECKS, REVEALS, OfAttribute
+
+# Beyond this many sensitive columns, a title counts them instead of naming them.
+NAMED = 3
+AUC_HEADING = "AUC (0.5 is guessing)"
+
+
+def _attribute(finding: Finding) -> str | None:
+    """Return the sensitive column that a finding is about."""
+    return finding.detail.attribute if isinstance(finding.detail, OfAttribute) else finding.feature
+
+
+def _identifies(finding: Finding, words: Words, auc: str) -> str:
+    """Return the words to follow "identifies": the finding's group, and the AUC given."""
+    return f"{words.members(_attribute(finding), finding.group)} with an AUC of {auc}"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    """Describe the power or extent of the search for proxies, or how well features predict a group."""
+    feature = words.quoted(finding.feature)
+    attribute = _attribute(finding)
+    how_well = _identifies(finding, words, DECIMAL.full(finding))
+    match finding.metric:
+        case "detectable_proxy" if finding.group is None:
+            return f"Too few groups of {words.label(attribute)} are large enough to search for proxies."
+        case "detectable_proxy":
+            power = reach(finding, f"a strong one (an AUC of {DECIMAL.number(finding.value)} or more)")
+            members = words.members(attribute, finding.group)
+            return f"For proxies of {members}, the hardest group to search, {power}."
+        case "proxy_checks":
+            return (
+                f"The search for proxies of {words.label(finding.group)} covered {COUNT.value(finding)} "
+                "features."
+            )
+        case "proxy":
+            return f"{feature} is a proxy for {words.label(attribute)}. It identifies {how_well}."
+        case "reveals":
+            return f"{feature} identifies {how_well}."
+    return f"Together, the other features identify {how_well}."
+
+
+def attributes(results: Results) -> list[str | None]:
+    """Return the sensitive attributes for which proxies were sought."""
+    searched = [item.group for item in results.find(PROXY_CHECKS)]
+    return list(dict.fromkeys(searched + [item.feature for item in results.find("detectable_proxy")]))
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each sensitive column with a proxy, and claims that sum up the other columns."""
+    words = results.words
+    found = grouped(largest_first(results.find(PROXY)), _attribute)
+    for proxies in found.values():
+        yield _proxy_claim(results, proxies)
+    rest = [name for name in attributes(results) if name not in found]
+    exhibits = {"proxy search": _summary(results, rest)}
+    unsure = [item for item in results.find("detectable_proxy") if item.verdict and item.feature in rest]
+    unsure_names = [item.feature for item in unsure]
+    if unsure:
+        title = f"The search for proxies of {_named(words, unsure_names, 'and')} is inconclusive."
+        yield Claim(title, "Some groups are too small to rule out a strong proxy.", unsure, exhibits)
+    allowed = [name for name in rest if name in words.domain.may_use and name not in unsure_names]
+    if clear := [name for name in rest if name not in unsure_names + allowed]:
+        title = f"No single feature was found to be a proxy for {_named(words, clear, 'or')}."
+        yield Claim(title, *_closest(results, clear), exhibits)
+    if allowed:
+        title = f"The study allows the use of {_named(words, allowed, 'and')}, so no proxy is flagged."
+        yield Claim(title, *_closest(results, allowed), exhibits)
+
+
+def _named(words: Words, names: list[str | None], last: str) -> str:
+    """Return the sensitive columns' labels, or their number if they are many."""
+    return f"{spelt(len(names))} sensitive columns" if names[NAMED:] else listed(map(words.label, names), last)
+
+
+def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim:
+    """Return the claim on one sensitive column's proxies, which come with the strongest first."""
+    words = results.words
+    top, *others = proxies
+    attribute = top.detail.attribute
+    feature = words.quoted(top.feature)
+    text = f"On its own, it identifies {_identifies(top, words, DECIMAL.value(top))}, where 0.5 is guessing."
+    if others:
+        are_proxies = "features are proxies" if others[1:] else "feature is a proxy"
+        text += f" {capitalised(spelt(len(others)))} other {are_proxies} too."
+    shown = table(results, attribute)
+    return Claim(
+        f"{feature} is a proxy for {words.label(attribute)}.",
+        text,
+        proxies,
+        {shown.name: shown},
+        CAVEAT + max(0, top.interval[0] - CHANCE_AUC),
+        story=f"group {attribute}",
+        action=f"Check that any use of {feature} is justified, since it can stand in for {words.label(attribute)}.",
+    )
+
+
+def _best(results: Results, attribute: str | None) -> tuple[Finding | None, Finding | None]:
+    """Return the highest AUC for an attribute without a proxy: of one feature, and of all together."""
+    singles = results.find(REVEALS, attribute=attribute)
+    together = results.find("revealed_together", feature=attribute)
+    return max(singles, key=size, default=None), max(together, key=size, default=None)
+
+
+def _closest(results: Results, names: list[str | None]) -> tuple[str, list[Finding]]:
+    """Return sentences on what best predicts these attributes, and the finding that they quote first."""
+    words = results.words
+    best = [_best(results, name) for name in names]
+    singles = largest_first(single for single, _ in best if single)[:1]
+    joint = largest_first(together for _, together in best if together)[:1]
+    sentences = [
+        f"The closest, {words.quoted(item.feature)}, identifies {_identifies(item, words, DECIMAL.value(item))}."
+        for item in singles
+    ] + [
+        f"All features together reach {DECIMAL.value(item)} for {words.label(item.feature)}."
+        for item in joint
+        if singles and item.interval[0] > CHANCE_AUC
+    ]
+    return " ".join(sentences), singles
+
+
+def _summary(results: Results, names: list[str | None]) -> Table:
+    """Return a table of how well the best single feature, and all together, predict each attribute."""
+    words = results.words
+
+    def show(finding: Finding | None, attribute: str | None) -> Entry:
+        if finding is None:
+            return Entry("–")
+        feature = words.label(finding.feature) if finding.metric == REVEALS.name else ""
+        return entry(finding, DECIMAL, feature, f"for “{words.group(attribute, finding.group)}”")
+
+    return Table(
+        ["Sensitive column", "Best single feature: AUC (0.5 is guessing)", "All other features together: AUC"],
+        [(words.label(name), [show(item, name) for item in _best(results, name)]) for name in names],
+    )
+
+
+def table(results: Results, attribute: str) -> Table:
+    """Return a table of how well the best single features, and then all together, predict the attribute."""
+    words = results.words
+    proxies = largest_first(results.find(PROXY, attribute=attribute))
+    singles = (proxies + largest_first(results.find(REVEALS, attribute=attribute)))[:6]
+    together = results.find("revealed_together", feature=attribute)
+    labelled = [(words.label(item.feature), item) for item in singles]
+    labelled += [("All other features together", item) for item in together]
+    return Table(
+        [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
+        [(label, [Entry(words.group(attribute, item.group)), entry(item, DECIMAL)]) for label, item in labelled],
+        name=f"What tells the {words.label(attribute)}",
+    )
+
+
+def limits(results: Results, attribute: str) -> str:
+    """Return sentences on the power of the search for this attribute's proxies, and on what it left out."""
+    parts = [describe(item, results.words) for item in results.find("detectable_proxy", feature=attribute)]
+    parts += [
+        f"The search left out {counted(left_out, 'smaller group')}."
+        for finding in results.find(PROXY_CHECKS, group=attribute)
+        if (left_out := finding.detail.groups_left_out)
+    ]
+    return " ".join(parts)
+
+
+def cell(results: Results, _: str) -> Entry:
+    """Return the scorecard cell for the search for proxies, which is the same for every model."""
+    search = weakest(results.find("detectable_proxy")) or results.one(PROXY_CHECKS)
+    return search_cell(largest_first(results.find(PROXY)), search, nothing="No proxy found")
+
+
+def sketch(finding: Finding[OfAttribute], results: Results) -> Sketch:
+    """Return bars that compare a proxy with guessing."""
+    words = results.words
+    caption = f"AUC for predicting {words.label(finding.detail.attribute)}{among(finding, results)}"
+    own = words.label(finding.feature), finding.figure
+    return against(caption, DECIMAL, own, ("guessing", CHANCE_AUC), DECIMAL.decimals(finding))
