@@ -48,8 +48,8 @@ def describe(finding: Finding, words: Words) -> str:
     match finding.metric:
         case "effect":
             return (
-                f"For {model}, the accumulated local effect of {feature} at {at}, relative to the average, is "
-                f"{words.change.full(finding)}."
+                f"For {model}, the accumulated local effect of {feature} at {at}, relative to the "
+                f"average, is {words.change.full(finding)}."
             )
         case "importance":
             return (
@@ -114,7 +114,7 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
         {table.name: table},
         (CONTEXT if is_dip else CAVEAT) + strength(group, results),
         story="expected trends",
-        action=f"Ask an expert whether the reversal in {feature} is plausible, and constrain the model if not.",
+        action=f"Check that the reversal in {feature} is plausible, and constrain the model if not.",
     )
 
 
@@ -133,7 +133,7 @@ def _leading_effect(results: Results) -> Claim:
         f"respond most to {words.quoted(feature)} among the numeric features"
     )
     text = (
-        f"For {words.model(leader.findings[0].model)}, its accumulated local effect on the {words.quantity} "
+        f"For {words.model(leader.findings[0].model)}, the accumulated local effect on the {words.quantity} "
         f"ranges from {low} to {high}. {leader.exceptions(words)}"
     )
     exhibits = {
@@ -159,7 +159,9 @@ def expectations(results: Results) -> Table:
 
     def show(finding: Finding) -> Entry:
         cell = entry(finding, words.change)
-        return replace(cell, text=cell.text + words.change.unit, notes=(_stretch(finding, words), *cell.notes))
+        return replace(
+            cell, text=cell.text + words.change.unit, notes=(_stretch(finding, words), *cell.notes)
+        )
 
     def label(finding: Finding) -> str:
         return f"{finding.detail.expected.capitalize()} with {words.label(finding.feature)}"

@@ -84,7 +84,9 @@ def gradients(results: Results, person: Person) -> Chart | None:
     found = ranked(results.find("integrated_gradient", row=person.row))
     if not found:
         return None
-    start, end = (words.output.span(results.find(metric, row=person.row)) for metric in ("base", "prediction"))
+    start, end = (
+        words.output.span(results.find(metric, row=person.row)) for metric in ("base", "prediction")
+    )
     title = (
         f"What takes the {words.noun} from {start} for the average input to {end} for this case (the largest "
         "integrated gradients)"

@@ -62,14 +62,14 @@ def claims(results: Results) -> Iterator[Claim]:
     exhibits = {"strength": _chart(results, leading + others)}
     if leading:
         quoted = leading[0]
-        title = f"{_both(quoted, words)} interact most strongly in {subject(words, leading)}."
+        title = f"In {subject(words, leading)}, the strongest interaction is between {_both(quoted, words)}."
         text = (
             f"For {words.model(quoted.model)}, their joint effect on the {words.quantity} typically differs "
             f"from the sum of their separate effects by {words.size.span([quoted])}."
         )
         if others:
-            strongest = f"{_both(others[0], words)} interact" if len(rivals) == 1 else "other pairs interact"
-            text += f" In {subject(words, others)}, {strongest} more."
+            strongest = _both(others[0], words) if len(rivals) == 1 else "other features"
+            text += f" In {subject(words, others)}, the strongest is between {strongest}."
         yield Claim(title, text, leading, exhibits)
     for card in filter(_is_additive, results.models):
         cause = "keeping predictions within range" if words.is_amount else "converting to a probability"

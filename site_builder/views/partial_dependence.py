@@ -134,5 +134,12 @@ def bundles(results: Results, feature: str) -> Chart:
     return Chart(
         title,
         drawing,
-        Table([f"Change from the lowest value to the highest, in {words.change_unit}", "Lowest line", "Highest line"], rows),
+        Table(
+            [
+                f"Change from the lowest value to the highest, in {words.change_unit}",
+                "Lowest line",
+                "Highest line",
+            ],
+            rows,
+        ),
     )

@@ -126,9 +126,9 @@ def test_every_problem_is_red_on_the_page_of_its_analysis(draft):
 def test_no_page_says_that_it_found_nothing_where_there_is_a_problem(draft):
     everything, found = html.unescape(" ".join(pages(draft).values())), problems(draft)
     for metric, all_clear in {
-        "leak": "No leak stood out",
-        "proxy": "No single feature stood out as a proxy",
-        "drift": "No drift stood out",
+        "leak": "No target leakage was found",
+        "proxy": "No single feature was found to be a proxy",
+        "drift": "No data drift was found",
         "group_fairness": "Every gap by sex is within tolerance",
     }.items():
         assert found.where(metric) and all_clear not in everything, metric

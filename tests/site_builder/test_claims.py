@@ -58,7 +58,8 @@ def test_gaps_and_rare_values_count_in_partial_dependence(tmp_path):
     importance = {item["feature"]: item["value"] for item in published(tmp_path).where("importance")}
     assert min(importance["income"], importance["late"]) > 10 * importance["age"]
     assert re.search(
-        r"As “income” goes up, .{,60}; where that is not recorded, the chance is (50\.[5-9]|51\.[0-4])%", page
+        r"As “income” goes up, .{,60}\. Where it is not recorded, the probability is (50\.[5-9]|51\.[0-4])%",
+        page,
     )
 
 
@@ -70,7 +71,7 @@ def test_a_proxy_for_the_fifth_group_is_found(tmp_path):
 
 def test_a_search_for_leaks_that_could_not_run_is_no_pass(tmp_path):
     home, page = pages(tmp_path, scored(1000).assign(y=lambda table: table.x.rank() <= 14), "shortcuts")
-    assert "leak the outcome? too few" in home and "No leak stood out" not in page
+    assert "target leakage? too few" in home and "No target leakage was found" not in page
 
 
 def test_a_search_of_few_rows_does_not_read_as_clean(tmp_path):
@@ -101,7 +102,7 @@ def test_a_leak_that_no_model_reads_is_no_headline_and_passes_the_gate(tmp_path)
     write_study(tmp_path, table, {"gates": [gate]}, analyses=["shortcuts"], **domain)
     assert command("build", tmp_path) == 0 and command("check", tmp_path) == 0
     home, page = text(tmp_path, "index", "results/d/shortcuts")
-    assert "gives the outcome away" not in home and "No audited model reads it" in page
+    assert "almost perfectly" not in home and "only possible leaks are in columns that no model reads" in page
 
 
 def test_a_sum_is_one_leak_and_a_lean_says_which_way(tmp_path):
@@ -117,9 +118,13 @@ def test_a_sum_is_one_leak_and_a_lean_says_which_way(tmp_path):
     )
     assert command("run", tmp_path) == 0
     home, shortcuts = text(tmp_path, "index", "results/d/shortcuts")
-    assert home.count("“price” can be worked out exactly from “part” and “rest”") == 1
     assert (
-        "1 possible leak" in shortcuts and "Where sex is M, m predicts 2" in home and "euros too low" in home
+        home.partition("Problems")[2].count("“price” can be calculated exactly from “part” and “rest”") == 1
+    )
+    assert (
+        shortcuts.count("can be calculated exactly") == 1
+        and "Where sex is M, m predicts 2" in home
+        and "euros too low" in home
     )
 
 
@@ -134,7 +139,10 @@ def test_a_copy_of_the_class_is_listed_once(tmp_path):
     )
     assert command("run", tmp_path) == 0
     home, slices = text(tmp_path, "index", "results/d/slices")
-    assert home.count("“copy” alone all but gives 3 classes") == 1 and "with the same decision" in slices
+    assert (
+        home.partition("Problems")[2].count("“copy” alone predicts 3 classes") == 1
+        and "with the same decision" in slices
+    )
 
 
 def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):
@@ -188,4 +196,4 @@ def test_a_curve_that_falls_as_far_as_it_rises_is_no_mere_dip(tmp_path):
     _, page = pages(
         tmp_path, loans(), "ale", lambda frame: 0.1 + ((frame.age - 44) / 30) ** 2, expect={"age": "rises"}
     )
-    assert "moves the other way" in page and "That holds" not in page
+    assert "reverses the expected trend in “age”." in page and "overall trend is as expected" not in page

@@ -59,8 +59,8 @@ def test_a_waterfall_holds_every_principal_reason_and_tells_a_near_threshold_apa
         ([0.1, 0.2, 0.3], "rises"),
         ([0.1, 0.3, 0.12], "rises then falls"),
         ([0.3, 0.1, 0.25], "falls then rises"),
-        ([0.2, 0.3, 0.1, 0.2], "wavers"),
-        ([0.1, 0.101, 0.1], "barely moves"),
+        ([0.2, 0.3, 0.1, 0.2], "fluctuates"),
+        ([0.1, 0.101, 0.1], "barely changes"),
     ],
 )
 def test_the_way_of_a_curve(curve, expected):

@@ -18,7 +18,9 @@ def test_the_gravest_finding_leads_once_and_what_was_not_tested_says_so(tmp_path
     first, second, *rest = re.findall(
         r"<li>(.*?)</li>", re.search(r'<ol class="problems">.*?</ol>', read("index.md"))[0]
     )
-    assert "“fee” alone all but gives the outcome away" in first and "results/d/shortcuts.html" in first
+    assert (
+        "“fee” alone predicts the outcome almost perfectly" in first and "results/d/shortcuts.html" in first
+    )
     assert "(worst of the 2 models that show it)" in second and "job “none”" in second
     assert not any("job “none”" in item for item in rest)
     assert re.search(

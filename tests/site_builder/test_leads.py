@@ -47,7 +47,7 @@ def test_a_model_that_leans_on_a_date_must_be_tested_on_later_rows(tmp_path, tre
         **split,
     )
     assert ("Errors on later rows may be far larger" in home.partition("Open questions")[2]) == is_asked
-    assert ("set “split”" in home) == ("Errors on later rows" in performance) == is_asked
+    assert ("Set “split”" in home) == ("Errors on later rows" in performance) == is_asked
 
 
 @pytest.mark.parametrize(("shift", "said"), [(-2, "too low"), (2, "too high"), (0, None)])

@@ -33,10 +33,10 @@ DIFFERS = Verdict("differs", "notice", "ALE and partial dependence disagree")
 EXPECTATION = Metric[Stretch](
     "expectation",
     Unit.OUTPUT_CHANGE,
-    "the change over the stretch that tells most against `expect`",
+    "the change over the range that most contradicts `expect`",
     (
-        Verdict("contradicted", "problem", "a stretch surely runs the other way"),
-        Verdict("inconclusive", "open", "none does, nor does the whole curve surely run as expected"),
+        Verdict("contradicted", "problem", "part of the curve clearly runs the other way"),
+        Verdict("inconclusive", "open", "the curve neither clearly follows nor contradicts the trend"),
         Verdict("consistent", "pass", "the curve runs as expected"),
     ),
     Stretch,
@@ -50,7 +50,7 @@ SPEC = Analysis(
         Metric(
             "dependence_gap",
             Unit.OUTPUT_CHANGE,
-            "ALE less partial dependence",
+            "ALE minus partial dependence",
             (DIFFERS,),
             witnesses=("importance",),
         ),

@@ -23,11 +23,11 @@ EXCITATION = Metric[Change](
 SPEC = Analysis(
     "attention",
     (
-        Metric("mask", Unit.SHARE, "a feature's part of the attention of step `at`, overall or for a `row`"),
+        Metric("mask", Unit.SHARE, "a feature's share of the attention of step `at`, overall or for a `row`"),
         EXCITATION,
         Metric("base", Unit.OUTPUT, "for a `row`: the prediction for the average input"),
         Metric("prediction", Unit.OUTPUT, "for a `row`"),
-        Metric("integrated_gradient", Unit.OUTPUT_CHANGE, "for a `row`: a feature's credit"),
+        Metric("integrated_gradient", Unit.OUTPUT_CHANGE, "for a `row`: a feature's attribution"),
     ),
     WithEffort,
     tasks=EVERY_TASK,

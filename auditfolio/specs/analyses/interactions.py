@@ -5,7 +5,7 @@ from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, U
 
 SPEC = Analysis(
     "interactions",
-    (Metric("strength", Unit.OUTPUT_CHANGE, "how far `feature` and `group` together depart from their sum"),),
+    (Metric("strength", Unit.OUTPUT_CHANGE, "the strength of the interaction of `feature` and `group`"),),
     WithEffort,
     tasks=EVERY_TASK,
     order=60,

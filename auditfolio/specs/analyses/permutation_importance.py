@@ -7,9 +7,9 @@ SPEC = Analysis(
     "permutation_importance",
     (
         Metric("auc_drop", Unit.NUMBER, "the AUC lost when `feature` is shuffled"),
-        Metric("brier_rise", Unit.NUMBER, "the Brier score gained"),
-        Metric("rmse_rise", Unit.OUTPUT_CHANGE, "for an amount: the root mean square error gained"),
-        Metric("r2_drop", Unit.NUMBER, "for an amount: the R² lost"),
+        Metric("brier_rise", Unit.NUMBER, "the rise in Brier score"),
+        Metric("rmse_rise", Unit.OUTPUT_CHANGE, "in regression: the rise in RMSE"),
+        Metric("r2_drop", Unit.NUMBER, "in regression: the R² lost"),
     ),
     WithEffort,
     tasks=WITH_OUTCOME,

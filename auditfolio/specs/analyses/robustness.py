@@ -44,7 +44,7 @@ class ScoreShift(Detail):
     mean_is: Literal["higher", "lower"] | None
 
 
-DRIFTED = Verdict("drifted", "problem", "the held-out rows surely differ from the training rows")
+DRIFTED = Verdict("drifted", "problem", "the held-out rows clearly differ from the training rows")
 MASKED = Verdict(
     "inconclusive", "open", "the gradients are flat or misleading, so a better attack may flip far more"
 )
@@ -74,13 +74,16 @@ SPEC = Analysis(
             "worst_flips", Unit.SHARE, "those that the worst change found of that size flips", detail=Moved
         ),
         Metric(
-            "noise_move", Unit.OUTPUT_CHANGE, "how far that noise moves an amount, on average", detail=Moved
+            "noise_move",
+            Unit.OUTPUT_CHANGE,
+            "how far that noise moves a prediction, on average",
+            detail=Moved,
         ),
         Metric("worst_move", Unit.OUTPUT_CHANGE, "how far the worst change found moves it", detail=Moved),
         Metric(
             "drift",
             Unit.NUMBER,
-            "the AUC with which `feature` tells held-out rows",
+            "the AUC with which `feature` identifies held-out rows",
             (DRIFTED,),
             Shift | Detail,
             of_table=True,
@@ -89,14 +92,14 @@ SPEC = Analysis(
         Metric(
             "detectable_drift",
             Unit.NUMBER,
-            "the AUC of a drift that is found four times in five",
+            "the AUC of a drift that is found with 80% power",
             (COULD_MISS,),
             of_table=True,
         ),
         Metric(
             "score_drift",
             Unit.NUMBER,
-            "the AUC with which the model's score tells held-out rows",
+            "the AUC with which the model's score identifies held-out rows",
             (DRIFTED,),
             ScoreShift,
             witnesses=("detectable_score_drift",),

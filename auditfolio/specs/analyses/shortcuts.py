@@ -91,16 +91,16 @@ class Filled(Detail):
 
 LEAKS = Verdict("suspect", "problem", "it may give the outcome away")
 UNREAD = Verdict("unread", "notice", "it may give the outcome away, but no audited model reads it")
-DOMINANT = Verdict("dominant", "open", "it carries much of a strong model's lift: ask when it is filled in")
+DOMINANT = Verdict("dominant", "open", "it gives much of a strong model's lift: ask when it is filled in")
 LEANS_ON_DATE = Verdict(
     "leans_on_date", "open", "the model needs a date, and was not tested on later rows: set `split`"
 )
-STANDS_IN = Verdict("suspect", "problem", "it tells the group with an AUC surely over 0.7")
+STANDS_IN = Verdict("suspect", "problem", "it identifies the group with an AUC clearly over 0.7")
 
 LEAK = Metric[Leak | PureState | Sum](
     "leak",
     Unit.NUMBER,
-    "by its `kind`, an AUC (for an amount, a rank correlation), an R² or a share",
+    "by its `kind`, an AUC (in regression, a rank correlation), an R² or a share",
     (LEAKS, UNREAD),
     Leak | PureState | Sum,
     of_table=True,
@@ -117,7 +117,7 @@ LIFT_SHARE = Metric[Lift | CorrelationLift](
 PROXY = Metric[OfAttribute](
     "proxy",
     Unit.NUMBER,
-    "the AUC with which `feature` tells `group`",
+    "the AUC with which `feature` identifies `group`",
     (STANDS_IN,),
     OfAttribute,
     of_table=True,
@@ -127,7 +127,7 @@ PROXY = Metric[OfAttribute](
 REVEALS = Metric[OfAttribute](
     "reveals",
     Unit.NUMBER,
-    "the same, for a feature that is no proxy",
+    "the same, for a feature that is not a proxy",
     detail=OfAttribute,
     of_table=True,
     keys=("attribute",),
@@ -142,12 +142,16 @@ PROXY_CHECKS = Metric[GroupsSearched](
 SCORE_GAP = Metric[BetweenGroups](
     "score_gap",
     Unit.OUTPUT_CHANGE,
-    "a group's mean score less the reference's",
+    "a group's mean score minus the reference group's",
     detail=BetweenGroups,
     keys=("attribute",),
 )
 CARRIES = Metric[BetweenGroups](
-    "carries", Unit.OUTPUT_CHANGE, "a feature's part of that gap", detail=BetweenGroups, keys=("attribute",)
+    "carries",
+    Unit.OUTPUT_CHANGE,
+    "a feature's part of that difference",
+    detail=BetweenGroups,
+    keys=("attribute",),
 )
 
 SPEC = Analysis(
@@ -155,12 +159,12 @@ SPEC = Analysis(
     (
         LEAK,
         Metric("auc_alone", Unit.NUMBER, "the AUC of one feature", of_table=True),
-        Metric("correlation_alone", Unit.NUMBER, "its rank correlation with an amount", of_table=True),
+        Metric("correlation_alone", Unit.NUMBER, "its rank correlation with the target", of_table=True),
         Metric("leak_checks", Unit.COUNT, "features searched for leaks", (TOO_FEW,), of_table=True),
         Metric(
             "detectable_leak",
             Unit.NUMBER,
-            "the AUC, or rank correlation, of a column that the search finds four times in five",
+            "the AUC, or rank correlation, of a column that the search finds with 80% power",
             (COULD_MISS,),
             of_table=True,
         ),
@@ -170,14 +174,14 @@ SPEC = Analysis(
         Metric(
             "revealed_together",
             Unit.NUMBER,
-            "the AUC with which all other features tell `group`",
+            "the AUC with which all other features identify `group`",
             of_table=True,
         ),
         PROXY_CHECKS,
         Metric(
             "detectable_proxy",
             Unit.NUMBER,
-            "the AUC of a proxy for `feature` that is found four times in five, in the hardest `group`",
+            "the AUC of a proxy for `feature` that is found with 80% power, in the hardest `group`",
             (COULD_MISS,),
             of_table=True,
         ),
@@ -186,7 +190,7 @@ SPEC = Analysis(
         *(replace(metric, of_media=True) for metric in IMAGE_METRICS),
         Metric("auc_lost", Unit.NUMBER, "when `feature` is not available", (LEANS_ON_DATE,), Filled),
         Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", (LEANS_ON_DATE,), Filled),
-        Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", (LEANS_ON_DATE,), Filled),
+        Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, in regression", (LEANS_ON_DATE,), Filled),
         Metric("decisions_changed", Unit.SHARE, "likewise", detail=Filled),
         *(replace(metric, of_media=True) for metric in WORD_METRICS),
     ),

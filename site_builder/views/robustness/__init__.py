@@ -34,7 +34,9 @@ SCORECARD = [
 
 def describe(finding: Finding, words: Words) -> str:
     words = words.whole.of_output(finding.output)
-    return noise.describe(finding, words) if finding.metric in noise.METRICS else drift.describe(finding, words)
+    return (
+        noise.describe(finding, words) if finding.metric in noise.METRICS else drift.describe(finding, words)
+    )
 
 
 def claims(results: Results) -> Iterator[Claim]:

@@ -52,7 +52,9 @@ def _separation(finding: Finding, words: Words, auc: str) -> str:
     figure = f"with an AUC of {auc}, where 0.5 means no drift."
     if not isinstance(finding.detail, ScoreShift):
         return f"{words.quoted(finding.feature)} separates held-out rows from training rows {figure}"
-    way = f" It is {finding.detail.mean_is} on average in the held-out rows." if finding.detail.mean_is else ""
+    way = (
+        f" It is {finding.detail.mean_is} on average in the held-out rows." if finding.detail.mean_is else ""
+    )
     return (
         f"For {words.model(finding.model)}, the {_output_noun(words.whole.of_output(finding.output))} "
         f"separates held-out rows from earlier rows {figure}{way}"

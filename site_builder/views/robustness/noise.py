@@ -45,7 +45,8 @@ def _features(finding: Finding[Moved]) -> str:
 
 def describe(finding: Finding[Moved], words: Words) -> str:
     """Return a sentence on one model's response to a perturbation of one size."""
-    cause = f"{capitalised(_cause(finding.metric))} (up to {finding.at} standard deviations, in {_features(finding)})"
+    extent = f"up to {finding.at} standard deviations, in {_features(finding)}"
+    cause = f"{capitalised(_cause(finding.metric))} ({extent})"
     model = words.model(finding.model)
     if finding.metric.endswith("move"):
         return f"{cause} moves the prediction of {model} by {words.size.full(finding)} on average."
@@ -100,7 +101,8 @@ def _title(largest: Finding, words: Words) -> str:
     """Return a sentence on how much slight noise matters, from its largest effect on any model."""
     if words.is_amount:
         is_small = largest.figure < SMALL_MOVE * words.scale
-        return f"Slight noise {'changes predictions little' if is_small else 'can change predictions noticeably'}."
+        effect = "barely changes the predictions" if is_small else "can change the predictions noticeably"
+        return f"Slight noise {effect}."
     if not largest.value:
         return "Slight noise flipped no decision."
     if largest.figure < FRAGILE_SHARE / 2:
@@ -144,5 +146,7 @@ def cell(results: Results, model: str) -> Entry:
         return NOT_TESTED
     shown = share_cell(noise)
     if words.is_amount:
-        shown = Entry(words.size.span([noise]), (f"({words.size.interval(noise)})",), badge(noise), finding=noise)
+        shown = Entry(
+            words.size.span([noise]), (f"({words.size.interval(noise)})",), badge(noise), finding=noise
+        )
     return replace(shown, notes=(*shown.notes, f"noise in {_features(noise)}"))

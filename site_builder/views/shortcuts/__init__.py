@@ -60,7 +60,9 @@ def _leaks_cell(results: Results, model: str) -> Entry:
     if dated := [item for item in on_dates(results) if item.model == model]:
         return Entry("", (f"not tested on later {words.rows}",), badge(dated[0]), finding=dated[0])
     if top := lift.dominant_column(results):
-        return Entry("", (f"is {words.quoted(top.feature)} known before the decision?",), badge(top), finding=top)
+        return Entry(
+            "", (f"is {words.quoted(top.feature)} known before the decision?",), badge(top), finding=top
+        )
     if (unread := results.one(LEAK)) and not (search and search.verdict):
         return Entry("", ("only in columns that no model reads",), badge(unread), finding=unread)
     return search_cell([], search, nothing="No leak found")

@@ -148,7 +148,9 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim(_title(leak, words), text, [leak], exhibits, UNSOUND, "leak", _action(leak, words))
     if rest := found[len(named) :]:
         title = f"There are {spelt(len(rest))} more possible leaks."
-        action = "Check when each of these columns is filled in, and remove any that comes after the decision."
+        action = (
+            "Check when each of these columns is filled in, and remove any that comes after the decision."
+        )
         yield Claim(title, "Each may give the outcome away.", rest, exhibits, UNSOUND, "leak", action)
     if short := results.one("leak_checks", verdict="too_few"):
         yield Claim("The search for target leakage is incomplete.", describe_search(short, words), [short])

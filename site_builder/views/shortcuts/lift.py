@@ -56,11 +56,12 @@ def claims(results: Results) -> Iterator[Claim]:
     if top := dominant_column(results):
         feature = words.quoted(top.feature)
         text = (
-            f"It accounts for {PERCENT.value(top)} of the improvement over guessing. {_comparison(top, words)}"
+            f"It accounts for {PERCENT.value(top)} of the improvement over guessing, which may be legitimate "
+            f"or a mild leak. {_comparison(top, words)}"
         )
         shares = table(results)
         yield Claim(
-            f"{feature} is so predictive that it could be a leak.",
+            f"{feature} provides much of the predictive power.",
             text,
             [top],
             {shares.name: shares},

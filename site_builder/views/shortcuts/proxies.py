@@ -84,7 +84,9 @@ def claims(results: Results) -> Iterator[Claim]:
 
 def _named(words: Words, names: list[str | None], last: str) -> str:
     """Return the sensitive columns' labels, or their number if they are many."""
-    return f"{spelt(len(names))} sensitive columns" if names[NAMED:] else listed(map(words.label, names), last)
+    return (
+        f"{spelt(len(names))} sensitive columns" if names[NAMED:] else listed(map(words.label, names), last)
+    )
 
 
 def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim:
@@ -105,7 +107,7 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
         {shown.name: shown},
         CAVEAT + max(0, top.interval[0] - CHANCE_AUC),
         story=f"group {attribute}",
-        action=f"Check that any use of {feature} is justified, since it can stand in for {words.label(attribute)}.",
+        action=f"Check that any use of {feature} is justified, since it reveals {words.label(attribute)}.",
     )
 
 
@@ -123,7 +125,8 @@ def _closest(results: Results, names: list[str | None]) -> tuple[str, list[Findi
     singles = largest_first(single for single, _ in best if single)[:1]
     joint = largest_first(together for _, together in best if together)[:1]
     sentences = [
-        f"The closest, {words.quoted(item.feature)}, identifies {_identifies(item, words, DECIMAL.value(item))}."
+        f"The closest, {words.quoted(item.feature)}, identifies "
+        f"{_identifies(item, words, DECIMAL.value(item))}."
         for item in singles
     ] + [
         f"All features together reach {DECIMAL.value(item)} for {words.label(item.feature)}."
@@ -144,7 +147,11 @@ def _summary(results: Results, names: list[str | None]) -> Table:
         return entry(finding, DECIMAL, feature, f"for “{words.group(attribute, finding.group)}”")
 
     return Table(
-        ["Sensitive column", "Best single feature: AUC (0.5 is guessing)", "All other features together: AUC"],
+        [
+            "Sensitive column",
+            "Best single feature: AUC (0.5 is guessing)",
+            "All other features together: AUC",
+        ],
         [(words.label(name), [show(item, name) for item in _best(results, name)]) for name in names],
     )
 
@@ -159,7 +166,10 @@ def table(results: Results, attribute: str) -> Table:
     labelled += [("All other features together", item) for item in together]
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
-        [(label, [Entry(words.group(attribute, item.group)), entry(item, DECIMAL)]) for label, item in labelled],
+        [
+            (label, [Entry(words.group(attribute, item.group)), entry(item, DECIMAL)])
+            for label, item in labelled
+        ],
         name=f"What tells the {words.label(attribute)}",
     )
 
