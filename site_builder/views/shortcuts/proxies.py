@@ -1,6 +1,6 @@
 """Proxies: features from which a sensitive group can be inferred."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.claims import Claim
@@ -82,7 +82,7 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim(title, *_closest(results, allowed), exhibits)
 
 
-def _named(words: Words, names: list[str | None], last: str) -> str:
+def _named(words: Words, names: Sequence[str | None], last: str) -> str:
     """Return the sensitive columns' labels, or their number if they are many."""
     return (
         f"{spelt(len(names))} sensitive columns" if names[NAMED:] else listed(map(words.label, names), last)
@@ -118,7 +118,7 @@ def _best(results: Results, attribute: str | None) -> tuple[Finding | None, Find
     return max(singles, key=size, default=None), max(together, key=size, default=None)
 
 
-def _closest(results: Results, names: list[str | None]) -> tuple[str, list[Finding]]:
+def _closest(results: Results, names: Sequence[str | None]) -> tuple[str, list[Finding]]:
     """Return sentences on what best predicts these attributes, and the finding that they quote first."""
     words = results.words
     best = [_best(results, name) for name in names]
@@ -136,7 +136,7 @@ def _closest(results: Results, names: list[str | None]) -> tuple[str, list[Findi
     return " ".join(sentences), singles
 
 
-def _summary(results: Results, names: list[str | None]) -> Table:
+def _summary(results: Results, names: Sequence[str | None]) -> Table:
     """Return a table of how well the best single feature, and all together, predict each attribute."""
     words = results.words
 
