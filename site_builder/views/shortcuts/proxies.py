@@ -125,8 +125,8 @@ def _closest(results: Results, names: Sequence[str | None]) -> tuple[str, list[F
     singles = largest_first(single for single, _ in best if single)[:1]
     joint = largest_first(together for _, together in best if together)[:1]
     sentences = [
-        f"The closest, {words.quoted(item.feature)}, identifies "
-        f"{_identifies(item, words, DECIMAL.value(item))}."
+        f"The closest, {words.quoted(item.feature)}, has an AUC of {DECIMAL.value(item)} for "
+        f"{words.label(_attribute(item))}, where 0.5 is guessing."
         for item in singles
     ] + [
         f"All features together reach {DECIMAL.value(item)} for {words.label(item.feature)}."
