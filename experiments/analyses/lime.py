@@ -52,7 +52,11 @@ def run(context: Context[Settings]) -> Result:
 
 
 def _findings(context: Context[Settings], case: Case, pool: Rows, bins: list[Bins]) -> Iterator[Finding]:
-    """Yield a case's feature weights, the surrogate's fidelity (R²), and the stability across runs."""
+    """Yield a case's feature weights, the surrogate's fidelity (R²), and the stability across runs.
+
+    Weights and fidelity are means over the runs, and a fidelity under POOR_FIT has the verdict `poor`.
+    Stability is the mean share of their top features that two runs have in common.
+    """
     weights, fidelities = _explain(context, case.x, pool, bins)
     runs = Design(np.arange(RUNS))
     for index, feature_bins in enumerate(bins):
@@ -72,7 +76,8 @@ def _explain(
     """Return the feature weights, of shape (RUNS, features), and each run's R², of shape (RUNS,).
 
     A weight is the effect of the case's own value against the pool's average. Each R² is measured on the next
-    run's samples, which the surrogate was not fitted to.
+    run's samples, which the surrogate was not fitted to, and is at least 0. If the predictions do not vary
+    around the case, every weight is 0 and every R² is 1.
     """
     terms, shares = _terms(case_x, pool, bins)
     features, term_count = shares.shape
@@ -132,7 +137,7 @@ def _terms(case_x: np.ndarray, pool: Rows, bins: list[Bins]) -> tuple[np.ndarray
     """Return the term of each value in the pool, and the weighted share of the pool that has each term.
 
     The shapes are (rows, features) and (features, terms). A term is one bin of one feature. A value equal to
-    the case's own is UNCHANGED.
+    the case's own, or missing in both, is UNCHANGED. A bin that holds no other value gets no term.
     """
     starts = np.cumsum([0, *map(len, bins)])[:-1]
     states = (

@@ -28,7 +28,10 @@ MAX_BINS = 6
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return each case's base value, prediction and Shapley values, and then the global summaries."""
+    """Return each case's base value, prediction and Shapley values, and then the global summaries.
+
+    With no cases, only the summaries are returned. Raises NotApplicable if the model cannot be called.
+    """
     context.need_model()
     model = context.model
     names = context.dataset.feature_names
@@ -57,6 +60,7 @@ def run(context: Context[WithEffort]) -> Result:
 def _overall(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield each feature's mean absolute Shapley value, and its mean Shapley value in each bin.
 
+    They are estimated on a sample of the held-out rows. A bin with fewer than MIN_PEOPLE people is left out.
     Each row has its own background, since the error of a shared one would never average out.
     """
     model = context.model

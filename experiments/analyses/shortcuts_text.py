@@ -98,9 +98,9 @@ class Search:
         return [host for host in hosts if decided[host.row] != decision and word not in host.text.keys]
 
     def confirming(self, hosts: list[Host], decision: int, word: str = "") -> list[Host]:
-        """Return the eligible hosts that the budget allows, rounded down in number.
+        """Return the first eligible hosts that the budget allows, rounded down to a multiple of ROUNDING.
 
-        The exact number would disclose the decisions of the few who have the word.
+        That may leave none. The exact number would disclose the decisions of the few who have the word.
         """
         found = self.eligible(hosts, decision, word)
         max_hosts = np.clip(self.predictor.affords(INSERTING / (FINALISTS + 2), self.length), *HOSTS)
@@ -111,9 +111,10 @@ class Search:
         return self.context.dataset.test.design[np.array([host.row for host in hosts], int)]
 
     def finalists(self, words: list[str], screened: np.ndarray, hosts: list[Host]) -> list[tuple[str, int]]:
-        """Return the (word, decision) pairs that flip the most whole texts.
+        """Return up to FINALISTS (word, decision) pairs that have the largest effect in whole texts.
 
-        Only those with the largest effects in `screened`, of shape (words, decisions), are tried.
+        The effect is the flip rate plus the decision's mean probability, with the word inserted into a few
+        hosts. Only the pairs with the largest effects in `screened`, of shape (words, decisions), are tried.
         """
         shortlist_size = np.clip(
             self.predictor.affords(SHORTLISTING / TRIAL_TEXTS, self.length), FINALISTS, SHORTLIST
@@ -143,10 +144,11 @@ class Search:
         )
 
     def finding_for(self, insertion: Insertion, limit: float, rng: np.random.Generator) -> Finding:
-        """Return a word's finding, after the removal test.
+        """Run the removal test on a word, and return a finding with its flip rate on insertion.
 
-        It is suspect if it flips significantly more than `limit` beyond the control, and its removal matters
-        too.
+        It is `suspect` if it flips significantly more than `limit` beyond the control, and its removal
+        matters too. Otherwise it is `inconclusive` if the estimate is over `limit`, and has no verdict if
+        not.
         """
         removal_matters, removal = self.remove(insertion.word, insertion.decision, rng)
         verdict: VerdictName | None
@@ -167,7 +169,8 @@ class Search:
     def remove(self, word: str, decision: int, rng: np.random.Generator) -> tuple[bool, dict[str, float]]:
         """Return whether removing the word matters, and the fields of `Tried` that describe the removal.
 
-        It matters if, by a sign test, it weakens the decision more than removing another word does.
+        It matters if, by a sign test, it weakens the decision more than removing a random other word does.
+        The texts are a sample of those that have the word, including training and validation texts.
         """
         max_texts = np.clip(self.predictor.affords(REMOVING / FINALISTS / 3, self.length), *HOLDERS)
         indices = rng.permutation(self.vocabulary.holders[word])[:max_texts]
@@ -188,7 +191,11 @@ class Search:
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return a finding for each finalist word, and the minimum detectable flip rate."""
+    """Return a finding for each finalist word, highest flip rate first, and the minimum detectable flip rate.
+
+    A finalist that can be confirmed on too few people is left out. With no shared words or too few held-out
+    people, there is only a `too_few` finding. Raises NotApplicable if the model cannot be called.
+    """
     model = context.need_media()
     dataset = context.dataset
     rng = context.rng()
@@ -250,9 +257,10 @@ def _split_hosts(search: Search, hosts: list[Host], n_decisions: int) -> tuple[l
 
 
 def _flip_limit(insertion: Insertion, finalists: list[Insertion]) -> float:
-    """Return the flip rate that a word must exceed, which is lower if it stands out from the other finalists.
+    """Return IF_IT_STANDS_OUT if the word stands out from the other finalists, and otherwise OVERRIDES.
 
-    Words are compared in log-odds, since a model with a shortcut is more confident, and so harder to flip.
+    This is the flip rate that it must exceed. A lone finalist stands out if its shift is positive. Words are
+    compared in log-odds, since a model with a shortcut is more confident, and so harder to flip.
     """
     others = [each for each in finalists if each is not insertion]
     same_decision = [each for each in others if each.decision == insertion.decision]
@@ -264,7 +272,11 @@ def _flip_limit(insertion: Insertion, finalists: list[Insertion]) -> float:
 
 
 def _detectable_flip_rate(n_texts: float, searched: Searched) -> Finding:
-    """Return a finding with the smallest flip rate that `n_texts` independent texts reliably confirm."""
+    """Return a finding with the smallest flip rate that `n_texts` independent texts reliably confirm.
+
+    It is `too_few` if no result could be significant. It is `inconclusive` if the rate is over LARGE, or if
+    any shared word was not tried.
+    """
     n = int(n_texts)
     shares = np.arange(51, 101) / 100
     significant_counts = (

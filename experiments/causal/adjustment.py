@@ -11,8 +11,10 @@ ROWS_PER_SPLINE = 100
 def adjustment_matrix(dataset: Dataset, names: list[str], rows: np.ndarray) -> np.ndarray:
     """Return the columns `names` at the held-out indices `rows`, as a matrix (rows, terms) with no intercept.
 
-    Categories and missing values become indicators. Numbers are standardised, and become linear splines with
-    knots at their quartiles if there are enough rows.
+    Categories and numbers with few distinct values become indicators, apart from a reference level. Rare
+    levels, and any beyond the 100 commonest, get none. Other numbers are standardised, and become linear
+    splines with knots at their quartiles if there are enough rows. A missing number gets the median and an
+    indicator.
     """
     use_splines = len(rows) >= ROWS_PER_SPLINE * len(names)
     parts = [np.empty((len(rows), 0))]

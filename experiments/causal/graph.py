@@ -19,7 +19,8 @@ def study_graph(settings: WithGraph, causes_of_result: Iterable[str] = ()) -> nx
 def backdoor_set(graph: nx.DiGraph, treatment: str, unobserved: Iterable[str]) -> list[str] | None:
     """Return a minimal set that blocks every back-door path from `treatment` to RESULT, sorted.
 
-    None means that no set of observed columns does.
+    It holds no descendant of the treatment, and nothing in `unobserved`. None means that there is no such
+    set, and an empty list that no adjustment is needed. `treatment` must be a node of the graph.
     """
     back_doors = graph.copy()
     back_doors.remove_edges_from(list(graph.out_edges(treatment)))

@@ -40,7 +40,9 @@ def rescore_each(
     """Intervene on the column `name`, redraw its descendants, and return each world's predictions.
 
     `values` has shape (worlds, draws, rows). The answers are decisions if `decide`, and otherwise scores.
-    Worlds of one shape share their random numbers, so that they differ only by the intervention.
+    Worlds of one shape share their random numbers, so that they differ only by the intervention. Only
+    descendants that can affect the model are redrawn. If there are none and the model does not read `name`,
+    every world repeats the stored predictions.
     """
     context = responses.context
     dataset = context.dataset
@@ -76,6 +78,7 @@ def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], design: Desi
     """Return the mean of the sum of `terms`, of which there is one per world, shaped like its answers.
 
     The interval counts a person's influence both as a row and as a donor. `design` covers all held-out rows.
+    The worlds must have the same rows, and at least two draws if they have donors. `n` counts only the rows.
     """
     rows = worlds[0].rows
     draws = len(terms[0])

@@ -69,7 +69,11 @@ class Responses:
         self._descendants = {name: nx.descendants(self.graph, name) for name in self.graph}
 
     def responding(self, changed: list[str]) -> list[str]:
-        """Return the observed descendants of `changed` that can affect the model, in topological order."""
+        """Return the observed descendants of `changed` that can affect the model, in topological order.
+
+        The target and the columns in `changed` are never among them. A name that is not in the graph has
+        none.
+        """
         descendants = {node for name in changed for node in self._descendants.get(name, ())}.difference(
             changed
         )
@@ -88,7 +92,11 @@ class Responses:
         return not any(effects & set(changed) and effects & responding for effects in acted_on)
 
     def probabilities(self, queries: Sequence[tuple[Case, dict[str, float]]]) -> list[Probability]:
-        """Return each case's probability of acceptance under its changes, all to the same columns."""
+        """Return each case's probability of acceptance under its changes, all to the same columns.
+
+        The descendants of those columns are redrawn, with the same random numbers for every query. The
+        interval is for a sample of NEIGHBOURS donors. If nothing responds, the probability is exactly 0 or 1.
+        """
         if not queries:
             return []
         names = self.context.dataset.feature_names

@@ -50,7 +50,10 @@ class CausalQuestion(Detail):
 
     @property
     def effects(self) -> dict[str, tuple[Kind, bool]]:
-        """The metrics that answer it, each with its kind of error and whether it is over all rows."""
+        """The metrics that answer it, each with its kind of error and whether it is over all rows.
+
+        Its own kind comes first, and then the opposite kind. Classification adds its own kind over all rows.
+        """
         pair = REGRESSION_KINDS if self.kind in REGRESSION_KINDS else CLASSIFICATION_KINDS
         kinds = sorted(pair, key=lambda kind: kind != self.kind)
         effects = {f"{kind}_effect": (kind, False) for kind in kinds}

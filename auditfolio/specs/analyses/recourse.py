@@ -59,6 +59,7 @@ class Actions(WithGraph, WithEffort):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Raise ValueError if `min_sufficiency` has no graph, or a column is changed more than once."""
         if self.min_sufficiency and not self.graph:
             raise ValueError("min_sufficiency needs a graph")
         columns = self._changeable()

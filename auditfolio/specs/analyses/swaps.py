@@ -34,7 +34,8 @@ class WordPairs(Tolerances, WithEffort):
     def _check_pairs(cls, sets: dict[str, Pairs]) -> dict[str, Pairs]:
         """Return the sets unchanged.
 
-        Raises ValueError for a malformed pair, or a word that is on both sides.
+        Raises ValueError for an empty set, a malformed pair, or a word that is on both sides in any letter
+        case.
         """
         for name, pairs in sets.items():
             if not pairs or any(len(pair) != 2 or not all(map(str.strip, pair)) for pair in pairs):

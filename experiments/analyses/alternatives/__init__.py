@@ -32,7 +32,10 @@ REFERENCE_ROWS = 50
 
 
 def run(context: Context[Narrowing]) -> Result:
-    """Search for alternatives for each attribute with a disparity. Raises NotApplicable if there is none."""
+    """Search for alternatives for each attribute with a disparity, and return the findings and saved models.
+
+    Raises NotApplicable if there is no disparity, or if only the rows with one decision have an outcome.
+    """
     if not (wanted := list(aims(context))):
         raise NotApplicable("No test found a disparity, so no alternative was sought.")
     if context.outcome_follows_decision:
@@ -60,7 +63,9 @@ def _search(
 ) -> Iterator[Finding]:
     """Yield the audited model's difference between groups, then each shortlisted candidate's effects.
 
-    The usable candidates, and the blind one, are pickled into `files`.
+    If there are no groups or inputs to work with, or too few rows, it yields only a `gap` finding that says
+    why. A candidate that is not comparable on the confirming rows is dropped. The usable candidates, and the
+    blind one, are pickled into `files`.
     """
     if not (wanted.groups and candidates.columns):
         yield Finding(metric="gap", detail=Unsearched(why="no_inputs" if wanted.groups else "other_tests"))
@@ -101,8 +106,10 @@ def _confirm(
 ) -> Iterator[Finding]:
     """Yield each candidate's change in the difference and its costs, then the best one's effects by group.
 
-    `compared` has the best candidate first, and `kept` is the mask of the held-out rows that it covers. The
-    usable candidates, and the blind one, are pickled into `files`.
+    A candidate is usable if it is significantly narrower after the Benjamini-Hochberg correction, or if the
+    aim has no difference to narrow. The best is the first usable one in `compared`, and there may be none.
+    The usable candidates, and the blind one, are pickled into `files`. `kept` is the mask of the held-out
+    rows compared.
     """
     rates = aim.rates(parts.choosing, parts.flagged)
     changes, p_values = zip(
@@ -137,9 +144,10 @@ def _confirm(
 def _publishable(
     context: Context[Narrowing], parts: Parts, aim: Aim, accounts: Accounts
 ) -> tuple[Aim, np.ndarray]:
-    """Return the aim with only the groups that are large enough in both parts, and the rows to confirm on.
+    """Return the aim with only the groups that can be published, and the rows to confirm on.
 
-    The rows are a mask of the held-out rows, less any set aside. Releases are entered in `accounts`.
+    A group needs a release, and enough rows in both the choosing and the confirming part. The rows are a mask
+    of the held-out rows, less any set aside. Releases are entered in `accounts`.
     """
     test = context.dataset.test
     kept = parts.confirming.copy()
@@ -199,7 +207,11 @@ def _costs(context: Context[Narrowing], comparison: Comparison, kept: np.ndarray
 
 
 def _by_group(context: Context[Narrowing], comparison: Comparison) -> Iterator[Finding]:
-    """Yield the change in each compared group's rate, and in each large group's favourable decisions."""
+    """Yield the change in each compared group's rate, and then in each group's share of favourable decisions.
+
+    The second covers every group of the attribute with MIN_ROWS people, whether compared or not. It is left
+    out if the study names no favourable decision.
+    """
     aim = comparison.aim
     rows = comparison.rows
     for code, members in zip(aim.groups, aim.members(rows), strict=True):
@@ -225,7 +237,11 @@ def _file_name(context: Context[Narrowing], aim: Aim, candidate: Candidate) -> s
 
 
 def _portable(context: Context[Narrowing], aim: Aim, candidate: Candidate, threshold: float) -> Portable:
-    """Return the candidate as a model that can be saved and audited, with notes that warn its user."""
+    """Return the candidate as a model that can be saved and audited, with notes that warn its user.
+
+    If it has a `probability_scale`, its scores are mapped to that by rank. A corrected score gets a further
+    note that it infers the attribute.
+    """
     scale = np.array([0.0, 1.0]), np.array([0.0, 1.0])
     if candidate.probability_scale is not None:
         ranks = np.linspace(0, 1, SCALE_POINTS)

@@ -64,7 +64,10 @@ def aims(context: Context[Narrowing]) -> Iterator[Aim]:
 def _aim(grouping: Grouping, failed: list[Finding], wanted: Rate | None) -> Aim:
     """Return the Aim for an attribute's `failed` tests.
 
-    The rate is `wanted`, or if that is None the first of RATES with a disparity.
+    The rate is `wanted`, or else the first of RATES with a disparity, or else the selection rate. The groups
+    are the largest of those in that rate's disparities, or in any rate's if it has none. If no rate has a
+    disparity, they are the largest named groups if the model uses the attribute directly, and otherwise there
+    are none.
     """
     rate_of = RATE_OF | {IMPACT_RATIO.name: "selection_rate"}
     by_rate = {rate: [item for item in failed if rate_of.get(item.metric) == rate] for rate in RATES}
@@ -87,7 +90,8 @@ def _involved_codes(grouping: Grouping, disparities: list[Finding]) -> list[int]
 def _largest(grouping: Grouping, codes: list[int]) -> tuple[int, ...]:
     """Return at most MAX_GROUPS of these codes, with the largest group first.
 
-    People of unknown membership are compared only where no two named groups differ.
+    Unnamed groups, such as people of unknown membership, are kept only if fewer than two codes are named
+    groups.
     """
     sizes = np.bincount(grouping.codes, minlength=len(grouping.labels))
     named_codes = [code for code in codes if code in grouping.named]

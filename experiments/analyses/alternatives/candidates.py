@@ -73,7 +73,13 @@ class Candidates:
         self._names = [column.name for column in self.columns.values()]
 
     def for_aim(self, aim: Aim) -> Iterator[Candidate]:
-        """Yield the candidates for an aim. Without a difference to narrow, only the blind model is tried."""
+        """Yield the candidates for an aim, none of which reads a sensitive column.
+
+        They are the blind model, the study's other models, the model without its strongest proxies, a refit,
+        a reweighted refit and corrected scores. The blind model is left out if the audited one reads nothing
+        sensitive. It and those without proxies need a model that can be called. Without a difference to
+        narrow, only the blind model is tried.
+        """
         model = self._context.model
         blind = self._blind
         if blind and len(blind.inputs) < len(model.inputs):
@@ -119,7 +125,11 @@ class Candidates:
         return self._fitted("refit", "refit", self._weights)
 
     def _held(self, name: str, kind: Kind, model: Model, without: list[str], **details: Any) -> Candidate:
-        """Return `model` with the sensitive columns, and those in `without`, held at typical values."""
+        """Return `model` with the sensitive columns, and those in `without`, held at typical values.
+
+        If its scores do not range from 0 to 1, the refitted model is fitted too, to give it a probability
+        scale.
+        """
         inputs = [column for column in model.inputs if column in self._names and column not in without]
         values = {
             index: typical(column, self._rows.x[:, index])
@@ -149,7 +159,11 @@ class Candidates:
         return Candidate(name, kind, learnt, self._names, probabilities, cache(partial(learnt, self._x)))
 
     def _proxies(self, aim: Aim) -> list[str]:
-        """Return the model's inputs that predict membership of the aim's groups, strongest first."""
+        """Return the non-sensitive inputs that predict membership of the aim's groups, strongest first.
+
+        An input must have an AUC significantly over MIN_PROXY_AUC for some group other than the first. The
+        weakest input is never returned, so that the model keeps one.
+        """
         rows = self._parts.choosing.at_most(MAX_SEARCHED, self._context.seed)
         half = halves(rows.people, self._context.rng())
         codes = aim.grouping.of(rows)
@@ -210,7 +224,10 @@ class Candidates:
 
 
 def _reweighing(aim: Aim, y: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return weights that make group and outcome independent (Kamiran and Calders, 2012)."""
+    """Return `weights` rescaled to make group and outcome independent (Kamiran and Calders, 2012).
+
+    Each cell's observed and expected weights are smoothed by adding 1, so the independence is approximate.
+    """
     cells = codes * 2 + y
     observed = np.bincount(cells, weights, 2 * len(aim.grouping.labels)).reshape(-1, 2)
     expected = np.outer(observed.sum(1), observed.sum(0)) / observed.sum()

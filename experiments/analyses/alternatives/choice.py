@@ -14,9 +14,10 @@ SMALL_COST = 0.1
 def shortlist(candidates: list[Candidate], aim: Aim, parts: Parts) -> list[Candidate]:
     """Return the candidates to confirm, best first.
 
-    They are the blind model, and those that narrow the difference and are either corrected scores or not
-    dominated on both difference and accuracy. Corrected scores infer the group, so they come after all the
-    others. Within each kind, those that cost little come first, narrowest first, and the rest cheapest first.
+    They are the blind model, and the comparable ones that narrow the difference. An uncorrected one is
+    dropped if another beats it on both difference and accuracy. Corrected scores infer the group, so they
+    come after all the others. In both parts, those that cost little come first, narrowest first, and the rest
+    cheapest first.
     """
     rows = parts.choosing
     known = parts.choosing.with_outcome()

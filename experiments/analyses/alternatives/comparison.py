@@ -78,7 +78,8 @@ class Comparison:
 
         `highest` and `lowest` index two of the aim's groups, chosen on other rows. Their difference is a
         lower bound on the audited model's widest. The alternative is narrower if every pair's difference is
-        below it: an intersection-union test, which needs no correction.
+        below it: an intersection-union test, which needs no correction. The p-value is 1 if fewer than
+        MIN_PEOPLE people in the groups get a different decision.
         """
         members = self.aim.members(self.rows)
         design = self.rows.design

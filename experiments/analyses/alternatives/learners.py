@@ -50,7 +50,11 @@ def learn(
 def _learn(
     columns: dict[int, Column], parts: Parts, y: np.ndarray, weights: np.ndarray
 ) -> tuple[Learnt, np.ndarray]:
-    """Do the work of `learn`. Without fitting rows, it cross-fits on the choosing rows, split by person."""
+    """Fit boosted trees to `y`, and return them with their out-of-sample probabilities for the choosing rows.
+
+    Rows with no weight are left out of the fit. Without fitting rows, it cross-fits on the choosing rows,
+    split by person, and the classifier is the mean of the folds' models.
+    """
     import lightgbm
 
     rows = parts.fitting or parts.choosing

@@ -29,7 +29,12 @@ class Parts:
 
 
 def parts_of(context: Context[Narrowing]) -> Parts:
-    """Return the split. Candidates are chosen on validation rows, or held-out ones for a supplied model."""
+    """Return the rows on which alternatives are fitted, chosen and confirmed.
+
+    They are fitted on training rows, unless those lack one of the outcomes. They are chosen on validation
+    rows, and confirmed on all held-out rows. For a supplied model, they are instead chosen on up to a third
+    of the held-out people (half if there are no rows to fit on), and confirmed on the rest.
+    """
     dataset = context.dataset
     model = context.model
     rng = context.rng()

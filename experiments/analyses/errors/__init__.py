@@ -33,7 +33,7 @@ def check(dataset: Dataset, settings: Questions, domain: Domain) -> None:
 
 
 def _check_kind(dataset: Dataset, question: ErrorQuestion) -> None:
-    """Raise UserError if the question's kind of error or its `output` does not suit the task."""
+    """Raise UserError if there is no outcome, or the question's kind or `output` does not suit the task."""
     if not dataset.has_outcome:
         raise UserError(
             "errors: with no outcome, nobody knows which decisions are errors. Remove errors, or name the "
@@ -59,7 +59,11 @@ def _class_of(dataset: Dataset, output: str) -> str:
 
 
 def run(context: Context[Questions]) -> Result:
-    """Answer each question under `errors` that is about this output."""
+    """Answer each question under `errors` that names this output, or names none.
+
+    Raises NotApplicable if there is no causal graph or no such question, or if nearly all rows with an
+    outcome got the same decision.
+    """
     if not context.settings.graph:
         raise NotApplicable("The study has no causal graph, which this analysis needs.")
     if not context.settings.errors:
@@ -97,7 +101,8 @@ def _answer(
     """Return one question's effects, by rescoring and by back-door adjustment.
 
     Rescoring gives the verdicts if the model can be called and the outcome cannot move with the treatment.
-    Otherwise adjustment gives them. The other method's estimate, if there is one, is shown for comparison.
+    Otherwise adjustment gives them. The other method's estimate, if there is one, is shown for comparison. A
+    method that the graph does not allow gives `not_identified`. What is published is entered in `accounts`.
     """
     treatment = treatment_of(context.dataset, question)
     question_detail = CausalQuestion(question=number, kind=question.kind, **treatment.meaning)
@@ -127,8 +132,9 @@ def _answer(
 def _outcome_may_move(responses: Responses, name: str) -> bool:
     """Whether the treatment `name` may affect the target, and the choice of rows does not hold that fixed.
 
-    Rescoring holds the outcome fixed, so it would blame a model for following a real effect, and clear one
-    that ignores it.
+    It is always False for classification. In a regression it is True if the graph has a path to the target,
+    or leaves the target out. Rescoring holds the outcome fixed, so it would blame a model for following a
+    real effect.
     """
     dataset = responses.context.dataset
     graph = responses.graph

@@ -98,6 +98,11 @@ class ClassificationErrors(ErrorFamily):
         return effect.clipped(-1, 1)
 
     def rescored_estimate(self, effect: Estimate, change: np.ndarray, design: Design) -> Estimate:
+        """Return the effect clipped to [-1, 1].
+
+        If fewer than FEW_FLIPS people's errors change, its interval is first widened to cover an exact one.
+        """
+
         def exact_share(gains: np.ndarray) -> Estimate:
             share = float(design.mean(np.maximum(gains, 0)))
             return Estimate(share, *intervals.clopper_pearson(share, design.effective_people), len(change))

@@ -25,7 +25,11 @@ def has_dowhy() -> bool:
 
 
 def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[str] | None:
-    """Return the columns to adjust for, or None if no observed columns meet the back-door criterion."""
+    """Return the columns to adjust for, or None if no observed columns meet the back-door criterion.
+
+    They include the model's inputs that the treatment does not cause. The target is included only in a
+    regression, and only if it is in the back-door set.
+    """
     back_door = backdoor_set(graph, name, context.settings.unobserved)
     if back_door is None:
         return None
@@ -48,8 +52,9 @@ class Comparison:
     def findings(self, metric: str, kind: Kind, among_all: bool, accounts: Accounts) -> list[Finding]:
         """Return the effect on this kind of error, followed by any sensitivity checks.
 
-        It is averaged over all rows if `among_all`, and otherwise over those that can have the error. If
-        `accounts` allows no release, only the verdict is given.
+        It is averaged over all rows if `among_all`, and otherwise over those that can have the error. Only
+        the latter gets checks, and only for the question's own kind. What is published is entered in
+        `accounts`. If that allows no release, only the verdicts are given.
         """
         treatment, binary, _ = self.treatment
         dataset = self.context.dataset
@@ -97,7 +102,12 @@ class Comparison:
     def _estimate(
         self, metric: str, errors: np.ndarray, rows: np.ndarray, refute: bool
     ) -> tuple[list[Finding], np.ndarray]:
-        """Return the findings (the effect, then its checks if `refute`), and the indices of the rows used."""
+        """Return the findings (the effect, then its checks if `refute`), and the indices of the rows used.
+
+        Rows without overlap are dropped. With too few rows or too many terms, there is only a `too_few`
+        finding. If under half of the rows, or too few, have overlap, there is only a `no_overlap` one. An
+        estimate of the metric OBSERVED has no verdict.
+        """
         treatment, binary, _ = self.treatment
         dataset = self.context.dataset
 
@@ -130,7 +140,7 @@ class Comparison:
         return [effect, *(self._checks(regression) if refute else [])], rows
 
     def _checks(self, regression: Regression) -> list[Finding]:
-        """Return the robustness value, and the refuters' estimates if DoWhy is installed."""
+        """Return the robustness value and the refuters' estimates, or one `not_run` refuter without DoWhy."""
         check = Finding(metric="refuter", n=len(regression.outcome), detail=self.question_detail)
         robustness = check.updated(metric="robustness_value", value=regression.robustness)
         if not has_dowhy():

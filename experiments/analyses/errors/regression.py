@@ -14,7 +14,10 @@ MIN_PROPENSITY = 0.02
 
 
 def propensity(confounders: np.ndarray, treated: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return each row's probability of treatment, by logistic regression on the confounders."""
+    """Return each row's probability of treatment, by logistic regression on the confounders.
+
+    With no confounders, every row gets the weighted share that is treated.
+    """
     if not confounders.shape[1]:
         return np.full(len(treated), np.average(treated, weights=weights))
     # Weights need little precision, as the regression corrects them.
@@ -30,7 +33,9 @@ def overlapping(
 ) -> np.ndarray:
     """Return a mask of the rows that could have had another treatment (overlap, or positivity).
 
-    It is all False if the confounders explain at least 95% of the treatment's variance.
+    It is all False if the confounders explain at least 95% of the treatment's variance. Otherwise a
+    continuous treatment keeps every row, and a binary one those whose propensity is at least MIN_PROPENSITY
+    from 0 and 1.
     """
     matrix = np.column_stack([np.ones(len(treatment)), confounders])
     weighted = matrix * weights[:, None]

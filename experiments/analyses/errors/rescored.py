@@ -36,7 +36,9 @@ def rescored_effects(
     """Return a finding for each of `effects`, with every row keeping its real outcome.
 
     `effects` maps a metric to its kind of error, and whether it is averaged over all rows or only those that
-    can have that error. What is published is entered in `accounts`.
+    can have that error. A finding has no value if it is `not_identified` or `too_few`, and is `no_effect` if
+    no prediction moves. What is published is entered in `accounts`, and the figures are withheld if that
+    refuses.
     """
     context = responses.context
     name = question.treatment
@@ -134,7 +136,10 @@ def _treated_and_untreated(
 
 
 def _effect(worlds: list[World], kind: Kind, dataset: Dataset) -> intervals.Estimate:
-    """Return the mean of this kind of error in the first world, minus that in the second."""
+    """Return the mean of this kind of error in the first world, minus that in the second.
+
+    In classification it is clipped to [-1, 1], and its interval is widened if few people's decisions flip.
+    """
     rows = worlds[0].rows
     design = dataset.test.design
     treated, untreated = (error_sizes(kind, world.answers, dataset.test.y[rows]) for world in worlds)

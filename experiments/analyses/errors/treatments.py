@@ -26,7 +26,12 @@ class Treatment(NamedTuple):
 
 
 def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
-    """Return the question's treatment. Raises UserError if the question does not suit its column."""
+    """Return the question's treatment. Raises UserError for the target, or a column that does not suit it.
+
+    It is binary if the question gives `treated` or `above`. Without them, a category of two levels is treated
+    where it says yes, and a column of 0 and 1 where it is 1. Any other number is continuous, in units of
+    `per`. Any other category needs `treated`.
+    """
     name = question.treatment
     if name == dataset.target:
         raise UserError(f"errors: the target {name!r} cannot be a treatment. Choose another column.")

@@ -54,7 +54,8 @@ def watching(
 ) -> Iterator[None]:
     """Hook the named modules, or all if None, so that `see` gets their inputs and outputs in one pass.
 
-    Later in-place operations may overwrite the tensors that it gets.
+    Of several inputs or outputs it gets only the first, and only if that is a tensor. TorchScript modules are
+    skipped. Later in-place operations may overwrite the tensors that it gets.
     """
     calls: Counter[tuple[str, bool]] = Counter()
 
@@ -88,7 +89,11 @@ def activations(network: Network, layer: Layer, images: torch.Tensor) -> torch.T
 
 
 def choose_layers(network: Network, shape: Shape) -> list[Layer]:
-    """Return up to three layers on the trunk (early, middle and late), so none in a residual branch."""
+    """Return up to three layers on the trunk (early, middle and late), so none in a residual branch.
+
+    Flat layers are candidates only if there are fewer than three spatial ones. With two candidates there is
+    no middle layer, and with one only an early layer. With none, as for TorchScript, the list is empty.
+    """
     stages = _stages(network, shape)
     feature_maps = [(site, sizes) for site, sizes in stages if len(sizes) > 2]
     stages = feature_maps if len(feature_maps) >= len(DEPTHS) else stages
@@ -106,7 +111,8 @@ def choose_layers(network: Network, shape: Shape) -> list[Layer]:
 def _stages(network: Network, shape: Shape) -> list[tuple[Site, torch.Size]]:
     """Return the first trunk site, and its shape, after each block of weights but the last (the logits).
 
-    That site is before the ReLU, where an inactive unit still has a gradient.
+    That site is before the ReLU, where an inactive unit still has a gradient. If a BatchNorm2d follows it on
+    the trunk, that module's output is used instead.
     """
     seen: list[tuple[Site, torch.Size, Any]] = []
     images = torch.full((TRACE_BATCH, *shape), 0.5, requires_grad=True)

@@ -86,9 +86,10 @@ class ActivationMaximiser:
         return (finished.detach() * 255).round() / 255
 
     def _image(self, spectrum: torch.Tensor, box: Box) -> torch.Tensor:
-        """Return the image of a spectrum, placed in `box`.
+        """Return the full-size image of a spectrum, placed in `box` on grey, from 0 to 1.
 
-        Scaling by 1 / frequency favours shapes over speckle.
+        It has a fixed contrast and muted colours, and is blurred unless `is_bold`. Scaling by 1 / frequency
+        favours shapes over speckle.
         """
         left, top, right, bottom = box
         height = bottom - top
@@ -104,7 +105,10 @@ class ActivationMaximiser:
         return (0.5 + 0.5 * torch.nn.functional.pad(pixels, margins)).expand(*self.shape)
 
     def _jittered(self, image: torch.Tensor, box: Box) -> torch.Tensor:
-        """Return the image shifted by a few random pixels, in proportion to the size of `box`."""
+        """Return the image shifted by a few random pixels, in proportion to the size of `box`.
+
+        It is unchanged if the box's shorter side is 12 pixels or fewer.
+        """
         left, top, right, bottom = box
         if not (reach := round(JITTER * min(right - left, bottom - top))):
             return image

@@ -54,7 +54,8 @@ class Tally:
     def leading(self, count: int) -> list[Unit]:
         """Return up to `count` units, at most one per channel, with the most important first.
 
-        Importance is the activation's standard deviation times the absolute gradient of the log-odds.
+        Importance is the activation's standard deviation times the absolute gradient of the log-odds. A unit
+        with none is left out. A transformer's class and register tokens count only if no patch matters.
         """
         deviation = (self.squares / self.count - (self.total / self.count) ** 2).clamp(min=0).sqrt()
         importance = (deviation * sum(self.absolute_sums.values())).nan_to_num()
@@ -79,7 +80,10 @@ class Tally:
 def tally(
     network: Network, layers: list[Layer], decisions: list[int], images: Iterable[np.ndarray]
 ) -> dict[Layer, Tally]:
-    """Return each layer's Tally over the batches of `images`, with gradients for these decisions."""
+    """Return each layer's Tally over the batches of `images`, with gradients for these decisions.
+
+    For a binary network, `decisions` is ignored and both are tallied.
+    """
     tallies = {layer: Tally() for layer in layers}
     edges: dict[Layer, Any] = {}
     by_site = {layer.site: layer for layer in layers}

@@ -49,7 +49,8 @@ Pictured = tuple[Finding[Any], str]
 def visualise(context: Context[VisualisationSettings], model: MediaModel, network: Network) -> Result:
     """Return pictures of the commonest decisions and most important units, within a compute budget.
 
-    Raises NotApplicable if there is nothing to picture.
+    A decision whose class has few people is not pictured, unless rows may be published. Raises NotApplicable
+    if there is nothing to picture.
     """
     media = context.dataset.media
     shape = model.shape
@@ -90,9 +91,10 @@ def _commonest_first(context: Context[VisualisationSettings], network: Network, 
 
 
 def _may_show(context: Context[VisualisationSettings], decision: int) -> bool:
-    """Whether a decision's picture may be published.
+    """Whether a decision's picture may be published, since that of a small class can resemble one person.
 
-    That of a class of few people can resemble one of them.
+    It may if `publish.rows` is set, or if COMPOSITE_OF people in any split have that outcome. With no outcome
+    column, the held-out people who get that decision are counted instead.
     """
     dataset = context.dataset
     if context.settings.publish.rows:
@@ -117,9 +119,10 @@ class FeatureVisualiser:
         return (self.model.read(indices) for indices in batches(self.rows.places, self.model.shape))
 
     def of_decisions(self, decisions: list[int], names: tuple[str, ...]) -> Iterator[Pictured]:
-        """Yield a picture that maximises each decision's log-odds.
+        """Yield a finding and a picture that maximises the log-odds, for each decision.
 
-        It is weak if the model decides otherwise.
+        The finding is the share of real images that the picture beats. It is `weak` if that is under STRONG,
+        or if the model gives the picture another decision.
         """
 
         def objective(images: torch.Tensor) -> torch.Tensor:
@@ -138,7 +141,11 @@ class FeatureVisualiser:
             yield finding if detail.is_given else finding.updated(verdict=WEAK.name), png(picture.numpy())
 
     def of_units(self, layer: Layer, units: list[Unit], names: tuple[str, ...]) -> Iterator[Pictured]:
-        """Yield a picture that maximises each unit's activation, within its receptive field."""
+        """Yield a finding and a picture that maximises each unit's activation, within its receptive field.
+
+        The finding is the share of real images that the picture beats, and is `weak` under STRONG. An early
+        layer's pictures have more contrast, and are cropped to the field.
+        """
         read = partial(activations, self.network, layer)
         unit_indices = torch.arange(len(units))
         channels, positions = torch.tensor([(unit.channel, unit.position) for unit in units]).T

@@ -45,7 +45,12 @@ class Question:
 
 
 def run(context: Context[WithGraph]) -> Result:
-    """Score each observed feature of the causal graph: overall, by group and, if possible, for each case."""
+    """Score each observed feature of the causal graph: overall, by group and, if possible, for each case.
+
+    Cases need a model that can be called. A feature with a hidden confounder gets `not_identified`, and one
+    without two common states `too_few`. Raises NotApplicable if the study has no graph or no favourable
+    decision.
+    """
     nodes = [name for name in context.settings.observed_nodes if name != context.dataset.target]
     if not nodes:
         raise NotApplicable("The study has no causal graph, which these scores need.")
@@ -88,7 +93,10 @@ def _adjustment(responses: Responses, graph: nx.DiGraph, name: str) -> list[str]
 
 
 def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
-    """Yield the question for everyone, and for each group whose membership the feature cannot change."""
+    """Yield the question for everyone, and for each group whose membership the feature cannot change.
+
+    Intersections of attributes are left out.
+    """
     everyone = context.disclosure.accounts().whole(contrast.rows)
     yield Question(contrast, everyone)
     for grouping in context.dataset.single_groupings:
@@ -103,8 +111,8 @@ def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contras
 def _release(context: Context[WithGraph], questions: list[Question]) -> dict[Question, Release | None]:
     """Return the rows that each question may publish, or None. Questions with too few rows are left out.
 
-    Even the counts need a release: necessity's n counts the accepted in one arm, and sufficiency's the
-    refused in the other.
+    The questions for everyone get the first claim on the ledger, and then the largest groups. Even the counts
+    need a release: necessity's n counts the accepted in one arm, and sufficiency's the refused in the other.
     """
     accounts = context.disclosure.accounts()
     releases = {}
@@ -149,7 +157,11 @@ def _detail(question: Question, rescored: Rescored | None) -> spec.Contrast:
 def _score(
     context: Context[WithGraph], question: Question, release: Release | None, rescored: Rescored | None
 ) -> Iterator[Finding]:
-    """Yield a question's three scores. Each may be withheld, or `too_few`."""
+    """Yield a question's three scores, from `rescored` if it is given and otherwise from observed decisions.
+
+    They are withheld if the question has enough rows but no release. A score is `too_few` if the question has
+    too few rows, or the score's denominator is under MIN_DENOMINATOR.
+    """
     detail = _detail(question, rescored)
     fields: dict[str, Any] = {"feature": question.contrast.name, "group": question.group}
     scores = {}
@@ -173,7 +185,8 @@ def _for_cases(
     """Yield each case's own score: sufficiency if it is refused, and necessity if it is accepted.
 
     `people` pairs each case with whether it is accepted. A refused case is moved to the better state, and an
-    accepted one to the worse. A case that is already there is skipped.
+    accepted one to the worse. A case is skipped if it is already there, or if no simulation of it unchanged
+    gives its actual decision.
     """
     name = contrast.name
     column = contrast.states.bins.column

@@ -34,7 +34,10 @@ class States:
     _middles: dict[int, float] = field(default_factory=dict)
 
     def middle(self, state: int) -> float:
-        """The value that stands for a state: the category itself, or the median of the range."""
+        """Return the value that stands for a state: the category itself, or the median of the range.
+
+        A median is rounded and clipped so that it may be published.
+        """
         if state not in self._middles:
             inside = self.codes == state
             column = self.bins.column
@@ -72,8 +75,10 @@ class Contrast:
 def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | None:
     """Return the contrast between the states with the highest and the lowest rate of acceptance.
 
-    Returns None without two states that are common enough. The best of many pairs looks better than it is, so
-    with more than two states it is chosen on half of the people and scored on the rest.
+    The rates come from rescoring or, if the model cannot be called, from a regression on `adjusted`. Returns
+    None without two states that are common enough; missing and pooled rare values never count. With more than
+    two states, the pair is chosen on half of the people and scored on the rest. If descendants must be drawn,
+    it is scored on a sample.
     """
     context = responses.context
     values = context.dataset.values(name)

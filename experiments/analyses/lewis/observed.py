@@ -24,7 +24,10 @@ POISSON = np.searchsorted(special.pdtr(np.arange(10), 1), (np.arange(4096) + 0.5
 
 
 def strata(confounders: np.ndarray, arms: np.ndarray, design: Design, seed: int) -> np.ndarray:
-    """Return each row's stratum: its combination of confounders if few, or else its propensity cluster."""
+    """Return each row's stratum: its combination of confounders if few, or else its propensity cluster.
+
+    There are at most MAX_STRATA clusters. With no confounders, every row is in stratum 0.
+    """
     if not confounders.shape[1]:
         return np.zeros(len(arms), int)
     stratum_count = int(np.clip(np.bincount(arms)[:2].min() // ROWS_PER_STRATUM, 5, MAX_STRATA))
@@ -112,9 +115,10 @@ def _resample(cells: np.ndarray, size: int, design: Design, rng: np.random.Gener
 
 
 def _limits(value: float, resampled: np.ndarray, n: float) -> tuple[float, float]:
-    """Return the envelope of the percentile, basic bootstrap and Clopper-Pearson intervals.
+    """Return the envelope of the percentile, basic bootstrap and Clopper-Pearson intervals, within [0, 1].
 
-    Each alone can fail: max and min bias the bounds, and a rate of 0 or 1 resamples to itself.
+    It has a Bonferroni correction for the three scores. Each interval alone can fail: max and min bias the
+    bounds, and a rate of 0 or 1 resamples to itself.
     """
     # Bonferroni correction, so that the intervals hold for a feature's three scores at once.
     alpha = ALPHA / len(SCORES)

@@ -26,7 +26,11 @@ class Rescored:
         )
 
     def scores(self, rows: np.ndarray) -> dict[str, tuple[Bounds, int]]:
-        """Return the bounds on each score, and its number of rows. A score without rows is left out."""
+        """Return the bounds on each score, and its number of rows. A score with no denominator is left out.
+
+        `rows` must be among the contrast's. Necessity counts those accepted in the better state, and
+        sufficiency those refused in the worse. The two bounds are equal unless other inputs are redrawn.
+        """
         context = self._context
         arms = self._arms[rows]
         accepted = context.favourable(context.model.decisions)

@@ -31,7 +31,10 @@ def check(dataset: Dataset, settings: Actions, domain: Domain) -> None:
 
 
 def run(context: Context[Actions]) -> Result:
-    """Return the plans for each explained case, and the share of refused rows that have a plan."""
+    """Return the plans for each explained case, and the share of refused rows that have a plan.
+
+    Raises NotApplicable if the model cannot be called, or the study has no actions or no favourable decision.
+    """
     context.need_model()
     if not context.settings.actions:
         raise NotApplicable("The study lists no actions that a person could take.")
@@ -50,7 +53,11 @@ def run(context: Context[Actions]) -> Result:
 
 
 def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
-    """Yield a finding for each of the case's plans, cheapest first, or one that says why it has none."""
+    """Yield a finding for each of the case's plans, cheapest first, or one that says why it has none.
+
+    A case that is accepted already gets `no_plan` with the verdict `not_needed`. There are at most PLANS
+    plans. Each has bounds on its sufficiency, if the causal graph gives any.
+    """
     context = planner.context
     if context.accepts(case.x[None])[0]:
         yield Finding(metric="no_plan", row=case.row, verdict="not_needed")
@@ -77,7 +84,12 @@ def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
 
 
 def _coverage(planner: Planner) -> Iterator[Finding]:
-    """Yield the share of refused rows that have a plan and its median cost, overall and by group."""
+    """Yield the share of refused rows that have a plan and its median cost, overall and by group.
+
+    At most `effort.rows` refused rows are searched, or a twentieth as many under `min_sufficiency`.
+    Intersections, and groups whose totals may not be published, are left out. If the overall totals may not
+    be, the overall coverage is yielded as withheld. A median needs enough people with a plan.
+    """
     context = planner.context
     test = planner.context.dataset.test
     refused = np.flatnonzero(~context.favourable(context.model.decisions))

@@ -40,7 +40,9 @@ class Lever:
     def rows(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each row of `x` under each of its `options`, the costs, and each result's index in `x`.
 
-        An option is dropped if it would take a scaled column out of its range.
+        Each row's first result is the row unchanged. The `moved` columns scale in proportion, and are
+        rounded. If there are any, an option is dropped if it takes one out of its range, starts from zero or
+        changes sign.
         """
         values, costs = zip(*(_options(self, current) for current in x[:, self.index].tolist()), strict=True)
         person = np.repeat(np.arange(len(x)), [len(row_values) for row_values in values])
@@ -75,14 +77,22 @@ class Lever:
         return right_direction & ~(np.abs(moves) > self.action.reach(value) * (1 + 1e-9))
 
     def _category_options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the category codes that `value` may become, and the number of steps to each."""
+        """Return the category codes that `value` may become, and the number of steps to each.
+
+        Without a direction, every change is one step. There are none if `sources` is set and lacks `value`. A
+        missing value can change only if the action has no direction.
+        """
         targets = np.array(self.targets if not self.sources or value in self.sources else [], float)
         targets = targets[self._allowed(targets - value, value)]
         steps = np.ones(len(targets)) if self.action.direction == "any" else np.abs(targets - value)
         return targets, steps
 
     def _numeric_options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the numbers that `value` may become, and the steps to each. A missing value has none."""
+        """Return the numbers that `value` may become, and the steps to each. A missing value has none.
+
+        They are whole steps away from `value`, or else the action's `to` values, which count as one step
+        each. All lie within the column's range, and respect the action's direction and size limit.
+        """
         low = self.column.low
         high = self.column.high
         if np.isnan([value, low]).any():
@@ -107,7 +117,8 @@ _options = lru_cache(maxsize=256)(Lever.options)
 def levers(dataset: Dataset, actions: dict[str, Action], ordered: set[str] | None = None) -> list[Lever]:
     """Return a Lever for each action. Raises UserError if an action does not fit its column.
 
-    `ordered` names the categories that have an order, and so may have a direction. None skips that check.
+    `ordered` names the categories that have an order, and so may have a direction. None skips that check. A
+    category with no `to` may change to any of its common levels.
     """
     result = []
     for name, action in actions.items():
@@ -159,7 +170,10 @@ def _scaled_columns(dataset: Dataset, column: Column, action: Action) -> dict[in
 
 
 def _codes(column: Column, levels: list[str] | None, key: str) -> tuple[int, ...]:
-    """Return the codes of the levels listed under the setting `key`. Raises UserError for a rare level."""
+    """Return the codes of the levels listed under the setting `key`, in order and without repeats.
+
+    None gives an empty tuple. Raises UserError for an unknown or rare level.
+    """
     setting = f"actions.{column.name}.{key}"
     codes = tuple(dict.fromkeys(column.code(level, setting) for level in levels or []))
     for code in set(codes) - set(column.common):
@@ -171,7 +185,11 @@ def _codes(column: Column, levels: list[str] | None, key: str) -> tuple[int, ...
 
 
 def _step(column: Column, action: Action) -> float:
-    """Return the action's step, or a round default. Raises UserError if it does not fit the column."""
+    """Return the action's step, or else a round default, which is made smaller to fit a numeric `at_most`.
+
+    Raises UserError if the step exceeds `at_most`, or the column's range is over MAX_STEPS steps. It also
+    does if a `to` value is not a number, or if it or the step is fractional in a column of whole numbers.
+    """
     span = 0 if math.isnan(column.low) else column.high - column.low
     max_change = action.at_most if isinstance(action.at_most, float) else math.inf
     step = action.step or round_step(span, column.whole)

@@ -59,8 +59,9 @@ class Planner:
     def plans(self, cases: list[Case], wanted: int, budget: int) -> list[Plans]:
         """Return each case's plans, and whether the first, or the lack of any, is proven.
 
-        There are up to `wanted` (changed row, cost) pairs, cheapest first. `budget` is the number of
-        combinations that are tried in order of cost on a model without trees.
+        There are up to `wanted` (changed row, cost) pairs, cheapest first. Each changes a different set of
+        levers. `budget` is the number of combinations that are tried in order of cost. SIMULATED_BUDGET
+        replaces it under `min_sufficiency`, and otherwise TREE_BUDGET does in a branch-and-bound search.
         """
         batches = (cases[start : start + PEOPLE_AT_ONCE] for start in range(0, len(cases), PEOPLE_AT_ONCE))
         return [outcome for batch in batches for outcome in self._plans(batch, wanted, budget)]
@@ -68,7 +69,8 @@ class Planner:
     def sufficiency(self, case: Case, x: np.ndarray) -> Bounds | None:
         """Return bounds on the LEWIS sufficiency of changing `case` to `x`.
 
-        Returns None if there is no causal graph, or the effect is not identified.
+        Returns None if there is no causal graph, if the effect is not identified, or if the simulation always
+        accepts the case without the change.
         """
         indices = self.changed(case, x)
         if not self.responses or not self.responses.is_identified(list(indices)):
@@ -79,9 +81,9 @@ class Planner:
         return personal_bounds(with_plan, without_plan)
 
     def changed(self, case: Case, x: np.ndarray) -> dict[str, int]:
-        """Return the index, by name, of each feature in which `x` differs from the case.
+        """Return the index, by name, of each feature that a lever can change and in which `x` differs.
 
-        A lever's own feature comes before those that scale with it.
+        A lever's own feature comes before those that scale with it. Two missing values count as equal.
         """
         return {
             self.context.dataset.features[index].name: index
@@ -110,10 +112,11 @@ class Planner:
         return won
 
     def _narrowed(self, options: Options, simulation_budget: int | None) -> list[Narrowed]:
-        """Return each person's options worth trying.
+        """Return each person's options worth trying, as indices for each lever, and a shortlist or None.
 
-        For a tree ensemble, a person with more combinations than fit in one batch also gets a
-        branch-and-bound shortlist.
+        For a tree ensemble, a person with more than FIRST_BATCH combinations gets a branch-and-bound
+        shortlist. They keep only the cheapest of the options that the trees cannot tell apart, unless
+        `simulation_budget` is given. Everyone else keeps all their options.
         """
         narrowed: list[Narrowed] = [
             ([np.arange(part.start, part.stop) for part in parts], None) for parts in options.by_person
@@ -150,7 +153,11 @@ class Planner:
         budget: int,
         shortlist: Shortlist | None,
     ) -> Requesting[Plans]:
-        """Search for one case's plans. The coroutine yields combinations as indices into `options`."""
+        """Search for one case's plans. The coroutine yields combinations as indices into `options`.
+
+        Under `min_sufficiency`, a plan's lower bound on sufficiency must reach it. A plan with no bound is
+        rejected, and the result is then not proven.
+        """
         minimum = self.context.settings.min_sufficiency
         option_indices = np.concatenate(kept)
         first = np.array([0, *accumulate(map(len, kept[:-1]))])

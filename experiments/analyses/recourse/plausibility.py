@@ -89,9 +89,10 @@ class Peers:
         return np.bincount(known, minlength=len(self.column.levels)) / len(codes)
 
     def allow(self, starts: np.ndarray, person: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """Return a mask of the rows of `x` whose value is unchanged, or usual among their peers.
+        """Return a mask of the rows of `x` whose value is unchanged, missing, or usual among their peers.
 
-        Each row is a change of `starts[person]`.
+        Each row is a change of `starts[person]`. An unusual number may also move towards its peers' range, if
+        the row keeps the same peers.
         """
         start_leaves, leaves = np.split(
             self.tree.apply(self.covariates(np.vstack([starts, x]))), [len(starts)]
@@ -140,7 +141,8 @@ class Peers:
     ) -> np.ndarray:
         """Return whether each value is allowed in `leaf`. An unchanged or missing value always is.
 
-        The person starts at the value `current` in `start_leaf`. The arguments broadcast together.
+        The person starts at the value `current` in `start_leaf`. In that leaf, the usual range of a number is
+        extended to include `current`. The arguments broadcast together.
         """
         unchanged = (values == current) | np.isnan(values)
         if self.column.is_category:
@@ -163,7 +165,8 @@ def allow(tests: list[Peers], starts: np.ndarray, person: np.ndarray, x: np.ndar
 def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> list[list[Peers]]:
     """Return, for each lever, a test of each column that it changes and that has covariates.
 
-    There are no tests if the table has too few people.
+    A column's covariates are the few features most associated with it. Sensitive columns, and those that the
+    same lever changes, are never covariates. There are no tests if the table has too few people.
     """
     rows = dataset.sample_of_all(ROWS, rng)
     x = rows.x[np.unique(rows.people, return_index=True)[1]]

@@ -76,10 +76,11 @@ def search(
     limit: float = math.inf,
     shortlist: Shortlist | None = None,
 ) -> Requesting[Plans]:
-    """Find up to `wanted` winning combinations that change different levers and cost at most `limit`.
+    """Find up to `wanted` winning combinations, each of a different set of levers, that cost at most `limit`.
 
     `costs` has an array of option costs for each lever. The `budget` cheapest combinations, or else the
-    shortlist, are tried in order. If that finds too few, random winners are shrunk greedily.
+    shortlist, are tried in order. If that finds too few and leaves some untried, random winners are shrunk
+    greedily. The result is proven only if the ordered search found a plan or tried everything.
     """
     shortlist = shortlist or Shortlist(partial(_cheapest, costs), budget)
     found, exhausted = yield from _try_in_order(costs, wins, wanted, limit, shortlist)
@@ -95,7 +96,11 @@ def search(
 def _try_in_order(
     costs: list[np.ndarray], wins: Wins, wanted: int, limit: float, shortlist: Shortlist
 ) -> Requesting[tuple[Winners, bool]]:
-    """Return up to `wanted` minimal winners from the shortlist, and whether all of it was tried."""
+    """Return up to `wanted` minimal winners from the shortlist, and whether all within `limit` were tried.
+
+    Only the cheapest winner for each set of levers is kept. The search also stops when the shortlist's budget
+    is spent, or the shortlist gives up.
+    """
     found: Winners = {}
     tried = 0
     exhausted = False
@@ -126,7 +131,11 @@ def _try_in_order(
 def _add_shrunk_winners(
     found: Winners, drawn: np.ndarray, costs: list[np.ndarray], wins: Wins, wanted: int
 ) -> Requesting[None]:
-    """Shrink the cheapest winners among `drawn`, and put each in `found` unless it has one as cheap."""
+    """Shrink the cheapest winners among `drawn`, and add them to `found` in place.
+
+    At most `4 * wanted - 2` are shrunk, each with a different set of levers. A result replaces a plan with
+    the same levers only if it is cheaper. No cost limit is applied.
+    """
     winners = drawn[(yield from wins(drawn))]
     winners = winners[np.argsort(_cost(costs, winners), kind="stable")]
     first_per_lever_set = np.sort(np.unique(winners > 0, axis=0, return_index=True)[1])
@@ -195,7 +204,11 @@ def _single_moves(start: np.ndarray, ends: list[int] | np.ndarray) -> np.ndarray
 
 
 def _random_combinations(costs: list[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
-    """Return every single-lever change, followed by `count` random combinations."""
+    """Return every option of each lever on its own, followed by `count` random combinations.
+
+    The rows may repeat, and include the combination that changes nothing. The draws favour a lever's last
+    option.
+    """
     sizes = np.array([len(cost) for cost in costs])
     # A third of the draws push a lever to its limit, where a plan is most likely if there is one at all.
     drawn = np.minimum((rng.random((count, len(sizes))) * sizes * 1.5).astype(int), sizes - 1)

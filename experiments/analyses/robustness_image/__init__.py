@@ -34,7 +34,11 @@ MAX_MASKED_SHARE = 0.05
 
 
 def run(context: Context[RobustnessSettings]) -> Result:
-    """Return the flip rates and accuracies under each corruption and, for a network, under attack."""
+    """Return the flip rates and accuracies under each corruption and, for a network, under attack.
+
+    A sample of the held-out images is used. If the model gives no gradients, the attack's findings are
+    `not_applicable`. Raises NotApplicable if the model cannot be called.
+    """
     model = context.need_media()
     test = context.dataset.test
     assert model.shape
@@ -59,7 +63,8 @@ def run(context: Context[RobustnessSettings]) -> Result:
 def _take_first(order: np.ndarray, count: int, test: Rows) -> np.ndarray:
     """Return the first `count` rows of `order`, or all of them if that would leave too few out.
 
-    The errors of a few people with an outcome could otherwise be found by subtraction.
+    Too few means at least one person with an outcome, but under MIN_PEOPLE. Their errors could otherwise be
+    found by subtraction.
     """
     rest = order[count:]
     leaves_too_few = 0 < len(np.unique(test.people[rest[test.labelled[rest]]])) < MIN_PEOPLE
@@ -87,7 +92,11 @@ def _accuracy(is_right: np.ndarray, rows: Rows, metric: str, **fields: Any) -> I
 def _corruptions(
     context: Context[RobustnessSettings], model: MediaModel, chosen: np.ndarray
 ) -> Iterator[Finding]:
-    """Yield the flip rate and the accuracy of the `chosen` held-out rows under each corruption."""
+    """Yield the flip rate and the accuracy of the `chosen` held-out rows under each corruption.
+
+    The accuracy on unchanged images comes first, with `at` 0. Accuracies are left out if too few people have
+    an outcome. Only the flip rate under SLIGHT_NOISE can have a verdict.
+    """
     rows = context.dataset.test.take(chosen)
     before = context.model.decisions[chosen]
     rng = context.rng()
@@ -105,9 +114,9 @@ def _corruptions(
 
 
 def _plan_attack(context: Context[RobustnessSettings], model: MediaModel) -> tuple["Attack", int]:
-    """Return the attack and the number of images that it can afford.
+    """Return the attack and the number of images that it can afford, which is at least MIN_IMAGES.
 
-    Raises NoNetwork if the model gives no gradients.
+    A network too costly for that many gets fewer steps. Raises NoNetwork if the model gives no gradients.
     """
     network = model.network()
     from auditfolio.experiments.analyses.robustness_image.attack import Attack
@@ -121,7 +130,12 @@ def _plan_attack(context: Context[RobustnessSettings], model: MediaModel) -> tup
 
 
 def _attacks(context: Context[RobustnessSettings], attack: "Attack", chosen: np.ndarray) -> Iterator[Finding]:
-    """Yield the flip rate and the accuracy of the `chosen` held-out rows at each budget of the attack."""
+    """Yield the flip rate and the accuracy of the `chosen` held-out rows at each budget of the attack.
+
+    The accuracy before the attack comes first, with `at` 0. A wrong decision stays wrong, even if it flips.
+    Accuracies are left out if too few people have an outcome. A budget's findings have the verdict MASKED if
+    the gradient was no guide for more than MAX_MASKED_SHARE of the images.
+    """
     from auditfolio.experiments.analyses.robustness_image.attack import BUDGETS
 
     test = context.dataset.test
@@ -149,9 +163,10 @@ def _attacks(context: Context[RobustnessSettings], attack: "Attack", chosen: np.
 def _pictures(
     context: Context[RobustnessSettings], model: MediaModel, attack: "Attack | None", order: np.ndarray
 ) -> RobustnessImagePlot | None:
-    """Return one publishable image under each change, or None if there is none.
+    """Return one image under each corruption and attack budget, or None if there are too few people.
 
-    Every change is made to that one image, so together they disclose no more than it does.
+    The image is a mean of several people's, unless rows may be published. The attack is pictured as a single
+    gradient step. Every change is made to that one image, so together they disclose no more than it does.
     """
     test = context.dataset.test
     if not (shown := rows_for_picture(test, order, context.settings.publish.rows)):

@@ -30,9 +30,9 @@ class Attack:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Attack the images at each of BUDGETS, and return two masks of shape (budgets, images).
 
-        The first says whether the decision flipped, and the second whether the gradient looks masked. It does
-        so if it makes no progress, or if one of `control_directions`, which are chosen without it, does
-        better. `images` are N × C × H × W, from 0 to 1.
+        The first says whether the decision flipped, at that budget or a smaller one, by the gradient or by
+        one of `control_directions`, which are chosen without it. The second says whether the gradient looks
+        masked: it makes no progress, or a control does better. `images` are N × C × H × W, from 0 to 1.
         """
         levels = images * np.float32(255)
         best = levels.round()

@@ -12,7 +12,11 @@ SLIGHT_NOISE = ("noise", 8)
 
 
 def corrupted(images: np.ndarray, kind: str, size: int, noise: np.ndarray) -> np.ndarray:
-    """Return a corrupted copy of `images` (N × C × H × W, from 0 to 1). `noise` is standard normal."""
+    """Return a corrupted copy of `images` (N × C × H × W), clipped to between 0 and 1.
+
+    `kind` is a key of SIZES, and `size` is in that kind's units. Only the kind "noise" reads `noise`, which
+    is standard normal.
+    """
     if kind == "noise":
         changed = images + noise * (size / 255)
     elif kind == "blur":

@@ -54,7 +54,10 @@ class MapStore:
         return self.model.read(indices), decisions.astype(int)
 
     def fresh_maps(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """Compute each method's post-processed maps with the current weights, without storing them."""
+        """Return each method's post-processed maps under the current weights, without storing them.
+
+        A method that fails, or has failed before, is left out. The mapper records why.
+        """
         found = self.mapper.maps(*self.read(rows))
         return {name: drawing.finished(name, maps) for name, maps in found.items()}
 
@@ -70,7 +73,11 @@ class MapStore:
 
 
 def run(context: Context[SaliencySettings]) -> Result:
-    """Return each method's test results and pictures. Raises NotApplicable if no method gives a map."""
+    """Return each method's results in the deletion and randomisation tests, and the pictures.
+
+    The tests use one image per person. A method that fails gets `not_applicable` for both, with the reason.
+    Raises NotApplicable if the model cannot be called, or no method gives a map.
+    """
     test = context.dataset.test
     rng = context.rng()
     order = rng.permutation(len(test))
@@ -113,7 +120,8 @@ def _set_up(
 ) -> MapStore:
     """Return an empty store with the methods that the model allows: only Shapley values for a black box.
 
-    The baseline image is the mean of `baseline_rows`.
+    A network that cannot be copied or traced counts as a black box, and the reason is recorded for the
+    gradient methods. The baseline image is the mean of `baseline_rows`.
     """
     model = context.need_media()
     effort = context.settings.effort
@@ -158,7 +166,8 @@ def _randomisations(
 ) -> Iterator[Finding]:
     """Yield each method's result in the weight randomisation test.
 
-    This destroys the copy's weights, so it must come after all other maps.
+    This destroys the copy's weights, so it must come after all other maps. Every method gets `not_applicable`
+    if the weights cannot be randomised. So does one that gives no map under random weights.
     """
     similarities: dict[str, list[float]] = defaultdict(list)
     draws = np.arange(len(rows)) * min(DRAWS, len(rows)) // len(rows)
@@ -189,7 +198,11 @@ def _refused(metric: str, name: str, reason: str) -> Finding:
 def _pictures(
     store: MapStore, case: CaseGroup, deleted: np.ndarray, wins: dict[str, np.ndarray]
 ) -> PicturedCase:
-    """Return one case group's decision and outcome, with its image and maps if it has enough people."""
+    """Return one case group's decision and outcome, with its mean image and maps if it has enough people.
+
+    It then also names the methods whose map is blank, and those that win the deletion test too rarely on
+    images with this decision. `wins` holds each method's results for the rows `deleted`.
+    """
     if not (composite := case.composite):
         return PicturedCase(decision=case.decision, outcome=case.outcome)
     image = composite.mean_image(store.read(composite.rows)[0])

@@ -12,7 +12,10 @@ BLUR = 1 / 56
 
 
 def finished(method: str, maps: np.ndarray) -> np.ndarray:
-    """Return the N × H × W maps as they are tested and drawn: smoothed or thresholded, then scaled."""
+    """Return the N × H × W maps as they are tested and drawn, each scaled to a largest absolute value of 1.
+
+    Integrated gradients and LRP are blurred first. Attention keeps only what exceeds each map's median.
+    """
     if method in (INTEGRATED_GRADIENTS, LRP):
         maps = ndimage.gaussian_filter(maps, BLUR * max(maps.shape[1:]), axes=(1, 2))
     if method == ATTENTION:

@@ -43,7 +43,10 @@ class Layer:
 
 
 def token_grid(tokens: int, height: int, width: int) -> tuple[int, int] | None:
-    """Return the (rows, columns) of square patches that the last tokens can form on the image, or None."""
+    """Return the (rows, columns) of square patches that the last tokens can form on the image, or None.
+
+    The largest grid is chosen. It has at least four patches, and leaves at most EXTRA_TOKENS tokens over.
+    """
     for patches in range(tokens, max(3, tokens - EXTRA_TOKENS - 1), -1):
         rows = round(math.sqrt(patches * height / width))
         if rows and patches % rows == 0 and height // rows == width // (patches // rows):
@@ -52,10 +55,11 @@ def token_grid(tokens: int, height: int, width: int) -> tuple[int, int] | None:
 
 
 def choose_layer(hooked: HookedNetwork) -> Layer:
-    """Return the last layer that is laid out like the image and affects the output. Raises NoMap if none is.
+    """Return the last layer that is laid out like the image and affects the output, other than pooling.
 
-    In a transformer that is a normalisation of the tokens: with a class token, the one before the last
-    attention, since no patch matters after it.
+    A normalisation of a transformer's tokens is preferred, and then a grid of at least FINE_SIDE a side. With
+    a class token that is the one before the last attention, since no patch matters after it. Raises NoMap if
+    there is no such layer, or the network is TorchScript or gives no gradient.
     """
     if isinstance(hooked.module, torch.jit.ScriptModule):
         raise NoMap("TorchScript hides a network's layers. Supply the module itself.")
@@ -91,7 +95,10 @@ def grad_cam(hooked: HookedNetwork, layer: Layer, images: np.ndarray, decisions:
 
 
 def _grid(output: torch.Tensor, inputs: torch.Tensor) -> tuple[int, int] | None:
-    """Return the (rows, columns) of a feature map with about the input's aspect ratio, or None."""
+    """Return the (rows, columns) of a feature map with about the input's aspect ratio, or None.
+
+    An output that is not four-dimensional, or has a side of 1, also gives None.
+    """
     if output.ndim != 4 or min(output.shape[2:]) < 2:
         return None
     rows, columns = output.shape[2:]
@@ -101,7 +108,11 @@ def _grid(output: torch.Tensor, inputs: torch.Tensor) -> tuple[int, int] | None:
 
 @contextmanager
 def _recorded(hooked: HookedNetwork, names: list[str]) -> Iterator[dict[tuple[str, int], torch.Tensor]]:
-    """Record the named layers' outputs within the block, by (name, call), in the order that they finish."""
+    """Record the named layers' outputs within the block, by (name, call), in the order that they finish.
+
+    Only floating-point tensors are recorded, and their calls count from 0. Each is made to take gradients,
+    and the network goes on with a copy.
+    """
     outputs: dict[tuple[str, int], torch.Tensor] = {}
     calls = dict.fromkeys(names, 0)
 

@@ -94,7 +94,7 @@ class HookedNetwork:
     def randomise(self, seed: int) -> None:
         """Randomise the copy in place: redraw weights at their own scale, and shuffle biases and scales.
 
-        Raises NoMap if it has no parameters.
+        Batch-norm statistics are then estimated again. Raises NoMap if the copy has no parameters.
         """
         generator = torch.Generator().manual_seed(seed)
         parameters = list(self.module.parameters())
@@ -120,9 +120,10 @@ class HookedNetwork:
             norm.eval()
 
     def on_image(self, attributions: torch.Tensor) -> np.ndarray:
-        """Map attributions shaped like the inputs to N × H × W, back through any crop or resizing.
+        """Map attributions shaped like the inputs to N × H × W, summed over channels.
 
-        Raises NoMap if the preprocess moves pixels untraceably.
+        They are traced back through any crop or resizing if the preprocess is affine and differentiable.
+        Otherwise they are only resized, and NoMap is raised if the preprocess moves pixels.
         """
         attributions = attributions.detach()
         shape = self.example.shape[1:]

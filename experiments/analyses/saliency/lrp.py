@@ -55,7 +55,10 @@ def lrp(hooked: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.
 
 
 def _unsupported_operations(last: Any) -> list[str]:
-    """Return the sorted descriptions of the operations with no LRP rule in the autograd graph of `last`."""
+    """Return the sorted descriptions of the operations with no LRP rule in the autograd graph of `last`.
+
+    A closing softmax or sigmoid is allowed, since the log-odds undo it.
+    """
     while RESHAPES.fullmatch(_name(last)) and len(_sources(last)) == 1:
         last = _sources(last)[0]
     # The log-odds undo a closing softmax or sigmoid.
@@ -72,7 +75,11 @@ def _unsupported_operations(last: Any) -> list[str]:
 
 
 def _has_rule(node: Any) -> bool:
-    """Return whether the gradient of an autograd node equals its LRP rule."""
+    """Return whether the gradient of an autograd node equals its LRP rule.
+
+    It does for reshapes and piecewise linear operations. A product needs a constant factor, a division a
+    constant divisor, and batch normalisation fixed statistics.
+    """
     name = _name(node)
     varies = [source is not None for source, _ in node.next_functions]
     if name.endswith("BatchNorm") or "BatchNormLegit" in name:
@@ -97,7 +104,10 @@ def _name(node: Any) -> str:
 
 
 def _in_words(name: str) -> str:
-    """Return an operation's name in words for the site."""
+    """Return an operation's name in lower-case words for the site.
+
+    Every product or division is "a product of two signals", and every kind of attention is "attention".
+    """
     if PRODUCTS.fullmatch(name) or name in ("Div", "Addmm"):
         return "a product of two signals"
     if "Attention" in name:

@@ -40,7 +40,8 @@ class Mapper:
     def maps(self, images: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
         """Return each method's N × H × W maps.
 
-        A method that fails is added to `refusals`, and is skipped from then on.
+        A method that fails, or gives a value that is not finite, is left out and added to `refusals`. It is
+        skipped from then on.
         """
         results = {}
         size = chunk_size(images)

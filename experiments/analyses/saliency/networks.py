@@ -20,7 +20,8 @@ def mapper_of(
 ) -> tuple[Mapper, grad_cam.Layer | None]:
     """Return the network's methods, and Grad-CAM's layer or None if none is suitable.
 
-    Attention rollout is included only if the network has attention.
+    Without a layer, Grad-CAM is among the mapper's refusals. Attention rollout is included only if attention
+    is found in the network, and is otherwise left out with no refusal.
     """
     mapper = Mapper(
         {

@@ -56,7 +56,12 @@ PLANS = {
 
 
 def plan_for(flops: float, pixels: int, effort: Effort) -> Plan:
-    """Return the plan for a model that costs `flops` per image (0 if unknown), scaled by `effort`."""
+    """Return the plan for a model that costs `flops` per image (0 if unknown), scaled by `effort`.
+
+    An unknown cost is taken to be a ResNet-50's. `effort.rows` scales the images tested, down to 30 for
+    deletion and 10 for randomisation. `effort.repeats` can raise the permutations and steps, but not lower
+    them.
+    """
     flops = max(flops or DEFAULT_FLOPS_PER_PIXEL * pixels, MIN_FLOPS_PER_PIXEL * pixels)
     plan = next(plan for max_flops, plan in PLANS.items() if flops <= max_flops)
     default = Effort()
@@ -84,8 +89,9 @@ class CaseGroup:
 def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Plan) -> list[CaseGroup]:
     """Return disjoint groups of held-out rows to picture. `order` is a shuffle of those rows.
 
-    They are grouped by decision and outcome, or by decision alone where that costs less or shows more
-    decisions.
+    They are grouped by decision and outcome. The commonest few decisions are used instead if that shows more
+    decisions, or if there would be more averaged pictures than the plan allows. A group with too few people
+    is returned with no `composite`.
     """
     dataset = context.dataset
     model = context.model

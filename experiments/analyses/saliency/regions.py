@@ -29,7 +29,10 @@ class Regions:
 
     @classmethod
     def grid(cls, height: int, width: int, side: int, orders: int, rng: np.random.Generator) -> "Regions":
-        """Return a `side` × `side` grid with `orders` random permutations and their reverses."""
+        """Return a `side` × `side` grid with `orders` random permutations and their reverses.
+
+        An image with fewer than `side` pixels along an axis gets one region per pixel along it.
+        """
         rows, columns = (np.arange(length) * min(side, length) // length for length in (height, width))
         labels = rows[:, None] * (columns[-1] + 1) + columns
         drawn = np.array([rng.permutation(labels.max() + 1) for _ in range(orders)])

@@ -20,7 +20,10 @@ TIED = 1e-5
 
 
 def log_odds(model: MediaModel, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-    """Return the log-odds of each image's given decision, from the model's probabilities."""
+    """Return the log-odds of each image's given decision, from the model's probabilities.
+
+    They are finite, even for a probability of 0 or 1.
+    """
     probabilities = model.judge(images).chances.astype(float)
     is_own = np.arange(probabilities.shape[1]) == decisions[:, None]
     own, rest = ((probabilities * side).sum(1).clip(MIN_PROBABILITY) for side in (is_own, ~is_own))
@@ -30,7 +33,8 @@ def log_odds(model: MediaModel, images: np.ndarray, decisions: np.ndarray) -> np
 def filled(images: np.ndarray, deleted: np.ndarray) -> np.ndarray:
     """Return a copy of the images with the `deleted` pixels, an N × H × W mask, imputed.
 
-    Each gets the mean of the kept pixels in the smallest of some growing squares around it that has any.
+    Each gets the mean of the kept pixels in the smallest of some growing squares around it that has any. An
+    image with no kept pixel is unchanged.
     """
     kept = ~deleted[:, None]
     known = images * kept
@@ -74,7 +78,12 @@ def deletion_wins(
 
 
 def deletion(method: str, wins: np.ndarray, design: Design) -> Finding:
-    """Return the finding of the deletion test: a sign test on `wins`, with a Clopper-Pearson interval."""
+    """Return the finding of the deletion test: a sign test on `wins`, with a Clopper-Pearson interval.
+
+    It is `passed` if the share reaches USEFUL_WINS and is significantly over half, `unreliable` if it is
+    significantly under USEFUL_WINS, and otherwise `inconclusive`. With fewer than MIN_DELETED people it is
+    `too_few`, and has no value.
+    """
     if design.head_count < MIN_DELETED:
         return Finding(metric="deletion", at=method, n=len(wins), verdict=TOO_FEW.name)
     share = min(1, float(design.mean(wins)))
@@ -108,9 +117,11 @@ def similarity(maps: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def randomisation(method: str, similarities: np.ndarray, design: Design) -> Finding:
-    """Return the finding of the randomisation test, from each map's similarity before and after.
+    """Return the finding of the randomisation test: the mean of each map's similarity before and after.
 
-    The clusters of `design` are the draws of the weights.
+    It is `passed` if the interval is below MAX_SIMILARITY, `unreliable` if above, and otherwise
+    `inconclusive`. With fewer than MIN_RANDOMISED maps it is `too_few`, and has no value. The clusters of
+    `design` are the draws of the weights.
     """
     if len(similarities) < MIN_RANDOMISED:
         return Finding(metric="randomisation", at=method, n=len(similarities), verdict=TOO_FEW.name)

@@ -61,7 +61,11 @@ class Search(NamedTuple):
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return the regions and moving marks that decide, and the cost of painting over each suspect region."""
+    """Return the regions and moving marks that decide, and the cost of painting over each suspect region.
+
+    The smallest effects that the search could detect come last. Raises NotApplicable if the model cannot be
+    called, the images are tiny, or nearly all get the same decision.
+    """
     search = context.once("search", lambda: _search(context))
     costs = [
         cost
@@ -72,7 +76,11 @@ def run(context: Context[WithEffort]) -> Result:
 
 
 def _search(context: Context[WithEffort]) -> Search:
-    """Run the search. Raises NotApplicable if the images are tiny, or nearly all get the same decision."""
+    """Search for fixed and moving marks, choosing them on some people and confirming them on the others.
+
+    A costly model is tried with one box fewer, and mapped on fewer images. Raises NotApplicable if the model
+    cannot be called, the images are tiny, or nearly all get the same decision.
+    """
     model = context.need_media()
     rng = context.rng()
     assert model.shape
@@ -115,7 +123,10 @@ def _search(context: Context[WithEffort]) -> Search:
 
 
 def _call_budget(audited: AuditedImages, rows: int) -> int:
-    """Return how many images the model may score, given `effort.rows`."""
+    """Return how many images the model may score, given `effort.rows` as `rows`.
+
+    It falls with an image's pixels, or with the network's weights if those can be counted and cost more.
+    """
     cost = audited.shape.height * audited.shape.width
     with suppress(NoNetwork):
         weights = sum(part.numel() for part in audited.model.network().module.parameters())
@@ -145,8 +156,9 @@ def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.
 
 
 def _regions(audited: AuditedImages, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
-    """Yield a finding for each box with a verdict, suspects first, or else for the strongest box.
+    """Yield a finding for each box with a verdict, or else for the strongest box, numbered from 1 in `at`.
 
+    Suspects come first, and then higher flip rates. A box larger than SMALL_AREA must pass a stricter rule.
     `rates` alternates the flip rates of each box and of the band around it.
     """
     small = SMALL_AREA * audited.shape.width * audited.shape.height
@@ -182,7 +194,8 @@ def _moving_marks(
 ) -> tuple[list[Finding], list[MeanPatch], list[int]]:
     """Return the findings on moving marks, their mean patches, and the rows behind those pictures.
 
-    Only a mark with a verdict has a patch. One that lies mostly within `suspects` is left out altogether.
+    The mark that beats its control by most comes first. Only a mark with a verdict has a patch. Such a mark
+    is left out altogether if most of its flips come from patches that overlap `suspects`.
     """
     findings = []
     patches = []
@@ -203,14 +216,22 @@ def _moving_marks(
 
 
 def _detectable_region(rate: Rate, shares: np.ndarray, trial: Trial, used: int) -> Finding:
-    """Return the minimum detectable flip rate of a region, if its band flips as many as the median cell."""
+    """Return a finding with a region's minimum detectable flip rate, if its band is like the median cell.
+
+    `shares` holds the cells' flip rates, and `rate` gives only the sample size. The detail has the same
+    figure for the cell that flips most. The finding is inconclusive if a LARGE_FIXED effect could be missed.
+    """
     usual, busiest = (SMALL.detectable(replace(rate, value=share)) for share in np.quantile(shares, [0.5, 1]))
     detail = Searched(chosen_on=len(trial.rows), held_out=len(trial.audited.test), where_busiest=busiest)
     return power.detectable(DETECTABLE_REGION.name, usual, LARGE_FIXED, n=used, detail=detail)
 
 
 def _detectable_moving_mark(marks: list[moving.Pasted]) -> Finding:
-    """Return the minimum detectable flip rate of a moving mark, for the hardest decision."""
+    """Return a finding with the minimum detectable flip rate of a moving mark, for the hardest decision.
+
+    It has no value if there are no marks, or no rate is detectable for one of them. An inconclusive finding
+    still rules out a gross fault if there are marks, and each one's rate is significantly under LARGE_FIXED.
+    """
     sizes = [MOVING.detectable(mark.ordinary) for mark in marks]
     size = max(filter(None, sizes)) if sizes and all(sizes) else None
     finding = power.detectable(DETECTABLE_MOVING_MARK.name, size, LARGE_MOVING)

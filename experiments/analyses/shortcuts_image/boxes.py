@@ -47,7 +47,10 @@ class Box(NamedTuple):
         )
 
     def with_band(self, shape: Shape) -> "Box":
-        """Return the box grown evenly, within the image, until the band has BAND_AREA times its area."""
+        """Return the box grown evenly, within the image, until the band has BAND_AREA times its area.
+
+        If the image is too small for that, the result is the whole image.
+        """
         for by in range(1, max(shape.height, shape.width)):
             grown = Box(self.left - by, self.top - by, self.right + by, self.bottom + by).clipped(shape)
             if grown.area >= (1 + BAND_AREA) * self.area:

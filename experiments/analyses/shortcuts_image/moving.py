@@ -37,7 +37,9 @@ class Pasted:
 def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Generator) -> list[Pasted]:
     """Paste the trial's most influential patches into rows of `pool`, and return the results by decision.
 
-    Up to `max_decisions` decisions are tried: those whose best patch stands out most.
+    Up to `max_decisions` decisions are tried, starting with the one whose best patch stands out most. A
+    decision in fewer than MIN_PAIRS of the trial's pairs is skipped. Each patch goes to a random position in
+    HOSTS images that have another decision.
     """
     audited = trial.audited
     boxes = windows(trial.audited.shape, 2)

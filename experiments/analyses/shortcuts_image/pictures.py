@@ -22,7 +22,8 @@ ROUNDS = 3
 def averages(audited: AuditedImages, box: Box, taken: list[int]) -> MeanImages:
     """Return the mean images of the two decisions that differ most in the box, and their difference.
 
-    The people of the `taken` rows, and decisions with too few people, are left out.
+    The people of the `taken` rows, and decisions with too few people, are left out. With fewer than two
+    decisions left there is no difference. Each mean is of a sample of people, which the decisions seed.
     """
     # Two models' means must not differ by a few people. So each draws its own, from twice as many.
     rng = np.random.default_rng(zlib.crc32(audited.decisions.tobytes()))

@@ -27,7 +27,9 @@ MOVES = 6
 def candidates(trial: Trial, max_boxes: int) -> list[Box]:
     """Return up to `max_boxes` disjoint boxes, refined from the strongest windows.
 
-    If even the strongest flips too few decisions, return it unrefined.
+    The search stops at the first window that flips less than PROMISING of the decisions. If that is the
+    strongest, it is returned alone and unrefined. A box that overlaps an earlier one is dropped, but counts
+    towards `max_boxes`.
     """
     shape = trial.audited.shape
     found = list[Box]()
@@ -49,7 +51,8 @@ def candidates(trial: Trial, max_boxes: int) -> list[Box]:
 def _refined(trial: Trial, window: Box) -> Box:
     """Return the window after hill climbing on its effect minus a penalty for area.
 
-    One edge moves at a time, in ever smaller steps.
+    One edge moves at a time, in ever smaller steps. The box never covers more than MAX_AREA of the image, or
+    the window's own area if that is larger.
     """
     shape = trial.audited.shape
     box = window
@@ -69,10 +72,11 @@ def _refined(trial: Trial, window: Box) -> Box:
 def costs(
     context: Context[Any], audited: AuditedImages, box: Box, used: np.ndarray, at: int
 ) -> Iterator[Finding]:
-    """Yield the accuracy lost by painting over the box and, unless multiclass, the recall and specificity.
+    """Yield the recall, specificity and accuracy lost by painting over the box; if multiclass, only accuracy.
 
-    It uses those of the `used` rows whose errors may be published, and yields nothing if they are too few.
-    `at` is the region's number.
+    It uses those of the `used` rows whose errors may be published. It yields nothing if there are none, if
+    either binary class has too few people, or if the outcome follows the decision. `at` is the region's
+    number.
     """
     everyone = context.disclosure.everyone
     if not audited.test.labelled.any() or context.outcome_follows_decision or not everyone.confusion:

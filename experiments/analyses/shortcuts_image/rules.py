@@ -24,7 +24,11 @@ class Rule:
     significant_ratio: float
 
     def verdict(self, part: Rate, control: Rate) -> VerdictName | None:
-        """Return `suspect` if the part is surely over the limits, `inconclusive` if it may be, or None."""
+        """Return `suspect` if the part is surely over the limits, `inconclusive` if it may be, or None.
+
+        A part whose estimate is under `min_rate`, or no higher than the control's, gets None whatever its
+        interval. The test for `suspect` has a Bonferroni correction for TRIES candidates.
+        """
         if part.value < self.min_rate or part.value <= control.value:
             return None
         if part.value < self.ratio * control.value:

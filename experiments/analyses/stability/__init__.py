@@ -30,7 +30,11 @@ def check(dataset: Dataset, settings: WithTime, domain: Domain) -> None:
 
 
 def run_on_table(context: Context[WithTime]) -> Result:
-    """Return each period's size and each feature's population stability index (PSI), with change points."""
+    """Return each period's size and each feature's population stability index (PSI), with change points.
+
+    If any feature is followed, the minimum detectable PSI of the hardest one comes last. Raises NotApplicable
+    without a time column or two periods.
+    """
     periods = _periods(context)
     time = context.settings.time
     assert time
@@ -47,7 +51,11 @@ def run_on_table(context: Context[WithTime]) -> Result:
 
 
 def run(context: Context[WithTime]) -> Result:
-    """Return the model's decisions, errors and group differences by period, with change points."""
+    """Return the model's decisions, errors and group differences by period, with change points.
+
+    It also gives the outcome rates, the periods whose errors cannot be judged, and the minimum detectable
+    changes. Raises NotApplicable without a time column or two periods.
+    """
     periods = _periods(context)
     measures = FAMILIES[context.dataset.task_spec.family](context, periods)
     tracks = list(measures.tracks())

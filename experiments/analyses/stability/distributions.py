@@ -36,7 +36,11 @@ SHIFTED = 0.1
 
 
 def of_inputs(dataset: Dataset, periods: Periods, time: str) -> Iterator[Track]:
-    """Yield a PSI track for each feature that varies, except private ones and dates, which always move."""
+    """Yield a PSI track for each feature that varies, except private ones, dates and the column `time`.
+
+    The baseline is the training and validation rows if they are from another time, and otherwise an early
+    period. Rare bins are merged into the commonest.
+    """
     rows = dataset.test
     if periods.training_is_apart:
         rows = Rows.joined(dataset.train, dataset.validation, dataset.test)
@@ -54,7 +58,9 @@ def of_inputs(dataset: Dataset, periods: Periods, time: str) -> Iterator[Track]:
 def of_score(context: Context[Any], periods: Periods, releases: list[Release | None]) -> Iterator[Track]:
     """Yield the PSI track of the model's score, unless all scores fall in one bin.
 
-    It is published on the selection rate's `releases`, since with two-valued scores it discloses that rate.
+    The baseline is the earlier rows if they are from another time and fair to compare, and otherwise an early
+    period. It is published on the selection rate's `releases`, since with two-valued scores it discloses that
+    rate.
     """
     scores = context.model.scores
     design = context.dataset.test.design
@@ -79,10 +85,11 @@ def of_score(context: Context[Any], periods: Periods, releases: list[Release | N
 
 
 def _scored_training(context: Context[Any]) -> tuple[Rows, np.ndarray] | None:
-    """Return earlier rows and their scores, or None if they are not a fair baseline.
+    """Return a sample of earlier rows and their scores, or None if they are not a fair baseline.
 
-    A model can be more confident on the rows that it was fitted on, which would look like drift. Ours were
-    not fitted on the validation rows. A supplied one shows it by a wider spread about the same mean.
+    They are the validation rows, and for a supplied model the training rows too. It is None for a multiclass
+    task, a model that cannot be called, or too few people. It is also None if a supplied model looks
+    overfitted to them, with a wider spread of scores about the same mean, since that would look like drift.
     """
     dataset = context.dataset
     model = context.model
@@ -112,7 +119,8 @@ def _psi_track(
 ) -> Track:
     """Return a track of the PSI of the bin `codes` against the baseline period.
 
-    If `released` is None, every period is published on all its rows. The training rows always are.
+    If `released` is None, every period is published on all its rows. The training rows always are. Otherwise
+    a period's figure is withheld if it, or a held-out baseline period, has no release.
     """
     dated = periods.codes >= 0
     baseline = periods.baseline
@@ -146,9 +154,9 @@ def _psi_track(
 
 
 def _bins(column: Column, values: np.ndarray, training_rows: int) -> Bins:
-    """Return the column's bins.
+    """Return the column's bins. A category gets one for each of its MAX_LEVELS commonest levels.
 
-    A number is cut at the deciles of the first `training_rows` values, or of all values if those do not vary.
+    A number is cut at the deciles of the first `training_rows` values, or of all values if those give no cut.
     """
     if column.is_category:
         return Bins(column, np.sort(np.array(column.common[:MAX_LEVELS], float)))

@@ -46,6 +46,7 @@ class BinaryMeasures(ClassificationMeasures):
     """Follows the AUC or, without scores, the accuracy. With no outcomes, only decisions are followed."""
 
     def outcome_rates(self) -> Iterator[Finding]:
+        """Yield the base rate of each period whose outcomes are complete, withheld if it has no release."""
         for period in self._with_outcomes:
             fields: dict[str, Any] = {"withheld": True}
             if release := self._releases.outcomes[period]:
@@ -53,6 +54,10 @@ class BinaryMeasures(ClassificationMeasures):
             yield Finding(metric="outcome_rate", at=self._periods.labels[period], detail=InPeriod(), **fields)
 
     def performance(self, rows: np.ndarray, alpha: float) -> Estimate | None:
+        """Return the AUC, or the accuracy if the model has no scores.
+
+        The AUC is None if either outcome has fewer than MIN_PEOPLE rows.
+        """
         if not self._model.card.has_scores:
             return super().performance(rows, alpha)
         y = self._test.y[rows]
@@ -61,6 +66,10 @@ class BinaryMeasures(ClassificationMeasures):
         return intervals.auc(y, self._model.scores[rows], self._design[rows], alpha)
 
     def _error_tracks(self, rows: dict[int, np.ndarray]) -> Iterator[Track]:
+        """Yield the track of the AUC or, without scores, of the accuracy; then that of a probability's bias.
+
+        The accuracy is left out if nearly all rows with an outcome got the same decision.
+        """
         model = self._model
         y = self._test.y
         known = np.concatenate(list(rows.values()))
@@ -74,7 +83,11 @@ class BinaryMeasures(ClassificationMeasures):
         yield from self._bias_tracks(y, rows)
 
     def _auc_tracks(self) -> Iterator[Track]:
-        """Yield the track of the AUC, unless fewer than two periods have enough of both outcomes."""
+        """Yield the track of the AUC, unless fewer than two periods have enough of both outcomes.
+
+        It covers only those periods. Each one's AUC is offered to the ledger, and is withheld if that refuses
+        it.
+        """
         y = self._test.y
         scores = self._model.scores
         design = self._design
@@ -100,7 +113,10 @@ class BinaryMeasures(ClassificationMeasures):
             yield Track("auc", Means(values, self._periods.codes[used], design[used]), MIN_AUC_CHANGE, figure)
 
     def _accepted_releases(self, offer: Callable[[Release], bool]) -> list[Release | None]:
-        """Return each period's release of outcomes if the ledger accepts `offer` on it, and else None."""
+        """Return each period's release of outcomes if the ledger accepts `offer` on it, and else None.
+
+        A period whose outcomes are incomplete is not offered, and gets None.
+        """
         return [
             release if release and period in self._with_outcomes and offer(release) else None
             for period, release in enumerate(self._releases.outcomes)
@@ -115,6 +131,7 @@ class MulticlassMeasures(ClassificationMeasures):
         return {level: self._model.decisions == code for code, level in enumerate(levels)}
 
     def _error_tracks(self, rows: dict[int, np.ndarray]) -> Iterator[Track]:
+        """Yield the accuracy's track and, if the score is a probability, that of score minus accuracy."""
         is_right = self._model.decisions == self._test.y
         yield self._mean_track("accuracy", is_right, rows, self._releases.outcomes, MIN_RATE_CHANGE)
         yield from self._bias_tracks(is_right, rows)
@@ -128,6 +145,7 @@ class RegressionMeasures(Measures):
         return LARGE_CHANGE * self._model.output.scale
 
     def performance(self, rows: np.ndarray, alpha: float) -> Estimate | None:
+        """Return the mean absolute error, so that lower is better."""
         errors = np.abs(self._model.scores[rows] - self._test.y[rows])
         design = self._design[rows]
         return intervals.from_influence(design.mean(errors), errors, design, alpha)

@@ -56,7 +56,11 @@ class Measures(ABC):
         self._with_outcomes = _with_outcomes(self._test, periods, self._decisions().get(None))
 
     def tracks(self) -> Iterator[Track]:
-        """Yield a Track for each measure. The first is the selection rate, or the mean prediction."""
+        """Yield a Track for each measure. The first is the selection rate, or the mean prediction.
+
+        Tracks of errors follow if two or more periods have complete outcomes. Then come the groups'
+        differences, and the PSI of the score if the model has scores.
+        """
         model = self._model
         totals = self._releases.totals
         rows = dict(enumerate(self._periods.rows))
@@ -104,7 +108,11 @@ class Measures(ABC):
         """Yield the tracks of performance and bias. `rows` has the labelled indices of complete periods."""
 
     def _min_change(self, values: np.ndarray) -> float:
-        """Return the smallest change in the mean of `values` that matters."""
+        """Return the smallest change in the mean of `values` that matters.
+
+        For booleans it is MIN_RATE_CHANGE, or MIN_SHARE_OF_RARER of the rarer side's share if that is less.
+        For numbers it is MIN_DEVIATIONS of the target's spread, whatever the values are.
+        """
         if values.dtype != bool:
             return MIN_DEVIATIONS * (self._dataset.spread or 1)
         rarer = 0.5 - abs(self._design.mean(values) - 0.5)
@@ -124,9 +132,10 @@ class Measures(ABC):
         min_change: float,
         output: str | None = None,
     ) -> Track:
-        """Return a track of the mean of `values`.
+        """Return a track of the mean of `values`, which is a rate if they are boolean.
 
-        It is tested on `rows` (indices by period), and published on the rows of `released`.
+        It is tested on `rows` (indices by period), and published on the rows of `released`. A period with no
+        release is withheld.
         """
 
         def figure(period: int) -> dict[str, Any] | None:
@@ -139,7 +148,11 @@ class Measures(ABC):
         return Track(metric, series, min_change, figure, {"output": output})
 
     def _difference_track(self, group: Group, values: np.ndarray, output: str | None) -> Track:
-        """Return a track of the group's mean of `values` minus the reference group's."""
+        """Return a track of the group's mean of `values` minus the reference group's.
+
+        Its metric is `selection_gap` for booleans, and otherwise `prediction_gap`. It covers only the periods
+        with enough people in both groups. A period is withheld unless both have a release.
+        """
         grouping, code = group
         design = self._design
         own, reference = (self._releases.groups[grouping.name, each] for each in (code, grouping.reference))
@@ -177,8 +190,9 @@ class Measures(ABC):
 def _with_outcomes(test: Rows, periods: Periods, decisions: np.ndarray | None) -> dict[int, np.ndarray]:
     """Return, by period, the indices of the rows with an outcome, for periods whose outcomes are complete.
 
-    The first outcomes to arrive are not typical. The expected share comes from earlier periods with the same
-    decisions, since refused people may never get an outcome.
+    A period needs MIN_ROWS people with an outcome, and a share of them not significantly under COMPLETE of
+    the expected share. That comes from the earlier complete periods, by decision, since refused people may
+    never get an outcome.
     """
     sides = np.zeros(len(test), int) if decisions is None else decisions * 1
     found = dict[int, np.ndarray]()
@@ -212,7 +226,11 @@ def _with_both(group: Group, periods: Periods, test: Rows) -> list[np.ndarray]:
 
 
 def _followed_groups(dataset: Dataset, periods: Periods) -> tuple[list[Group], int]:
-    """Return the groups that are compared with their reference over time, and how many are left out."""
+    """Return the groups that are compared with their reference over time, and how many are left out.
+
+    They are the MAX_GROUPS largest named groups of single attributes, largest first. Of those, one is left
+    out unless it and its reference have enough people in two or more periods.
+    """
     groups = [
         (grouping, code)
         for grouping in dataset.single_groupings

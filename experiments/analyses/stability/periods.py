@@ -65,7 +65,9 @@ class Periods:
 def periods_of(dataset: Dataset, time: Time) -> Periods:
     """Return the held-out rows' periods, with small ones merged; none if too few people are dated.
 
-    Raises UserError if the column cannot date the rows.
+    Dates are cut by the calendar, and in a column of numbers each value is a period. The earliest and latest
+    times are first clipped to the range that may be published. Raises UserError if the column cannot date the
+    rows.
     """
     column = dataset.column(time.column)
     people = dataset.test.people
@@ -98,7 +100,11 @@ def periods_of(dataset: Dataset, time: Time) -> Periods:
 
 
 def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:
-    """Return the values as days since 1970, or as the column's own numbers. NaN means undated."""
+    """Return the values as days since 1970, or as the column's own numbers. NaN means undated.
+
+    A category's levels are read as periods, and give their first days. Raises UserError if they cannot be, or
+    if `time.every` is set for numbers, unless it is "year" and they look like years.
+    """
     if column.kind == "number" and time.every and not (time.every == "year" and 1000 < column.low < 3000):
         raise UserError(f"time: {column.name!r} holds numbers, and each is a period. Remove every.")
     if not column.is_category:
@@ -136,7 +142,8 @@ def _by_calendar(days: np.ndarray, every: str | None) -> tuple[str, np.ndarray, 
 def _ends_of_runs(indices: np.ndarray, people: np.ndarray) -> list[int]:
     """Return the index of the last period of each run, once small periods are merged.
 
-    A small period joins the next, or the previous if it is the last.
+    A small period joins the next, or the previous if it is the last. A period is small with under MIN_ROWS
+    people or, if there are over MAX_PERIODS periods, with less than one part in MAX_PERIODS of the rows.
     """
     ordered = people[np.argsort(indices, kind="stable")]
     stops = np.cumsum(np.bincount(indices))

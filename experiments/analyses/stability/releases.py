@@ -46,9 +46,10 @@ class Releases:
         return [whole and whole.among(self._periods.codes == period) for period in range(len(self._periods))]
 
     def _released(self, starts: list[Release | None], has_outcomes: bool = False) -> list[Release | None]:
-        """Offer each period's rows to both ledgers, and return what they accept.
+        """Offer each period's rows to both ledgers, and return what they accept, in the order of the periods.
 
-        The latest period goes first, since the last to be offered may have to set people aside.
+        A period gets None if it has no start or too few people, or if either ledger refuses it. The latest
+        period is offered first, since the last to be offered may have to set people aside.
         """
         found: list[Release | None] = [None] * len(starts)
         sums = self._all if has_outcomes else (), self._all

@@ -139,6 +139,7 @@ class Shares(Series):
         self.freedom = max(1, len(self._states) - 1)
 
     def _residuals(self, values: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield each state's scaled residuals, or nothing if every person has only one row."""
         if not self._has_repeated_people:
             return
         for state, counts in zip(self._states, self.counts.T, strict=True):
@@ -197,7 +198,10 @@ class Rates(Shares):
 
 
 def psi(expected: np.ndarray, actual: np.ndarray) -> float:
-    """Return the population stability index of two arrays of counts, ignoring bins empty in both."""
+    """Return the population stability index of two arrays of counts, ignoring bins empty in both.
+
+    A bin that is empty in only one gets the count EMPTY_BIN there, so the result is finite.
+    """
     used = (expected > 0) | (actual > 0)
     one, other = (
         np.where(counts > 0, counts, EMPTY_BIN)[used] / counts.sum() for counts in (expected, actual)

@@ -42,10 +42,11 @@ def level_for(series: Series, alpha: float) -> float:
 
 
 def steps(series: Series, alpha: float, min_change: float) -> Iterator[ChangePoint]:
-    """Yield the series' changes. If it is steady, the probability of any is at most `alpha`.
+    """Yield the series' changes in order. If it is steady, the probability of any is at most `alpha`.
 
-    A change smaller than `min_change` is slight. Each is measured from the last segment that drifted or
-    returned, so that slight steps add up to a drift.
+    A change is `slight` if it is smaller than `min_change`. A larger one is `returned` if it comes back to
+    about the first level, and otherwise `drifted`. Size is judged from the first segment, or the last that
+    drifted or returned, so that slight steps add up to a drift.
     """
     indices = np.arange(len(series))
     bounds = _segment(series, level_for(series, alpha))

@@ -33,7 +33,11 @@ class Track:
     periods: Periods | None = None
 
     def findings(self, periods: Periods, alpha: float) -> Iterator[Finding]:
-        """Yield a finding for each period. One in which a change begins has a verdict and a Step."""
+        """Yield a finding for each measured period. One in which a change begins has a verdict and a Step.
+
+        The track's own periods replace `periods` if it has any, and the training rows get no finding. A
+        period with no figure is withheld, but keeps its verdict.
+        """
         periods = self.periods or periods
         shown = self.series.periods[1:] if periods.training_rows else self.series.periods
         figures = {period: self.figure(period) for period in shown.tolist()}
@@ -47,7 +51,11 @@ class Track:
             yield Finding(metric=self.metric, at=periods.labels[period], detail=InPeriod(**details), **fields)
 
     def _step(self, found: ChangePoint, periods: Periods, figures: dict[int, dict[str, Any] | None]) -> Step:
-        """Return the published description of a change: when it was, and what changed."""
+        """Return the published description of a change: when it was, and what changed.
+
+        What changed comes from `explain`, if the track has one. Otherwise it is the direction, and the mean
+        of the published figures before and after, each of which is None if all were withheld.
+        """
 
         def level(segment: np.ndarray) -> float | None:
             """Return the mean of the published figures, which discloses nothing new, or None if none."""

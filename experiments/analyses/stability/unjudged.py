@@ -22,9 +22,11 @@ ALPHA = 0.1
 def unjudged_periods(
     context: Context[Any], measures: Measures, periods: Periods, tracks: list[Track]
 ) -> Iterator[Finding]:
-    """Yield a finding for each period that no track of errors covers.
+    """Yield an `inconclusive` finding with no figure for each period that no track of errors covers.
 
-    The first outcomes to arrive are not typical, so they get no figure. But they can rule out a collapse.
+    It rules out a gross fault if the period's outcomes so far exclude a collapse from the covered periods.
+    Nothing is yielded if the study has no outcome, or if the model has no scores and the outcome follows the
+    decision.
     """
     errors_are_unseen = context.outcome_follows_decision and not context.model.card.has_scores
     if not context.dataset.has_outcome or errors_are_unseen:

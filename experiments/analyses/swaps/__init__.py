@@ -25,7 +25,11 @@ ROUNDING = 1e-5
 
 
 def run(context: Context[WordPairs]) -> Result:
-    """Return the findings for the built-in gendered words, and for each set of pairs in the study."""
+    """Return the findings for the built-in gendered words, and for each set of pairs in the study.
+
+    A finding's `feature` is its set's name. A listed set named "gender" replaces the built-in one, and a
+    listed set's sides are named after its first pair. Raises NotApplicable if the model cannot be called.
+    """
     predictor = TextPredictor(context.need_media(), context.settings.effort.rows)
     listed = context.settings.word_pairs.items()
     sets = {GENDER: ENGLISH} | {name: Pairs((pairs[0][0], pairs[0][1]), pairs) for name, pairs in listed}
@@ -41,9 +45,10 @@ def run(context: Context[WordPairs]) -> Result:
 def _swap_findings(
     context: Context[WordPairs], predictor: TextPredictor, pairs: Pairs, work: float
 ) -> Iterator[Finding]:
-    """Yield one set's flip rate and verdict, the control's flip rate, and which side is favoured.
+    """Yield one set's flip rate and verdict, the control's and each side's flip rates, and the side favoured.
 
-    `work` is the set's share of the budget.
+    If no text has a paired word, there is only a `too_few` finding. If too few people's texts do, there is
+    only the verdict, with its figures withheld. `work` is the set's share of the budget.
     """
     rows, versions = _versions(context, predictor, pairs, work)
     design = context.dataset.test.design[rows]
@@ -88,7 +93,10 @@ def _one_way_flips(
     side_flips: list[np.ndarray],
     design: Design,
 ) -> Iterator[Finding]:
-    """Yield the flip rate among texts with each side's words, unless a side has only a few people."""
+    """Yield the flip rate among the texts with each side's words, when those words are swapped.
+
+    A side with no texts is skipped. If either side has texts of only a few people, nothing is yielded.
+    """
     # Rewriting as one side changes the texts that have the other's words.
     rewritten = [
         np.array([old != new for old, new in zip(versions[0], each, strict=True)]) for each in versions[1:]
@@ -146,7 +154,10 @@ def _versions(
 
 
 def _decision_of_interest(context: Context[WordPairs], as_side: list[Predictions], design: Design) -> int:
-    """Return the favourable decision (1 if there is none) or, for multiclass, the class that flips most."""
+    """Return the favourable decision (1 if there is none) or, for multiclass, the class that flips most.
+
+    A tie between classes goes to the one whose mean score shifts most.
+    """
     if not context.dataset.is_multiclass:
         favourable = context.task.favourable(np.array([False, True]))
         return 1 if favourable is None else int(favourable.argmax())
@@ -162,7 +173,9 @@ def _favoured(
 ) -> Iterator[Finding]:
     """Yield the share of texts that get `decision` only with each side's words, and the mean shift in score.
 
-    Both are over all texts with paired words, so that neither discloses one side's few people.
+    Both are over all texts with paired words, so that neither discloses one side's few people. The shift is
+    the second side minus the first, and is left out if raw scores are too large to be log-odds. In a binary
+    task it is always that of the positive class.
     """
     first, second = as_side
     design = flips.design

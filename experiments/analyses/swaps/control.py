@@ -19,7 +19,10 @@ everyone/everybody
 
 
 def count_changed_words(original: str, swapped: str) -> int:
-    """Return the number of words of the original that the swap replaced."""
+    """Return the number of words of the original that the swap replaced, ignoring letter case.
+
+    A run of inserted words that replaces none counts as one.
+    """
     before = Split.of(original).keys
     after = Split.of(swapped).keys
     if len(before) == len(after):
@@ -51,7 +54,10 @@ class NeutralSwap:
         return finder(self._partners)
 
     def apply(self, text: str, count: int, rng: np.random.Generator) -> str:
-        """Return the text with `count` neutral words swapped at random, or all of them if it has fewer."""
+        """Return the text with `count` neutral words swapped at random, or all of them if it has fewer.
+
+        A word that begins a contraction, as in "I'm", is never swapped.
+        """
         if count == 0:
             return text
         starts = [match.start() for match in self._pattern.finditer(text) if self._can_swap(match)]

@@ -75,6 +75,11 @@ class English(Pairs):
     """Tells “her” as an object from “her” and “his” before a noun, by the words on either side."""
 
     def other(self, side: int, match: regex.Match[str]) -> str | None:
+        """Return the word of `side` that replaces the match, or None to leave it.
+
+        Neutral phrases such as "he or she" and "HER-2" are left. Before a noun, "her" and "his" replace each
+        other. Otherwise "her" becomes "him", and "his" becomes "hers".
+        """
         text = match.string
         start, end = match.span()
         word = super().other(side, match)

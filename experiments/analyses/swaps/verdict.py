@@ -41,7 +41,13 @@ class Judgement:
 
 
 def judge_flips(flips: Flips, tolerance: float) -> Judgement:
-    """Return the verdict on one set of pairs. `tolerance` is a share of the texts."""
+    """Return the verdict on one set of pairs. `tolerance` is a share of the texts.
+
+    It is `disparity` if the excess over the control is significant and over the tolerance, or if the flips
+    consistently favour one side. Failing that, it is `too_few` with under MIN_ROWS people. It is
+    `within_tolerance` if both the excess's upper limit and the net lean to one side are, and otherwise
+    `inconclusive`.
+    """
     exceeds_control = mcnemar_p_value(flips) < intervals.ALPHA
     difference = excess(flips)
     # A model fitted on texts whose gender is random still gives these words small weights, and enough texts
@@ -79,7 +85,9 @@ def excess(flips: Flips) -> Estimate:
 def _leans_consistently(flips: Flips, tolerance: float) -> bool:
     """Whether the changes favour one side, in a share of the texts that is significantly over the tolerance.
 
-    The McNemar test needs five changed decisions, which a few texts may not have.
+    That side needs MIN_LEANING_PEOPLE people, and MIN_LEANING_SHARE of the texts that favour either. The
+    control plays no part. This test serves where there are too few changes for the McNemar test, which needs
+    five.
     """
     less, more = sorted(flips.favours, key=np.count_nonzero)
     if flips.design[more].head_count < MIN_LEANING_PEOPLE:

@@ -21,14 +21,21 @@ MAX_CLASSES = 6
 
 
 def run(context: Context[WithPublish]) -> Result:
-    """Return the cases' predictions, and what the browser needs to rescore a changed case."""
+    """Return the cases' predictions, and what the browser needs to rescore a changed case.
+
+    A whole multiclass model gives no predictions. Raises NotApplicable if there are no cases, or the model
+    cannot be called.
+    """
     context.need_model()
     plot = _for_browser(context, context.model)
     return Result([] if _is_whole_classifier(context) else predictions(context.model, context.cases), plot)
 
 
 def run_on_table(context: Context[WithPublish]) -> Result:
-    """Return the tool's controls, the cases' feature values, and the interpretable baselines."""
+    """Return the tool's controls, the cases' feature values, and the interpretable baselines.
+
+    A whole multiclass run gives only the baselines. Raises NotApplicable if there are no cases.
+    """
     cases = _case_values(context)
     baselines = {name: _for_browser(context, model) for name, model in context.baselines.items()}
     if _is_whole_classifier(context):
@@ -66,10 +73,11 @@ def _grids(context: Context[WithPublish]) -> list[np.ndarray]:
 
 
 def _published(model: Model) -> WhatIfPlot:
-    """Return the model as JSON for the browser, or raise NoBrowserForm.
+    """Return the model as JSON for the browser.
 
     A whole multiclass model gives its `parts`, once. A set of its classes gives only their indices in those,
-    as `members`.
+    as `members`. Raises NoBrowserForm if the model or any part cannot be exported, or if there are more than
+    MAX_CLASSES classes.
     """
     fast = model.fast
     if isinstance(fast, FastScorer):
@@ -84,7 +92,9 @@ def _published(model: Model) -> WhatIfPlot:
 def _for_browser(context: Context[WithPublish], model: Model) -> WhatIfPlot:
     """Return the exported model if it may be published, and otherwise each case's score and ICE curves.
 
-    The curves are indexed by feature, case and grid point. A whole multiclass model has none.
+    A supplied model, or one with no browser form, is never exported. The curves are indexed by feature, case
+    and grid point. A model that decides by its own `predict` also gives its decisions along them. A whole
+    multiclass model that is not exported gives an empty plot. Raises NotApplicable if there are no cases.
     """
     cases = _case_values(context)
     if context.settings.publish.model and not model.card.supplied:

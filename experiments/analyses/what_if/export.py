@@ -64,7 +64,11 @@ def _encoding(encode: Any) -> Json:
 
 
 def _form(form: Any) -> Json:
-    """Return the model's fitted parameters as JSON, or raise NoBrowserForm."""
+    """Return the model's fitted parameters as JSON.
+
+    Raises NoBrowserForm for an unknown form, and for a forest that splits on sets of categories. An additive
+    model gives only its kind, since its parameters are in its encoding.
+    """
     match form:
         case Forest() if not len(form.nodes.sets):
             integer_arrays = {

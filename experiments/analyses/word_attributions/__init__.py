@@ -35,7 +35,12 @@ READABLE_WORDS = 60
 
 
 def run(context: Context[Examples]) -> Result:
-    """Return the mean Shapley values of the strongest words, and each word's value in the shown texts."""
+    """Return the mean Shapley values of the strongest words, and each word's value in the shown texts.
+
+    The study's examples are shown, and real cases too if rows may be published. A transformer's attention is
+    added where it can be read. Raises NotApplicable if the model cannot be called, or its raw scores are too
+    large to be log-odds.
+    """
     predictor = TextPredictor(context.need_media(), context.settings.effort.rows)
     rng = context.rng()
     if not keeps_scores(context.model):
@@ -67,7 +72,11 @@ def _score(context: Context[Examples], predictor: TextPredictor, decision: int) 
 def _mean_values(
     context: Context[Examples], predictor: TextPredictor, rng: np.random.Generator
 ) -> Iterator[Finding]:
-    """Yield the mean Shapley value of each of the strongest words, over held-out texts that contain it."""
+    """Yield the mean Shapley value of each of the strongest words, over held-out texts that contain it.
+
+    Only words that enough people share are tried, so there may be none. In a binary task, every value is for
+    the positive class.
+    """
     rows = context.dataset.test.at_most(MAX_TEXTS, rng)
     texts = predictor.model.read(rows.places)
     vocabulary = shared_words(rows, texts)
@@ -90,9 +99,10 @@ def _mean_values(
 
 
 def _cases(context: Context[Examples], predictor: TextPredictor) -> Iterator[tuple[str, TextOrigin]]:
-    """Yield the text and the origin of a correct and a wrong case of each common decision.
+    """Yield the text and the origin of a correct and a wrong case of each of the commonest decisions.
 
-    Each is the one with the median score among the short texts.
+    Each is the one with the median score among the short texts, or among the shortest if none is short. A
+    kind with no rows is skipped. If no row has an outcome, each decision gets one case.
     """
     test = context.dataset.test
     decided = context.model.decisions.astype(int)
@@ -117,7 +127,11 @@ def _explained(
     work: float,
     rng: np.random.Generator,
 ) -> ExplainedText:
-    """Return one text's Shapley values, without its attention, using the share `work` of the budget."""
+    """Return one text's Shapley values, without its attention, using the share `work` of the budget.
+
+    They explain the score of the decided class in a multiclass task, and otherwise that of the positive
+    class.
+    """
     split = Split.of(text)
     decision = int(predictor([text]).decisions[0])
     score, name = _score(context, predictor, decision)

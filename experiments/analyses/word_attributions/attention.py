@@ -11,8 +11,9 @@ from auditfolio.experiments.models.media.model import MediaModel, NoNetwork
 def attention(model: MediaModel, texts: list[str]) -> list[np.ndarray] | None:
     """Return, for each text, each word's share of the last layer's attention, averaged over heads.
 
-    The attention is from the token that the classifier reads. Punctuation and special tokens get the rest.
-    Returns None if there are no texts, or the model is not a transformer with a fast tokenizer.
+    The attention is from the class token, or else the last token. Punctuation and special tokens get the
+    rest, and words that the tokenizer cuts off get 0. Returns None if there are no texts, if the model is not
+    a transformer with a fast tokenizer, or if it gives no full attention matrix for some text.
     """
     try:
         network = model.network()

@@ -33,7 +33,9 @@ class Values(NamedTuple):
 def of_text(score: Score, text: Split, calls: int, rng: np.random.Generator) -> Values:
     """Return the Shapley values of a text's words. `calls` is roughly how many texts may be scored.
 
-    They are exact if that costs no more, and otherwise come from antithetic permutations.
+    They are exact if that costs no more, and otherwise come from antithetic permutations, whose number stays
+    within ORDERS whatever `calls` is. In a text of over MAX_PLAYERS words, neighbours share one value
+    equally.
     """
     count = min(len(text), MAX_PLAYERS)
     player = np.arange(len(text)) * count // max(len(text), 1)
@@ -71,7 +73,8 @@ def _exact(scored: Callable[[np.ndarray], np.ndarray], count: int) -> np.ndarray
 def of_word(score: Score, texts: list[Split], key: str, rng: np.random.Generator) -> np.ndarray:
     """Return, for each text, an unbiased draw of the word's Shapley value, summed over its occurrences.
 
-    A draw is one occurrence's marginal contribution to one random coalition, so it costs only two calls.
+    Every text must contain `key`. A draw is one occurrence's marginal contribution to one random coalition,
+    times the number of occurrences, so it costs only two calls.
     """
     changed = []
     counts = []
