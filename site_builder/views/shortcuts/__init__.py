@@ -11,12 +11,12 @@ from auditfolio.site_builder.components.tables import Entry
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shortcuts import leaks, lift, proxies, reliance
-from auditfolio.site_builder.views.shortcuts.reliance import later_errors, loss, on_dates
+from auditfolio.site_builder.views.shortcuts.reliance import loss, on_dates
 from auditfolio.specs.analyses.shortcuts import LEAK, PROXY
 from auditfolio.specs.spec import WITH_OUTCOME
 from auditfolio.specs.tasks import Family
 
-__all__ = ["SCORECARD", "TITLES", "claims", "describe", "later_errors", "loss", "on_dates", "sketch"]
+__all__ = ["SCORECARD", "TITLES", "claims", "describe", "loss", "on_dates", "sketch"]
 
 TITLES: dict[Family, tuple[str, str]] = {
     "no_outcome": ("Proxies", "Do other columns reveal a sensitive group?")

@@ -55,7 +55,7 @@ def describe_removal(finding: Finding[Filled], words: Words) -> str:
     effect = _effect(finding, words, styles.get(finding.metric, PERCENT).full(finding))
     text = f"With {words.quoted(finding.feature)} {filled} for all {words.rows}, {effect}."
     if finding.verdict:
-        text += f" {later_errors([finding], words)} {_advice(finding, words)}"
+        text += f" {_later_errors([finding], words)} {_advice(finding, words)}"
     return text
 
 
@@ -87,7 +87,7 @@ def _reliance(found: list[Finding], words: Words) -> str:
     return f"{models} {models.verb('rely')} on the date {words.quoted(found[0].feature)}"
 
 
-def later_errors(found: list[Finding], words: Words) -> str:
+def _later_errors(found: list[Finding], words: Words) -> str:
     """Return a warning that errors may grow over time. `found` comes from `on_dates`, and is not empty."""
     return f"Errors on later {words.rows} may be far larger, because {_reliance(found, words)}."
 
