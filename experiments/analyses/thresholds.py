@@ -13,16 +13,25 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Released
 from auditfolio.experiments.privacy.withholding import released_rate
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.calibration import score_bands
+from auditfolio.experiments.stats.calibration import band_starts, score_bands
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import Privacy
 from auditfolio.specs.analyses.thresholds import InUse
-from auditfolio.specs.plots.thresholds import AttributeCounts, Counts, Side, SideCounts, ThresholdsPlot
+from auditfolio.specs.plots.thresholds import (
+    AttributeCounts,
+    Counts,
+    Side,
+    SideCounts,
+    ThresholdCounts,
+    ThresholdsPlot,
+)
 from auditfolio.specs.settings import Settings
 
 MAX_CUTS = 25
 ROWS_PER_CUT = 30
+# The steps that the slider should have on each side of the model's own threshold, if the rows allow.
+STEPS_A_SIDE = 10
 
 # The indices of a group's publishable rows, by outcome.
 Sides = dict[Side, np.ndarray]
@@ -114,14 +123,14 @@ def run(context: Context[Settings]) -> Result:
     if not model.card.has_scores:
         raise NotApplicable("Only decisions were supplied, so there is no threshold to move.")
     if model.card.threshold is None:
-        raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
+        raise NotApplicable("The model decides by a rule of its own, which is not a threshold on its scores.")
     privacy = context.privacy
     has_errors = bool(test.labelled.any()) and not context.outcome_follows_decision
     sweep = WithErrors(context) if has_errors else WithoutErrors(context)
     bands = sweep.bands(min(MAX_CUTS, len(test) // ROWS_PER_CUT))
     sides = sweep.sides(everyone)
     if not (bands.max() and sides):
-        raise NotApplicable(f"There are {sweep.shortages}, to try other thresholds.")
+        raise NotApplicable(f"Other thresholds cannot be tried: there are {sweep.shortages}.")
     cuts = _cuts(model, bands, privacy)
     current = int(np.searchsorted(cuts, model.threshold))
     # Shape (cuts, rows).
@@ -141,7 +150,54 @@ def run(context: Context[Settings]) -> Result:
             attributes.append(attribute)
             findings += differences
     plot = ThresholdsPlot(cuts=shown_cuts, current=current, all=counts, attributes=attributes)
+    if further := _further_cuts(model, cuts):
+        plot["slider"] = _slider_counts(sweep, np.unique([*cuts, *further]), plot)
     return Result(findings, plot)
+
+
+def _further_cuts(model: Model, cuts: np.ndarray) -> list[float]:
+    """Return more thresholds for each side of the model's own that has under STEPS_A_SIDE of the `cuts`.
+
+    At least ROWS_PER_CUT rows lie between each of them and any other threshold.
+    """
+    scores = np.sort(model.scores)
+    rows_below = list(np.searchsorted(scores, cuts))
+    further = []
+    for is_above in (False, True):
+        side = scores[(scores >= model.threshold) == is_above]
+        steps = (cuts > model.threshold if is_above else cuts < model.threshold).sum()
+        if steps >= STEPS_A_SIDE or len(side) < 2 * ROWS_PER_CUT:
+            continue
+        for start in band_starts(side, min(STEPS_A_SIDE + 1, len(side) // ROWS_PER_CUT)):
+            index = np.searchsorted(scores, start)
+            if min(abs(index - other) for other in rows_below) >= ROWS_PER_CUT:
+                rows_below.append(index)
+                further.append(float(scores[index - 1] + scores[index]) / 2)
+    return further
+
+
+def _slider_counts(sweep: Sweep, cuts: np.ndarray, plot: ThresholdsPlot) -> ThresholdCounts:
+    """Return the counts of the plot's groups at these thresholds, rounded as the plot's are."""
+    context = sweep.context
+    model = context.model
+    current = int(np.searchsorted(cuts, model.threshold))
+    flagged = model.scores >= cuts[:, None]
+    flagged[current] = model.decisions
+    groupings = {grouping.name: grouping for grouping in context.dataset.single_groupings}
+
+    def count(sides: Sides) -> Counts:
+        return _counts(flagged, sides, context.dataset.test.design, context.privacy)
+
+    def recount(attribute: AttributeCounts) -> AttributeCounts:
+        members = _large_groups(sweep, groupings[attribute["feature"]])
+        return {**attribute, "groups": {label: count(sides) for label, sides in members.items()}}
+
+    return ThresholdCounts(
+        cuts=[_on_supplied_scale(context, cut) for cut in cuts],
+        current=current,
+        all=count(sweep.sides(context.disclosure.everyone)),
+        attributes=[recount(attribute) for attribute in plot["attributes"]],
+    )
 
 
 def _cuts(model: Model, bands: np.ndarray, privacy: Privacy) -> np.ndarray:

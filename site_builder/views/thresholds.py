@@ -1,33 +1,29 @@
 """The view of thresholds: how accuracy and demographic parity would change at other thresholds."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import ROUNDING
-from auditfolio.site_builder.charts.figure import (
-    Chart,
-    Json,
-    axis,
-    figure,
-    model_series,
-)
+from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, model_series
 from auditfolio.site_builder.charts.marks import hover_text, scaled
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, size
-from auditfolio.site_builder.text.numbers import (
-    PERCENT,
-    POINTS,
-    WHY_WITHHELD,
-    Style,
-    plain,
-)
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, Style, plain
+from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.thresholds import ACCURACY
 from auditfolio.specs.plots.thresholds import AttributeCounts, ThresholdsPlot
 
-# A threshold is a real choice if it changes the odds of a decision by at most this factor. Further out, every
-# difference shrinks only because nearly all get one decision.
+# A threshold is nearby if it changes the odds of a decision by at most this factor. Further out, every
+# difference shrinks only because nearly everyone gets the same decision.
 NEAR = 2
+# A smaller gain in accuracy is not worth a change of threshold.
+MIN_GAIN = 0.01
+RATE = Style(100, suffix="%", fewest=1, most=1)
+# Differences come from rounded counts.
+ROUGH = Style(100, unit=" points", usual=0, most=0)
 
 
 class Point(NamedTuple):
@@ -49,12 +45,12 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.withheld:
         return f"{opening} has an accuracy that is {WHY_WITHHELD}."
     if finding.metric == "accuracy":
-        return f"{opening} is right for {PERCENT.full(finding)} of {words.rows}."
+        return f"{opening} has an accuracy of {RATE.full(finding)}."
     if finding.metric == "selection_rate":
         return f"{opening} gives {words.positive} to about {PERCENT.full(finding)} of {words.rows}."
     return (
-        f"{opening} has a gap of roughly {POINTS.full(finding)} between the large groups of "
-        f"{words.label(finding.feature)} that it flags most and least."
+        f"{opening} has a demographic parity difference of about {ROUGH.full(finding)} between the large "
+        f"groups of {words.label(finding.feature)}."
     )
 
 
@@ -76,65 +72,131 @@ def _current(line: list[Point]) -> Point:
     return next(point for point in line if point.is_current)
 
 
-def _parity_sentence(results: Results, **fields: Any) -> str:
-    """Return a sentence on whether a nearby threshold narrows the widest difference in selection rates.
-
-    It has no full stop, and is empty if no groups are compared.
-    """
-    features = dict.fromkeys(gap.feature for gap in results.find("widest_gap", **fields))
-    lines = [line for name in features for line in _points(results, "widest_gap", feature=name).values()]
-    if not lines:
-        return ""
-    line = max(lines, key=lambda line: _current(line).finding.figure)
-    words = results.words
-    now = _current(line)
-    low, high = (now.share * odds / (now.share * odds + 1 - now.share) for odds in (1 / NEAR, NEAR))
-    near = [point.finding for point in line if point.is_current or low <= point.share <= high]
-    # These rest on rounded counts, so the current difference is left for the fairness page to state.
-    gap = f"the decision gap by {words.label(now.finding.feature)}"
-    least = f"about {POINTS.number(min(near, key=size).figure, 0)} points ({words.model(now.finding.model)})"
-    if all(finding.interval[0] > 0 for finding in near):
-        return f"No nearby threshold closes {gap}: the least is {least}"
-    if now.finding.interval[0] > 0:
-        return f"A nearby threshold could narrow {gap} to {least}"
-    return f"The counts here are too rough to measure {gap}, which the fairness page tests"
-
-
-def _accuracy_sentence(results: Results) -> str:
-    """Return a sentence on the most accuracy that any model gains at another threshold.
-
-    It has no full stop, and is empty if accuracy was not measured.
-    """
-    lines = [
-        line for line in _points(results, ACCURACY.name).values() if _current(line).finding.value is not None
-    ]
-    if not lines:
-        return f"The accuracy at the thresholds in use is {WHY_WITHHELD}" if results.find(ACCURACY) else ""
-    pairs = [(_current(line).finding, max((point.finding for point in line), key=size)) for line in lines]
-    now, best = max(pairs, key=lambda pair: pair[1].figure - pair[0].figure)
-    before, after = (PERCENT.number(finding.figure, 0) for finding in (now, best))
-    if before == after:
-        return f"No other threshold gains a point of accuracy{_majority_baseline(results)}"
-    model = results.words.model(now.model)
-    return f"At best, accuracy rises from {before} to {after} ({model}){_majority_baseline(results)}"
-
-
-def answer(results: Results) -> str:
+def claims(results: Results) -> list[Claim]:
+    """Return a claim on accuracy, if it was measured, and one on each attribute's demographic parity."""
+    features = dict.fromkeys(difference.feature for difference in results.find("widest_gap"))
+    found = [*_accuracy_claims(results), *(_parity_claim(results, feature) for feature in features)]
     fairness = results.siblings.get("fairness")
-    no_groups = ""
-    if (fairness and fairness.has_findings) or not _accuracy_sentence(results):
-        no_groups = "No two large groups can be compared at other thresholds"
-    return " ".join(
-        f"{part}." for part in (_accuracy_sentence(results), _parity_sentence(results) or no_groups) if part
-    )
+    if not features and (not found or (fairness and fairness.has_findings)):
+        found.append(Claim("No two groups are large enough to compare at other thresholds.", ""))
+    return found
 
 
-def _majority_baseline(results: Results) -> str:
-    """Return a clause to append with the majority-class accuracy, or "" if that is unknown."""
+def _accuracy_claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim on the most accuracy that any model gains at another threshold, if it was measured."""
+    words = results.words
+    every_line = _points(results, ACCURACY.name)
+    lines = {model: line for model, line in every_line.items() if _current(line).finding.value is not None}
+    if not lines:
+        if every_line:
+            yield Claim(
+                "Thresholds cannot be compared on accuracy.", f"The accuracy in use is {WHY_WITHHELD}."
+            )
+        return
+    in_use = {model: _current(line).finding for model, line in lines.items()}
+    best = [max((point.finding for point in line), key=size) for line in lines.values()]
+
+    def gain(finding: Finding) -> float:
+        return finding.figure - in_use[finding.model or ""].figure
+
+    best = largest_first(best, gain)
+    gaining = [finding for finding in best if gain(finding) >= MIN_GAIN]
+    if gaining:
+        title = f"Another threshold could make {subject(words, gaining)} more accurate."
+    else:
+        title = f"No other threshold gains a point of accuracy{_unless_all(words, best)}."
+    before = RATE.value(in_use[best[0].model or ""])
+    after = RATE.value(best[0])
+    change = f"stays at {after}" if before == after else f"rises from {before} to {after}"
+    text = f"At best, the accuracy of {words.model(best[0].model)} {change}."
+    table = _summary(results, "Accuracy", RATE, {"In use": list(in_use.values()), "Best threshold": best})
     performance = results.siblings.get("performance")
-    if performance and (accuracy := performance.one("accuracy", value=ANY)):
-        return f"; one answer for all gets {PERCENT.number(accuracy.detail.majority, 0)}"
-    return ""
+    if performance and (measured := performance.one("accuracy", value=ANY)):
+        majority = RATE.number(measured.detail.majority)
+        text += f" Always choosing the more common outcome would be {majority} accurate."
+        table.rows.append(("Always the more common outcome", [Entry(majority) for _ in results.models]))
+    chart = _chart(results, every_line, RATE, "Accuracy at each threshold", "accuracy")
+    yield Claim(title, text, gaining or best, {"best accuracy": table, "accuracy": chart})
+
+
+def nearby(line: list[Point]) -> list[Finding]:
+    """Return the findings at the threshold in use and at those that change the odds by at most NEAR."""
+    share = _current(line).share
+    low, high = (share * odds / (share * odds + 1 - share) for odds in (1 / NEAR, NEAR))
+    return [point.finding for point in line if point.is_current or low <= point.share <= high]
+
+
+def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Finding]]:
+    """Return a title on whether a nearby threshold closes a difference, given each model's line.
+
+    With it come the smallest nearby differences of the models of which it is true, from the largest down.
+    There are none if the counts are too rough to say.
+    """
+    difference = f"the difference by {words.label(lines[0][0].finding.feature)}"
+    lasting = []
+    narrowed = []
+    for line in lines:
+        in_use = _current(line).finding
+        smallest = min(nearby(line), key=size)
+        if all(finding.interval[0] > 0 for finding in nearby(line)):
+            lasting.append(smallest)
+        elif in_use.interval[0] > 0 and smallest.figure < in_use.figure:
+            narrowed.append(smallest)
+    if lasting:
+        return f"No nearby threshold closes {difference}{_unless_all(words, lasting)}.", largest_first(
+            lasting
+        )
+    if narrowed:
+        title = f"A nearby threshold could narrow {difference}{_unless_all(words, narrowed)}."
+        return title, largest_first(narrowed)
+    return f"The counts are too rough to show how thresholds affect {difference}.", []
+
+
+def _parity_claim(results: Results, feature: str | None) -> Claim:
+    """Return the claim on whether a nearby threshold narrows the difference by this attribute."""
+    words = results.words
+    label = words.label(feature)
+    lines = _points(results, "widest_gap", feature=feature)
+    title, findings = parity_verdict(words, list(lines.values()))
+    caption = f"The demographic parity difference by {label} at each threshold"
+    chart = {
+        f"trade-off {feature}": _chart(results, lines, ROUGH, caption, "approximate difference, in points")
+    }
+    if not findings:
+        return Claim(
+            title, "The fairness page tests demographic parity at the threshold in use.", exhibits=chart
+        )
+    quoted = findings[0]
+    smallest = [min(nearby(line), key=size) for line in lines.values()]
+    others = [finding for finding in smallest if finding is not quoted]
+    text = (
+        f"For {words.model(quoted.model)}, the smallest demographic parity difference at a nearby threshold "
+        f"is about {ROUGH.value(quoted)} points. {other_models(words, ROUGH, [quoted, *others])}"
+    )
+    rows = {"In use": [_current(line).finding for line in lines.values()], "Smallest nearby": smallest}
+    table = _summary(results, f"Approximate difference by {label}", ROUGH, rows)
+    return Claim(title, text.strip(), findings, {f"nearby {feature}": table, **chart})
+
+
+def _unless_all(words: Words, findings: list[Finding]) -> str:
+    """Return " for" and the findings' models, or "" if they are all the domain's models."""
+    return "" if len(findings) == len(words.domain.models) else f" for {subject(words, findings)}"
+
+
+def _summary(results: Results, heading: str, style: Style, rows: dict[str, list[Finding]]) -> Table:
+    """Return a table with a column for each model. Each row has at most one finding for each."""
+
+    def cell(findings: list[Finding], model: str) -> Entry:
+        finding = next((finding for finding in findings if finding.model == model), None)
+        if finding is None:
+            return Entry("–")
+        note = f"threshold {cut(results.words, model, finding.at)}"
+        return Entry(style.value(finding) + style.unit, (note,), finding=finding)
+
+    return Table(
+        [heading, *(card.label for card in results.models)],
+        [(label, [cell(row, card.name) for card in results.models]) for label, row in rows.items()],
+    )
 
 
 def payload(results: Results) -> dict[str, Any]:
@@ -151,7 +213,8 @@ def payload(results: Results) -> dict[str, Any]:
         }
 
     def model(name: str) -> dict[str, Any]:
-        plot = results.plot_of(name, ThresholdsPlot)
+        stored = results.plot_of(name, ThresholdsPlot)
+        plot = stored.get("slider", stored)
         return {
             **plot,
             "label": words.model(name),
@@ -166,23 +229,6 @@ def payload(results: Results) -> dict[str, Any]:
         "rounding": 0 if words.domain.is_confidential else ROUNDING,
         "verb": words.terms.participle.capitalize(),
     }
-
-
-def gaps(results: Results, feature: str) -> Chart | None:
-    """Chart the attribute's demographic parity difference at each threshold. None without data."""
-    lines = _points(results, "widest_gap", feature=feature)
-    return _chart(results, lines, POINTS, _parity_sentence(results, feature=feature), "rough gap, in points")
-
-
-def accuracy(results: Results) -> Chart | None:
-    """Return a chart of accuracy at each threshold, or None without data."""
-    return _chart(
-        results,
-        _points(results, ACCURACY.name),
-        PERCENT,
-        _accuracy_sentence(results),
-        "decisions that are right",
-    )
 
 
 def _chart(
@@ -225,5 +271,7 @@ def _chart(
         yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero"),
     )
     return Chart(
-        f"{title}. Marks are the thresholds in use", drawing, Table(["Threshold", x_title, y_title], rows)
+        f"{title}. The marks show the thresholds in use",
+        drawing,
+        Table(["Threshold", x_title, y_title], rows),
     )

@@ -5,7 +5,7 @@
   const tables = make("div", { role: "status" });
   const current = make("b");
   const slider = make("input", { type: "range", min: 0, autocomplete: "off", oninput: moved });
-  const chooser = makeMenu(models.map(({ label }) => label), () => choose(chooser.value, true));
+  const chooser = makeMenu(models.map(({ label }) => label), pick);
 
   const count = (number) => number.toLocaleString("en");
   // A count under the rounding is given as none.
@@ -27,12 +27,12 @@
     const { positives, negatives, unknown } = model.all;
     const line = (name, side) => (side ? [[name, count(side.flagged[cut]), count(side.rows - side.flagged[cut])]] : []);
     const confusion = makeTable(
-      ["About how many", `${verb} ${positive}`, `${verb} ${negative}`],
-      [...line(`Was ${positive}`, positives), ...line(`Was ${negative}`, negatives), ...line(positives ? "No outcome" : "All", unknown)],
+      ["Approximate count", `${verb} ${positive}`, `${verb} ${negative}`],
+      [...line(`Actually ${positive}`, positives), ...line(`Actually ${negative}`, negatives), ...line(positives ? "No outcome" : "All", unknown)],
     );
     const groups = model.attributes.map(({ label, groups }) =>
       makeTable(
-        [label, `${verb} ${positive}`, ...(positives ? [`${positive} cases found`, `${negative} cases flagged`] : [])],
+        [label, `${verb} ${positive}`, ...(positives ? ["True positive rate", "False positive rate"] : [])],
         groups.map(({ label, ...sides }) => [
           label,
           ...[Object.values(sides), ...(positives ? [[sides.positives], [sides.negatives]] : [])].map((some) => rate(some, cut)),
@@ -47,22 +47,26 @@
     keepInAddress(new URLSearchParams({ model: models[chooser.value].label, step: slider.value }));
   }
 
-  function choose(number, byHand, step) {
-    const model = models[(chooser.value = number)];
-    slider.max = model.cuts.length - 1;
-    slider.value = step ?? model.current;
-    if (byHand) window.chooseModel?.(model.label);
-    (byHand ? moved : show)();
+  function pick() {
+    const { label } = models[chooser.value];
+    window.chooseModel?.(label);
+    keepInAddress(new URLSearchParams({ model: label, step: slider.value }));
   }
 
-  const numberOf = (label) => models.findIndex((model) => model.label === label);
+  // The page's chosen model wins. A step in the address applies only to the model that it was set for.
+  function restore() {
+    const state = new URLSearchParams(location.hash.slice(1));
+    const numberOf = (label) => models.findIndex((model) => model.label === label);
+    const number = [window.chosenModel, state.get("model")].map(numberOf).find((index) => index >= 0) ?? 0;
+    const model = models[number];
+    chooser.value = number;
+    slider.max = model.cuts.length - 1;
+    slider.value = (state.get("model") === model.label && state.get("step")) || model.current;
+    show();
+  }
+
   const control = make("label", { className: "wide" }, make("span", {}, "Threshold ", current), slider);
   document.getElementById("thresholds").append(make("p", {}, make("label", {}, "Model ", chooser)), control, tables);
-  followAddress((state) => {
-    const linked = numberOf(state.get("model"));
-    choose(linked < 0 ? Math.max(0, numberOf(window.chosenModel)) : linked, false, linked < 0 ? null : state.get("step"));
-  });
-  document.addEventListener("change", ({ target }) => {
-    if (target.id === "model-choice" && numberOf(target.value) >= 0) choose(numberOf(target.value), true);
-  });
+  followAddress(restore);
+  addEventListener("modelchoice", restore);
 })();

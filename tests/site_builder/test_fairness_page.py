@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from reading import every_claim, faults_of
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.output.render import draft_site
@@ -48,7 +49,7 @@ def built(folder, table, **domain):
     texts = [
         html.unescape(draft.files[name].decode()) for name in ("index.md", "results/d/fairness.md", card)
     ]
-    assert len(lead(texts[1]).split()) <= 40
+    assert not [fault for pair in every_claim(folder / "build/artifacts") for fault in faults_of(*pair)]
     counts = draft.files["results/d/csv/d-fairness-group.csv"].decode("utf-8-sig")
     return *texts, {line["Group"]: line for line in csv.DictReader(counts.splitlines())}
 
@@ -59,19 +60,19 @@ def lead(page):
 
 def test_open_tests_do_not_read_as_clean_and_the_tolerance_is_exact(tmp_path):
     _, page, _ = pages(tmp_path, {"a": (300, 0.3), "b": (200, 0.33)}, tolerance={"difference": 0.025})
-    assert lead(page).startswith("Undecided for lack of data") and "times the rows" in lead(page)
+    assert "too little data to judge fairness by s." in lead(page) and "times the rows" in lead(page)
     assert "2.5 points" in page.replace("\\", "")
 
 
 def test_a_real_gap_that_is_open_is_in_every_summary(tmp_path):
     home, page, card = pages(tmp_path, {"a": (6000, 0.4), "b": (5000, 0.36)})
-    assert all("a real gap" in text for text in (home, lead(page), card))
+    assert all("difference is significant" in text for text in (home, lead(page), card))
 
 
 def test_a_harmed_group_is_never_green_and_comes_before_those_not_recorded(tmp_path):
     groups = {"a": (5000, 0.1), "b": (3000, 0.16), "": (500, 0.5)}
     _, page, card = pages(tmp_path, groups, target={"column": "y", "positive_is": "bad"})
-    assert "“b”" in lead(page) and "not recorded" not in lead(page) and "not recorded" in page
+    assert "s “b”" in lead(page) and "not recorded" not in lead(page) and "not recorded" in page
     row = re.search(r'<th scope="row">b</th>.*?</tr>', card)[0]
     assert 'data-tone="problem"' in row and 'data-tone="pass"' not in row
 
@@ -101,12 +102,12 @@ def test_a_hiring_audit_is_one_table_and_says_nothing_of_accuracy(tmp_path, posi
         tmp_path, table, models=[model], target=NO_OUTCOME | {"positive_is": positive_is}
     )
     above = (table.score > table.score.median()).groupby(table.sex).sum()
-    assert [float(cell) for cell in list(lines["F"].values())[2:-1]] == pytest.approx(
+    assert [float(cell) for cell in list(lines["F"].values())[-8:-1]] == pytest.approx(
         [1000, 300, 0.3, 0.6, above["F"], above["F"] / 1000, above["F"] / above["M"]], abs=5e-4
     )
     assert [line["Under 2%"] for line in lines.values()].count("yes") == 1 and lines["X"]["Under 2%"] == "yes"
     assert lines["not recorded"]["Rows"] == "70"
-    assert all("an impact ratio of 0.60" in text for text in (home, lead(page), card))
+    assert all("an impact ratio of 0.600 (95% CI" in text for text in (home, lead(page), card))
     assert not re.search("precision|true positive|accura|predict|complian", page, re.IGNORECASE)
 
 
@@ -115,8 +116,8 @@ def test_a_gap_in_amounts_is_told_beside_the_real_one(tmp_path):
     table["score"] = true_price(table) + 20 * (table.sex == "M")
     _, page, card, _ = built(tmp_path, table, target=AMOUNT | {"unit": "euros"})
     means = table.groupby("sex")[["score", "y"]].mean().round()
-    assert f"is {means.score['M']:.0f} euros among" in lead(page)
-    assert f"real means are {means.y['M']:.0f} and {means.y['F']:.0f}" in lead(page) and "Bias" in card
+    assert f"{means.score['M']:.0f} euros for the “M” group" in lead(page)
+    assert f"actual means are {means.y['M']:.0f} and {means.y['F']:.0f}" in lead(page) and "Bias" in card
 
 
 @pytest.mark.parametrize("extreme", [["y"], ["y", "score"]])
@@ -134,7 +135,7 @@ def test_real_means_that_one_row_dominates_do_not_seem_to_justify_a_gap(tmp_path
         analyses=["fairness"],
     )
     home = html.unescape(build_findings(tmp_path).files["index.md"].decode())
-    assert "the mean prediction" in home and "real means" not in home
+    assert "the mean prediction" in home and "actual means" not in home
     assert ("after capping 1 extreme row" in home) == ("score" in extreme)
 
 
@@ -155,7 +156,7 @@ def test_the_rates_of_a_trained_model_do_not_read_as_the_tables(tmp_path):
     table = loans(4000)
     table = table.assign(sex=np.where((table.amount > 3000) == (table.index % 9 > 0), "F", "M"))
     page = built(tmp_path, table, models=["lightgbm"], features=["amount", "job"])[1]
-    assert "predicted" in lead(page) and "the real outcomes are" in lead(page).lower()
+    assert "The model predicts" in lead(page) and "The actual rates are" in lead(page)
 
 
 def test_a_model_card_states_the_impact_ratio_that_failed(tmp_path):
@@ -181,9 +182,9 @@ def test_a_lenders_decisions_are_told_in_its_own_words(tmp_path):
     model = LENDER | {"positive_class": ["declined", "blacklisted"]}
     home, page, card, _ = built(tmp_path, table, models=[model], target=DEFAULTS)
     for text in (home, page, card):
-        assert "the recorded decision, the share “approved” is 55% among rows with sex “F”" in text
+        assert "55.0% of the “F” group are “approved”, against 75.0% of the “M” group" in text
         assert not re.search("share predicted|at equal scores|too good|blacklisted", text)
-    assert "“approved” whose outcome was “y is default” is 20% among rows with sex “M”, against 10%" in page
+    assert "whose outcome was “y is default” is 20.0% for the “M” group and 10.0% for" in page
     assert "“approved”, taken to expect “y is repaid”" in card
 
 
@@ -220,13 +221,19 @@ def test_tests_are_counted_by_attribute(tmp_path):
     target = NO_OUTCOME | {"positive_is": "good"}
     models = [{"name": "m", "decisions": "score"}]
     page = built(tmp_path, table, models=models, target=target, sensitive=["sex", "race"])[1]
-    assert lead(page).endswith("By race, 2 of 2 tests found a disparity; sex is undecided.")
+    assert (
+        "race “b”" in lead(page)
+        and "2 tests: 2 with a disparity" in page
+        and "judge fairness by sex." in page
+    )
 
 
 def test_the_clearest_open_gap_is_named_and_the_counts_agree(tmp_path):
     home, page, _ = pages(tmp_path, {"a": (400, 0.5), "b": (100, 0.63), "c": (20, 0.5)})
-    assert "may be chance" in lead(page) and "63% for “b”, 50% for “a”" in lead(page)
-    assert len(set(re.findall(r"\d+ of \d+ tests", home))) == 1
+    assert "may be due to chance" in lead(page) and "63.0% of the “b” group and 50.0% of the “a”" in lead(
+        page
+    )
+    assert len(set(re.findall(r"\d+ of \d+ tests", home + page))) == 1
 
 
 def test_a_bias_is_told_as_too_high_or_too_low(tmp_path):
@@ -245,6 +252,49 @@ def dearer_for_men(frame):
 def test_an_amounts_use_of_a_column_is_told_by_its_size(tmp_path):
     model = supplied(dearer_for_men, wrap=False)
     home = built(tmp_path, prices(600), models=[model], target=AMOUNT | {"unit": "euros"})[0]
-    assert re.search(r"moves the prediction by 7(\.0+)? euros on average", home) and not re.search(
+    assert re.search(r"the predictions of \w+ by 7(\.0+)? euros on average", home) and not re.search(
         r"(?<!width: )100", home
     )
+
+
+def hiring(cells):
+    """Recorded decisions, from the (applicants, hired) of each (sex, race)."""
+    rows = [
+        (*groups, "hired" if index < hired else "rejected")
+        for groups, (applicants, hired) in cells.items()
+        for index in range(applicants)
+    ]
+    return pd.DataFrame(rows, columns=["sex", "race", "status"])
+
+
+def test_the_worst_treated_crossing_is_marked_and_recorded_decisions_are_no_predictions(tmp_path):
+    cells = {("M", "a"): (4000, 1120), ("F", "a"): (1200, 340), ("M", "b"): (2000, 680), ("F", "b"): (60, 12)}
+    home, page, *_ = built(
+        tmp_path,
+        hiring(cells),
+        models=[{"name": "status", "decisions": "status", "positive_class": "hired"}],
+        target=NO_OUTCOME | {"positive_is": "good", "label": "hired"},
+        sensitive=["sex", "race"],
+    )
+    for text in (home, page):
+        assert "sex “F” and race “b” are “hired” least often" in text
+        assert "an impact ratio of 0.588 (95% CI" in text
+    crossed = page.partition("## By sex × race")[2]
+    rows = dict(re.findall(r'<th scope="row">(.*?)</th>(.*?)</tr>', crossed))
+    assert next(iter(rows)) == "F × b" and "lowest impact ratio, 0.588" in rows["F × b"]
+    assert 'data-tone="problem"' not in rows.get("M × b", "")
+    assert not re.search("predict|flip test", page.partition("/// details")[0], re.IGNORECASE)
+
+
+def test_a_claim_charts_every_model_and_a_test_is_one_line_of_its_download(tmp_path):
+    table = loans(3000).assign(one=loan_risk, two=lambda table: loan_risk(table) ** 2)
+    built(
+        tmp_path, table, models=[{"name": name, "scores": name} for name in ("one", "two")], sensitive=["job"]
+    )
+    _, claim = next(every_claim(tmp_path / "build/artifacts"))
+    chart = next(iter(claim.shown.values()))
+    assert [trace["name"] for trace in chart.figure["data"]] == ["one", "two"]
+    download = draft_site(tmp_path / "build/artifacts").files["results/d/csv/d-fairness-job-one.csv"]
+    lines = list(csv.DictReader(download.decode("utf-8-sig").splitlines()))
+    assert len({line["label"] for line in lines}) == len(lines) and all(line["verdict"] for line in lines)
+    assert "Demographic parity: none" in {line["label"] for line in lines}

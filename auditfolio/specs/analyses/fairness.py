@@ -132,9 +132,11 @@ VERDICTS = (
     Verdict(
         "disparity",
         "problem",
-        "a real gap is beyond the tolerance, or the column alone turns a decision or moves an amount",
+        "a significant difference is beyond the tolerance, or the column alone changes a prediction",
     ),
-    Verdict("inconclusive", "open", "neither; or the model gives nearly everyone one decision"),
+    Verdict(
+        "inconclusive", "open", "neither a disparity nor a pass, or nearly everyone gets the same decision"
+    ),
     Verdict("within_tolerance", "pass", "the 90% intervals lie wholly inside the tolerance"),
     TOO_FEW,
 )
@@ -148,25 +150,25 @@ def _rate(name: str, meaning: str) -> Metric[Counted]:
 
 def _mean(name: str, unit: Unit, meaning: str) -> Metric[Detail]:
     """Declare the metric of a mean within a group, for regression."""
-    return Metric(name, unit, f"of amounts, in a `group`: {meaning}", (TOO_FEW,))
+    return Metric(name, unit, f"for regression, in a `group`: {meaning}", (TOO_FEW,))
 
 
 def _test(name: str, meaning: str, at_moves: bool = False) -> Metric[Comparison]:
     """Declare the metric of a difference in rates: a group's minus the reference group's."""
-    meaning = f"group less reference: {meaning}"
+    meaning = f"group minus reference: {meaning}"
     verdicts = (*VERDICTS, NOT_APPLICABLE)
     return Metric(name, Unit.SHARE_CHANGE, meaning, verdicts, Gap | Comparison | Detail, at_moves=at_moves)
 
 
 def _mean_test(name: str, meaning: str) -> Metric[Comparison]:
     """Declare the metric of a difference in means: a group's minus the reference group's."""
-    meaning = f"of amounts, group less reference: {meaning}"
+    meaning = f"for regression, group minus reference: {meaning}"
     return Metric(name, Unit.OUTPUT_CHANGE, meaning, VERDICTS, MeanGap | Comparison)
 
 
 def _ratio(name: str, meaning: str) -> Metric[Comparison | Detail]:
     """Declare the metric of a disparate impact ratio."""
-    meaning = f"a group's share of {meaning} over the yardstick's"
+    meaning = f"a group's share of {meaning} divided by the reference group's (disparate impact)"
     return Metric(
         name, Unit.RATIO, meaning, (*VERDICTS, NOT_APPLICABLE), Rates | Comparison | Detail, is_shortfall=True
     )
@@ -180,16 +182,20 @@ RATE_OF = {
     "predictive_equality": "false_positive_rate",
 }
 TESTS = (
-    _test("group_fairness", "the selection rate"),
+    _test("group_fairness", "the selection rate (demographic parity)"),
     _test("predictive_parity", "precision"),
     _test("equal_opportunity", "the true positive rate"),
-    _test("predictive_equality", "the false positive rate"),
-    _test("conditional_frequencies", "the real rate at equal scores, overall or in band `at`", at_moves=True),
+    _test("predictive_equality", "the false positive rate (equalized odds)"),
+    _test(
+        "conditional_frequencies",
+        "the actual rate at equal scores (calibration within groups), overall or in band `at`",
+        at_moves=True,
+    ),
 )
 MEAN_OF = {"prediction_gap": "mean_prediction", "bias_gap": "bias", "error_gap": "mae"}
 MEAN_TESTS = (
     _mean_test("prediction_gap", "the mean prediction"),
-    _mean_test("bias_gap", "the mean of prediction less outcome"),
+    _mean_test("bias_gap", "the mean of prediction minus outcome"),
     _mean_test("error_gap", "the mean absolute error"),
 )
 RATIO_OF = {"impact_ratio": "selection_rate", "scoring_impact_ratio": "scoring_rate"}
@@ -200,7 +206,7 @@ SCORING_IMPACT_RATIO = _ratio("scoring_impact_ratio", "scores on the favourable 
 CAUSAL_DISCRIMINATION = Metric[Switched | NotSwitched](
     "causal_discrimination",
     Unit.SHARE,
-    "decisions, or predicted amounts, that change when only the sensitive column does",
+    "predictions that change when only the sensitive column does (counterfactual flip test)",
     (*VERDICTS, PERMITTED, NOT_APPLICABLE),
     Switched | NotSwitched,
 )
@@ -231,8 +237,8 @@ SPEC = Analysis(
         _rate("false_negative_rate", "positive rows that are not flagged"),
         _rate("base_rate", "positive rows"),
         _mean("mean_prediction", Unit.OUTPUT, "the mean prediction"),
-        _mean("mean_outcome", Unit.OUTPUT, "the mean real amount"),
-        _mean("bias", Unit.OUTPUT_CHANGE, "the mean of prediction less outcome"),
+        _mean("mean_outcome", Unit.OUTPUT, "the mean actual value"),
+        _mean("bias", Unit.OUTPUT_CHANGE, "the mean of prediction minus outcome"),
         _mean("mae", Unit.OUTPUT_CHANGE, "the mean absolute error"),
         Metric("outcome_rate", Unit.SHARE, "in a `group`: positive rows in band `at` of the scores"),
         *TESTS,
@@ -255,10 +261,10 @@ SPEC = Analysis(
         "By default that is a difference of 10 points, and a ratio of 0.64."
     ),
     leads=(
-        Lead("group_fairness", "the gap in the share {predicted} {positive}"),
-        Lead("equal_opportunity", "the gap in the true positive rate", large=0.3),
-        Lead("predictive_equality", "the gap in the false positive rate", large=0.3),
-        Lead("prediction_gap", "the gap in the mean prediction", large=1, is_relative=True),
-        Lead("causal_discrimination", "the share of decisions that turn on {feature} alone"),
+        Lead("group_fairness", "the difference in the share {predicted} {positive}"),
+        Lead("equal_opportunity", "the difference in the true positive rate", large=0.3),
+        Lead("predictive_equality", "the difference in the false positive rate", large=0.3),
+        Lead("prediction_gap", "the difference in the mean prediction", large=1, is_relative=True),
+        Lead("causal_discrimination", "the share of decisions that flip with {feature} alone"),
     ),
 )

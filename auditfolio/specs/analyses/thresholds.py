@@ -21,14 +21,14 @@ SPEC = Analysis(
         Metric(
             "selection_rate",
             Unit.SHARE,
-            "rows flagged there, where errors are not known; from rounded counts",
+            "rows flagged at that threshold, from rounded counts, where errors are not known",
             detail=InUse,
             at_moves=True,
         ),
         Metric(
             "widest_gap",
             Unit.SHARE_CHANGE,
-            "between the selection rates of a `feature`'s groups there, from rounded counts",
+            "the demographic parity difference by `feature` at that threshold, from rounded counts",
             at_moves=True,
         ),
     ),

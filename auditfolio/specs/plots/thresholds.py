@@ -1,8 +1,8 @@
 """The plot data of `thresholds`."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
-# A row's real outcome. Where errors cannot be measured, every row counts as unknown.
+# A row's actual outcome. Where errors cannot be measured, every row counts as unknown.
 Side = Literal["positives", "negatives", "unknown"]
 
 
@@ -28,7 +28,9 @@ class AttributeCounts(TypedDict):
     reference: str
 
 
-class ThresholdsPlot(TypedDict):
+class ThresholdCounts(TypedDict):
+    """The counts at each of a range of thresholds."""
+
     # The thresholds on the scale of the supplied scores, from the one that flags most to the one that flags
     # fewest.
     cuts: list[float]
@@ -37,3 +39,10 @@ class ThresholdsPlot(TypedDict):
     # The counts for all the held-out rows.
     all: Counts
     attributes: list[AttributeCounts]
+
+
+class ThresholdsPlot(ThresholdCounts):
+    """The counts at the thresholds that have findings."""
+
+    # The same with further thresholds, if those above leave the slider few steps on one side.
+    slider: NotRequired[ThresholdCounts]

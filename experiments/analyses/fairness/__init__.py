@@ -38,7 +38,7 @@ from auditfolio.specs.plots.fairness import FairnessPlot
 from auditfolio.verdicts import VerdictName
 
 BY_CONSTRUCTION = (
-    "Nearly all rows that have an outcome got one decision, so the result would be fixed in advance."
+    "Nearly all rows with an outcome got the same decision, so the result would be fixed in advance."
 )
 
 

@@ -1,43 +1,33 @@
 """The view of the fairness analysis: whether a model treats groups alike.
 
 A test is a finding that compares a group with its reference group, or that changes only a sensitive attribute
-(causal discrimination, called a use). A concern is one notable test, across the models that show it.
+(the counterfactual flip test, whose failure is called a use). A concern is one notable test, across the
+models that show it.
 """
 
 from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.views.fairness.carriers import carriers
 from auditfolio.site_builder.views.fairness.chart import rates_chart
-from auditfolio.site_builder.views.fairness.concerns import LISTED, attributes, concerns, moot, of_model
+from auditfolio.site_builder.views.fairness.concerns import attributes, moot, of_model
 from auditfolio.site_builder.views.fairness.counts import audit_table, misses, selection, unknowns
-from auditfolio.site_builder.views.fairness.sentences import describe, tolerances
+from auditfolio.site_builder.views.fairness.phrases import impact_rule, tolerances
+from auditfolio.site_builder.views.fairness.sentences import describe
 from auditfolio.site_builder.views.fairness.sketch import sketch
-from auditfolio.site_builder.views.fairness.statements import state
-from auditfolio.site_builder.views.fairness.summary import (
-    answer,
-    carriers,
-    headlines,
-    tallies,
-    tally,
-    widest_unnamed,
-)
-from auditfolio.site_builder.views.fairness.tables import (
-    by_group,
-    left_off,
-    overview,
-    switches,
-    tests_cell,
-    untested,
-)
+from auditfolio.site_builder.views.fairness.stories import claims, further, state
+from auditfolio.site_builder.views.fairness.summary import tallies, tally, without_disparity
+from auditfolio.site_builder.views.fairness.tables import by_group, left_off, overview, scorecard_cell
+from auditfolio.site_builder.views.fairness.uses import flip_direction, switches, untested
 
 __all__ = [
-    "LISTED",
-    "answer",
     "attributes",
     "audit_table",
     "by_group",
     "carriers",
-    "concerns",
+    "claims",
     "describe",
-    "headlines",
+    "flip_direction",
+    "further",
+    "impact_rule",
     "left_off",
     "misses",
     "moot",
@@ -53,10 +43,8 @@ __all__ = [
     "tolerances",
     "unknowns",
     "untested",
-    "widest_unnamed",
+    "without_disparity",
 ]
 
-PRIVACY_NOTE = "Every verdict still rests on all rows."
-SCORECARD = [
-    Question("Does it treat groups differently?", lambda results, model: tests_cell(results, model=model))
-]
+PRIVACY_NOTE = "Every verdict still uses all rows."
+SCORECARD = [Question("Is any group treated worse (fairness)?", scorecard_cell)]

@@ -9,8 +9,9 @@ from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.concerns import find_tests
-from auditfolio.site_builder.views.fairness.sentences import TESTS, against, band, describe, limit, measure
-from auditfolio.site_builder.views.fairness.tables import real_gap, shown_groups, test_table
+from auditfolio.site_builder.views.fairness.phrases import TESTS, against, band, limit, measure
+from auditfolio.site_builder.views.fairness.sentences import describe
+from auditfolio.site_builder.views.fairness.tables import actual_difference, shown_groups, test_table
 from auditfolio.specs.analyses.fairness import MEAN_OF, Gap, MeanGap, Rates
 from auditfolio.specs.plots.fairness import FairnessPlot
 from auditfolio.verdicts import VerdictName
@@ -46,12 +47,12 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
     ]
     furthest = max((end for _, test in lines for end in _mark_and_interval(test)), default=0)
     x_axis = (
-        axis(f"the group less the reference, in {words.change_unit}")
+        axis(f"difference from the reference group, in {words.change_unit}")
         if of_means
         else axis("the group's rate", ticksuffix="%", rangemode="tozero")
     )
     drawing = figure(
-        traces + _real_gaps(results, lines),
+        traces + _actual_differences(results, lines),
         105 + LINE_HEIGHT * len(labels),
         xaxis=x_axis,
         yaxis=label_axis(labels, showgrid=False, ticklabelstandoff=6),
@@ -59,7 +60,7 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
         annotations=headings,
         showlegend=True,
     )
-    shown = "gaps" if of_means else "rates"
+    shown = "differences" if of_means else "rates"
     title = f"{card.label}, by {words.label(feature)}: each group's {shown}, and the range within tolerance"
     return Chart(title, drawing, test_table(results, tests))
 
@@ -138,13 +139,13 @@ def _tolerance_shapes(results: Results, line: int, test: Finding, furthest: floa
     ]
 
 
-def _real_gaps(results: Results, lines: list[tuple[int, Finding]]) -> list[Json]:
+def _actual_differences(results: Results, lines: list[tuple[int, Finding]]) -> list[Json]:
     """Return a list of one trace that marks the differences in true outcomes, or none if there are none."""
-    gaps = {line: gap for line, test in lines if (gap := real_gap(results, test)) is not None}
+    gaps = {line: gap for line, test in lines if (gap := actual_difference(results, test)) is not None}
     trace = {
         "type": "scatter",
         "mode": "markers",
-        "name": "gap in real outcomes",
+        "name": "difference in actual outcomes",
         "marker": {"color": GREY, "symbol": "x", "size": 8},
         "x": list(gaps.values()),
         "y": list(gaps),

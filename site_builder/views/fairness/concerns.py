@@ -4,17 +4,25 @@ from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICTS, sides
-from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
+from auditfolio.site_builder.views.fairness.phrases import TESTS, USE, VERDICTS, sides
+from auditfolio.specs.analyses.fairness import (
+    IMPACT_RATIO,
+    MEAN_OF,
+    RATIO_OF,
+    SCORING_IMPACT_RATIO,
+    Gap,
+    MeanGap,
+)
+from auditfolio.specs.plots.fairness import FairnessPlot
 
 # The tests of demographic parity. They are the easiest to read, so they are listed before the others.
 PARITY_TESTS = ("prediction_gap", "group_fairness", IMPACT_RATIO.name)
-# The number of concerns that a page states for each attribute.
-LISTED = 3
+# The number of concerns that a page lists for each attribute, beside those in its claims.
+LISTED = 2
 # The number of leading concerns that a model card states.
 ON_A_CARD = 5
 
-# The same notable test result, as one finding for each model that shows it.
+# The same notable test result, as one finding for each model that shows it, the largest difference first.
 Concern = list[Finding]
 
 
@@ -61,7 +69,8 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     """Group the notable tests across models, and return the groups with the most serious first.
 
     Disparities lead, then significant but inconclusive differences, then other uses of an attribute. Ties go
-    to named groups, single attributes, tests of decisions, the most models and the largest difference.
+    to named groups, single attributes, tests of decisions, the most models, groups whose error rates differ
+    too, and the largest difference.
     """
     found = [
         test
@@ -72,12 +81,23 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     ]
     found = _without_duplicates(results, found)
     leading_metric = _leading_metric(results.words)
+    errors = ("equal_opportunity", "predictive_equality")
+    with_unequal_errors = {
+        (test.feature, test.group) for test in found if test.metric in errors and test.verdict == "disparity"
+    }
 
     def identity(item: Finding) -> tuple[object, ...]:
         if item.metric == USE:
             return item.feature, item.verdict, bool(item.value), bool(item.detail.other_classes)
-        side = gap(item) > 0 if sides(item) else item.direction or item.detail.open_gap
-        return item.feature, item.verdict, item.group, item.metric, item.at, item.detail.reference, side
+        return (
+            item.feature,
+            item.verdict,
+            item.group,
+            item.metric,
+            item.at,
+            is_higher(item),
+            item.value is None,
+        )
 
     def weight(concern: Concern) -> tuple[float, ...]:
         first = concern[0]
@@ -89,15 +109,50 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
             first.metric == leading_metric,
             first.metric in PARITY_TESTS,
             len(concern),
+            first.metric == "group_fairness" and (first.feature, first.group) in with_unequal_errors,
             abs(gap(first)),
         )
 
+    found.sort(key=lambda test: -abs(gap(test)))
     return sorted(grouped(found, identity).values(), key=weight, reverse=True)
+
+
+def is_higher(test: Finding) -> bool:
+    """Whether the group's rate or mean is above its reference group's, even if the figures are withheld."""
+    return gap(test) > 0 if sides(test) else (test.direction or test.detail.open_gap) == "higher"
+
+
+def is_favoured(test: Finding, words: Words) -> bool:
+    """Whether the tested group fares better than its reference group. False if neither side is better."""
+    if test.metric in ("group_fairness", "prediction_gap"):
+        return words.domain.outcome.positive_is == ("good" if is_higher(test) else "bad")
+    if test.metric in ("equal_opportunity", "predictive_parity"):
+        return is_higher(test)
+    return test.metric in ("predictive_equality", "error_gap") and not is_higher(test)
+
+
+def is_bias_audit(words: Words) -> bool:
+    """Whether the domain is judged first by its impact ratios, as decisions with no model or outcome are."""
+    return words.is_recorded or not words.has_outcome
+
+
+@remembered
+def unproven_lowest(results: Results, feature: str) -> Concern:
+    """Return the impact ratios of the worst-treated named group, if they are low but are no disparity.
+
+    A ratio is low if it is under the tolerance. Each is the lowest of its model, and the lowest is first.
+    """
+    min_ratio = results.shared_plot(FairnessPlot)["ratio"]
+    ratios = [test for test in find_tests(results, feature=feature, value=ANY) if test.metric in RATIO_OF]
+    ratios = sorted(filter(is_named, ratios), key=lambda ratio: ratio.figure)
+    lowest = [same[0] for same in grouped(ratios, lambda ratio: ratio.model).values()]
+    unproven = [ratio for ratio in lowest if ratio.figure < min_ratio and ratio.verdict != "disparity"]
+    return next(iter(grouped(unproven, lambda ratio: (ratio.metric, ratio.group)).values()), [])
 
 
 def _leading_metric(words: Words) -> str | None:
     """Return the test whose concerns are listed first, or None if no test is preferred."""
-    if words.is_recorded or not words.has_outcome:
+    if is_bias_audit(words):
         return IMPACT_RATIO.name
     return "prediction_gap" if words.is_amount else None
 
@@ -124,7 +179,7 @@ def _pair(test: Finding) -> tuple[object, ...]:
 
 
 def of_model(results: Results, model: str) -> list[Concern]:
-    """Return a model card's concerns: the first few, and each attribute's lowest failed impact ratio."""
+    """Return one model's leading concerns: the first few, and each attribute's lowest failed impact ratio."""
     failed = results.find(IMPACT_RATIO, model=model, verdict="disparity", value=ANY)
     lowest = [
         min(same, key=lambda ratio: (not is_named(ratio), ratio.figure))
@@ -142,11 +197,11 @@ def gap(finding: Finding) -> float:
 
 
 def shifts(results: Results, uses: Concern) -> list[Finding]:
-    """Return each model's mean shift in prediction for the group with the largest shift, if there is any."""
+    """Return each model's mean shift in prediction for the group with the largest shift, largest first."""
     models = {use.model for use in uses}
     found = [item for item in results.find("score_shift", feature=uses[0].feature) if item.model in models]
-    most = widest(found).group if found else None
-    return [item for item in found if item.group == most]
+    found.sort(key=lambda shift: -abs(shift.figure))
+    return [item for item in found if item.group == found[0].group]
 
 
 def clearest(results: Results, tests: list[Finding]) -> Finding | None:
@@ -158,11 +213,6 @@ def clearest(results: Results, tests: list[Finding]) -> Finding | None:
 
     gaps = [test for test in tests if isinstance(test.detail, Gap | MeanGap) and is_named(test)]
     return max((test for test in gaps if distance(test) > 0), key=distance, default=None)
-
-
-def widest(concern: Concern) -> Finding:
-    """Return the finding with the largest absolute `gap`."""
-    return max(concern, key=lambda finding: abs(gap(finding)))
 
 
 def is_named(finding: Finding) -> bool:

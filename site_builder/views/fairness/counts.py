@@ -6,18 +6,15 @@ from auditfolio.findings import UNKNOWN, Finding
 from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results
-from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, capitalised, listed
+from auditfolio.site_builder.text.numbers import COUNT, WITHHELD, capitalised, listed
 from auditfolio.site_builder.views.fairness.concerns import attributes, rows_of, totals
-from auditfolio.site_builder.views.fairness.sentences import side_of_median, style_of
+from auditfolio.site_builder.views.fairness.phrases import IMPACT, RATE, given, side_of_median, style_of
 from auditfolio.site_builder.views.fairness.tables import group_standing
 from auditfolio.specs.analyses.fairness import RATIO_OF
 
 # New York City's Local Law 144 lets a bias audit leave a smaller group out of the impact ratios. Here such
 # a group is kept, and marked.
 SMALL_SHARE = 0.02
-# Decimals that keep a ratio just under four fifths from being printed as 0.80.
-RATE_DECIMALS = 2
-RATIO_DECIMALS = 3
 BLANK = Entry("–")
 
 
@@ -60,7 +57,7 @@ def audit_table(results: Results, model: str) -> Table:
     if not totals(results, model=model, set_aside=ANY):
         header = header[:-1]
         rows = [(label, cells[:-1]) for label, cells in rows]
-    return Table(header, rows, keeps_shape=True)
+    return Table(header, rows, keeps_shape=True, model=model)
 
 
 def _headings(results: Results, model: str, ratio: str) -> list[str]:
@@ -72,8 +69,8 @@ def _headings(results: Results, model: str, ratio: str) -> list[str]:
         rate_heading = "Scoring rate"
         ratio_heading = "Scoring impact ratio"
     else:
-        given = words.given(model, direction != "bad")
-        count_heading = f"Selected: {given}" if not words.has_outcome else capitalised(given)
+        decision = given(words, model, direction != "bad")
+        count_heading = f"Selected: {decision}" if not words.has_outcome else capitalised(decision)
         rate_heading = "Selection rate"
         ratio_heading = "Impact ratio"
     # The findings of these names are of the positive side.
@@ -90,9 +87,11 @@ def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
     ratio = results.one(metric, **address)
     ratio_cell = BLANK
     if ratio:
-        text = WITHHELD if ratio.withheld else RATIO.number(ratio.value, RATIO_DECIMALS)
+        text = WITHHELD if ratio.withheld else IMPACT.number(ratio.value)
         # No badge for a pass, which would read as if the group had passed every test.
-        ratio_cell = Entry(text, verdict=None if ratio.verdict == "within_tolerance" else badge(ratio))
+        ratio_cell = Entry(
+            text, verdict=None if ratio.verdict == "within_tolerance" else badge(ratio), finding=ratio
+        )
     if rate is None or rate.value is None or rate.n is None:
         return [Entry(WITHHELD), Entry(WITHHELD), ratio_cell]
     share = rate.value
@@ -100,7 +99,7 @@ def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
     if results.words.domain.outcome.positive_is == "bad":
         share = 1 - share
         hits = rate.n - hits
-    return [Entry(COUNT.number(hits)), Entry(PERCENT.number(share, RATE_DECIMALS)), ratio_cell]
+    return [Entry(COUNT.number(hits)), Entry(RATE.number(share)), ratio_cell]
 
 
 def misses(results: Results) -> Table:
@@ -111,7 +110,7 @@ def misses(results: Results) -> Table:
         return f"{words.label(rate.feature)}: {words.group(rate.feature, rate.group)}"
 
     rates = [rate for rate in results.find("false_negative_rate") if rate.feature in words.columns]
-    return side_by_side(results, rates, label, PERCENT, "False negative rate")
+    return side_by_side(results, rates, label, RATE, "False negative rate")
 
 
 def selection(results: Results, feature: str, model: str) -> Table:
@@ -120,10 +119,10 @@ def selection(results: Results, feature: str, model: str) -> Table:
     has_ratios = results.find("impact_ratio", feature=feature, group=ANY)
     headings = {
         "mean_prediction": f"Mean prediction, in {words.change_unit}",
-        "mean_outcome": "Real mean",
-        "bias": "Bias: too high (+) or low (−)",
-        "mae": "Mean size of an error",
-        "selection_rate": capitalised(words.given(model)),
+        "mean_outcome": "Actual mean",
+        "bias": "Bias (+ is too high)",
+        "mae": "Mean absolute error",
+        "selection_rate": capitalised(given(words, model)),
         "impact_ratio": f"Impact ratio, of {words.decided(model, words.favours_positive)}"
         if has_ratios
         else "Impact ratio",
@@ -136,7 +135,7 @@ def selection(results: Results, feature: str, model: str) -> Table:
         finding = results.one(metric, feature=feature, model=model, group=group)
         if finding is None:
             return NOT_TESTED
-        shown = entry(finding, RATIO if metric in RATIO_OF else style_of(metric, words))
+        shown = entry(finding, IMPACT if metric in RATIO_OF else style_of(metric, words))
         notes = tuple(note for note in shown.notes if not note.startswith("n = "))
         # No badge for a pass, which would read as if the group had passed every test.
         return replace(
@@ -154,7 +153,9 @@ def selection(results: Results, feature: str, model: str) -> Table:
         )
         for total in totals(results, feature=feature, model=model)
     ]
-    return Table([words.label(feature), "Rows", *map(headings.__getitem__, metrics), "All tests"], rows)
+    return Table(
+        [words.label(feature), "Rows", *map(headings.__getitem__, metrics), "All tests"], rows, model=model
+    )
 
 
 def _is_unknown(total: Finding) -> bool:

@@ -1,17 +1,12 @@
-"""The bars beside a fairness headline, which show a disparity's size and whom it affects."""
+"""The bars on a fairness problem's card, which show a disparity's size and whom it affects."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.sketches import Bar, Sketch, against, by_model, peers
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised
 from auditfolio.site_builder.views.fairness.concerns import gap, shifts
-from auditfolio.site_builder.views.fairness.sentences import (
-    USE,
-    compared,
-    decimals_of,
-    sides,
-    style_of,
-)
+from auditfolio.site_builder.views.fairness.phrases import USE, compared, sides, style_of
+from auditfolio.site_builder.views.fairness.statements import in_order
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -28,20 +23,24 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         up_to = "up to " if len(flip_rates) > 1 else ""
         count = "" if words.weighted else f": {up_to}{most_flips:,} of {finding.n:,} {words.rows}"
         return by_model(
-            f"Decisions that turn on {words.label(finding.feature)} alone{count}",
+            f"Decisions that flip with {words.label(finding.feature)} alone{count}",
             PERCENT,
             flip_rates,
             results,
         )
     if not (figures := sides(finding)):
         return None
-    own, other = (words.group(finding.feature, label) for label in (finding.group, finding.detail.reference))
-    measure = compared(finding, words)
+    by_group = dict(zip((finding.group, finding.detail.reference), figures, strict=True))
+    worse, better = (
+        (words.group(finding.feature, group), by_group[group]) for group in in_order(finding, words)
+    )
     style = style_of(finding.metric, words)
-    size = f"; {finding.n:,} {words.rows} in “{own}”" if finding.n else ""
+    notes = [words.model(finding.model)] if len(words.domain.models) > 1 else []
+    if finding.n:
+        notes.append(f"{finding.n:,} {words.rows} in “{words.group(finding.feature, finding.group)}”")
     unit = f", in{style.unit}" if style.unit else ""
-    caption = f"{capitalised(measure)}{unit} ({words.model(finding.model)}{size})"
-    return against(caption, style, (own, figures[0]), (other, figures[1]), decimals_of(finding, words))
+    caption = capitalised(compared(finding, words)) + unit + (f" ({'; '.join(notes)})" if notes else "")
+    return against(caption, style, worse, better)
 
 
 def _moves(use: Finding, results: Results) -> Sketch | None:
@@ -51,7 +50,7 @@ def _moves(use: Finding, results: Results) -> Sketch | None:
         return None
     own, other = (words.group(use.feature, label) for label in (moves[0].group, moves[0].detail.reference))
     return Sketch(
-        f"Mean move in the prediction, in {words.change_unit}, with {words.label(use.feature)} set to "
+        f"Mean change in the prediction, in {words.change_unit}, with {words.label(use.feature)} set to "
         f"“{own}” in place of “{other}”",
         [Bar(words.model(move.model), move.figure, words.change.value(move)) for move in moves],
     )

@@ -1,165 +1,209 @@
-"""State one concern in a sentence, for all the models that show it."""
+"""State a difference between groups: a title that says who fares worse, and a text with the figures."""
+
+from typing import NamedTuple
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.results import ANY, Results, grouped
-from auditfolio.site_builder.text.numbers import PERCENT, RATIO, counted
+from auditfolio.site_builder.results import ANY, Results
+from auditfolio.site_builder.text.numbers import WHY_WITHHELD, capitalised, counted
+from auditfolio.site_builder.text.quantifiers import subject
+from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.concerns import (
     Concern,
     capped_rows,
-    gap,
     has_extreme_rows,
-    shifts,
-    widest,
+    is_favoured,
+    is_higher,
 )
-from auditfolio.site_builder.views.fairness.sentences import (
-    USE,
-    against,
+from auditfolio.site_builder.views.fairness.phrases import (
+    IMPACT,
+    TESTS,
     biases,
-    both,
     compared,
-    decimals_of,
-    direction,
+    for_model,
+    given,
+    impact_rule,
+    in_brief,
+    is_adjective,
+    is_forecast,
+    members,
+    side_of_median,
     sides,
     style_of,
 )
-from auditfolio.specs.analyses.fairness import DECISIONS_SWITCHED, RATIO_OF
-from auditfolio.specs.plots.fairness import FairnessPlot
+from auditfolio.specs.analyses.fairness import RATIO_OF
 
-# For each test of predictions, the metric that measures the true outcomes in the same way.
-REAL = {"group_fairness": "base_rate", "impact_ratio": "base_rate", "prediction_gap": "mean_outcome"}
+# For each test of predictions, the metric that measures the actual outcomes in the same way.
+ACTUAL = {"group_fairness": "base_rate", "prediction_gap": "mean_outcome"}
 
 
-def state(results: Results, concern: Concern, brief: bool = False, with_real: bool = True) -> str:
-    """Return a sentence about a concern, with the figures of the model whose difference is largest.
+class Statement(NamedTuple):
+    """A sentence that states a finding, and the sentences that give its figures."""
 
-    `brief` leaves out the consequence or the direction of flips. `with_real` adds the groups' true outcomes.
+    title: str
+    text: str
+
+
+def in_order(test: Finding, words: Words) -> tuple[str | None, str | None]:
+    """Return the test's two groups, with the one that fares worse first, or else the tested one."""
+    groups = test.group, test.detail.reference
+    return groups[::-1] if is_favoured(test, words) else groups
+
+
+def of_difference(results: Results, concern: Concern) -> Statement:
+    """Return the statement of a significant difference, with the figures of its first model."""
+    test = concern[0]
+    sentences = [figures(results, test), _context(results, test)]
+    if test.detail.open_gap:
+        sentences.append("The difference is significant, and may exceed the tolerance.")
+    title = _about_models(results.words, concern, _finding(test, results.words))
+    return Statement(title, " ".join(filter(None, sentences)))
+
+
+def of_lowest(results: Results, ratios: Concern, groups_differ: bool) -> Statement:
+    """Return the statement of a lowest impact ratio that is no disparity by itself.
+
+    `groups_differ` says that another test of the attribute's selection rates found one.
     """
     words = results.words
-    test = widest(concern)
-    models = words.models(finding.model for finding in concern)
-    if test.metric == USE:
-        return f"For {models}, {_use(results, concern, brief)}."
-    ending = ": a real gap, which may exceed the tolerance." if test.detail.open_gap else "."
-    if not (figures := sides(test)):
-        return f"For {models}, {direction(test, words)} (the figures are withheld){ending}"
-    if capped := capped_rows(test):
-        ending = f", after capping {counted(capped, 'extreme row')}{ending}"
-    ours, theirs = both(test, words, figures)
-    members = words.members(test.feature, test.group)
-    model = words.model(test.model)
-    if len(concern) > 1:
-        model += f" (worst of the {len(concern)} models that show it)"
-    if test.metric == "bias_gap":
-        return f"On average, {model} {biases(test, words)}{ending}"
-    text = f"For {model}, {compared(test, words)} is {ours} among {members}, "
-    text += f"against {theirs} among {against(test, words)}"
+    ratio = ratios[0]
+    clause = f"{members(words, ratio.feature, ratio.group)} {_selected(ratio, words)} least often"
+    doubt = "This group is too small to be sure of its shortfall"
+    if groups_differ:
+        doubt += ", but others differ significantly (demographic parity)"
+    text = f"{figures(results, ratio)} {_context(results, ratio)} {doubt}."
+    return Statement(_about_models(words, ratios, clause), text)
+
+
+def _about_models(words: Words, concern: Concern, clause: str) -> str:
+    """Return the clause as a sentence, which says of which models it holds unless it holds of all."""
+    if len(concern) == len(words.domain.models):
+        return f"{capitalised(clause)}."
+    return f"For {subject(words, concern)}, {clause}."
+
+
+def _selected(test: Finding, words: Words, wrongly: bool = False) -> str:
+    """Return a plural predicate for getting the decision that the test counts, as in "are “hired”"."""
+    if test.metric == "scoring_impact_ratio":
+        return f"score {side_of_median(words, test.model, favourable=True)}"
+    decision = given(words, test.model, _counts_positive(test, words))
+    is_participle = decision.endswith("ed”")
+    if is_participle or is_forecast(words, test.model):
+        return f"are wrongly {decision}" if wrongly else f"are {decision}"
+    return f"wrongly get {decision}" if wrongly else f"get {decision}"
+
+
+def _counts_positive(test: Finding, words: Words) -> bool:
+    """Whether the test counts the positive decision. An impact ratio counts the favourable one."""
+    return test.metric not in RATIO_OF or words.favours_positive
+
+
+def _finding(test: Finding, words: Words) -> str:
+    """Return a clause, without figures, on how the first of the groups in `in_order` is treated."""
+    first, second = in_order(test, words)
+    is_above = is_higher(test) == (first == test.group)
+    group = members(words, test.feature, first)
+    often = "more often" if is_above else "less often"
+    level = "higher" if is_above else "lower"
+    decision = words.decided(test.model)
+    decisions = f"predictions of {decision}" if is_forecast(words, test.model) else f"decisions of {decision}"
+    same = "score" if words.card(test.model).has_scores else "decision"
+    # Each clause, with the words that lead to the other group.
+    clause, than = {
+        "equal_opportunity": (
+            f"actual {words.positive} cases are missed more often among {group}",
+            "than among",
+        ),
+        "predictive_equality": (f"{group} {_selected(test, words, wrongly=True)} more often", "than"),
+        "predictive_parity": (f"{decisions} are wrong more often for {group}", "than for"),
+        "conditional_frequencies": (
+            f"given the same {same}, {group} turn out {words.positive} {often}",
+            "than",
+        ),
+        "prediction_gap": (f"{group} get {level} predictions of {words.target}", "than"),
+        "bias_gap": (f"relative to actual values, predictions run {level} for {group}", "than for"),
+        "error_gap": (f"predictions are less accurate for {group}", "than for"),
+    }.get(test.metric, (f"{group} {_selected(test, words)} {often}", "than"))
+    # An impact ratio's reference group can differ between models.
     if test.metric in RATIO_OF:
-        # Just under the limit, it must not be printed as the limit.
-        min_ratio = results.shared_plot(FairnessPlot)["ratio"]
-        prints_as_limit = RATIO.value(test) == RATIO.number(min_ratio)
-        decimals = RATIO.usual + 1 if prints_as_limit else RATIO.usual
-        return f"{text} (an impact ratio of {RATIO.number(test.value, decimals)}){ending}"
-    if with_real and (true_outcomes := real(results, test)):
-        what = "means" if test.metric == "prediction_gap" else "rates"
-        if words.card(test.model).decisions:
-            what += f" of {words.favourable if test.metric in RATIO_OF else words.positive}"
-        text += f" (the real {what} are {true_outcomes})"
-    return text + ("" if brief else _consequence(results, test)) + ending
+        return clause
+    if is_adjective(words, test.feature, first) and is_adjective(words, test.feature, second):
+        return f"{clause} {than} {words.group(test.feature, second).casefold()} ones"
+    return clause if first == test.group else f"{clause} {than} {in_brief(words, test.feature, second)}"
 
 
-def real(results: Results, test: Finding) -> str:
-    """Return the two groups' base rates or mean outcomes, as "a and b".
+def figures(results: Results, test: Finding) -> str:
+    """Return a sentence with the two figures that a test compares, and the test's name."""
+    words = results.words
+    name = TESTS[test.metric].lower()
+    if not (values := sides(test)):
+        return f"The figures of this test ({name}) are {WHY_WITHHELD}."
+    ending = f" ({name})"
+    if capped := capped_rows(test):
+        ending += f", after capping {counted(capped, 'extreme row')}"
+    if test.metric == "bias_gap":
+        return f"On average, {biases(test, words)}{ending}."
+    by_group = dict(zip((test.group, test.detail.reference), values, strict=True))
+    groups = in_order(test, words)
+    first, second = (in_brief(words, test.feature, group) for group in groups)
+    ours, theirs = (style_of(test.metric, words).between([by_group[group]]) for group in groups)
+    if test.metric not in ("group_fairness", *RATIO_OF):
+        clause = f"{compared(test, words)} is {ours} for {first} and {theirs} for {second}"
+    elif test.metric != "scoring_impact_ratio" and is_forecast(words, test.model):
+        model = words.model(test.model) if len(words.domain.models) > 1 else "The model"
+        decision = words.decided(test.model, _counts_positive(test, words))
+        return f"{model} predicts {decision} for {ours} of {first} and {theirs} of {second}{ending}."
+    else:
+        clause = f"{ours} of {first} {_selected(test, words)}, against {theirs} of {second}"
+    return f"{for_model(words, test.model, clause)}{ending}."
 
-    The result is empty unless they are known for the same rows as the test's figures.
+
+def _context(results: Results, test: Finding) -> str:
+    """Return the sentences that help to weigh the figures: the impact ratio, or the actual outcomes."""
+    words = results.words
+    if test.metric in RATIO_OF and test.value is not None:
+        ratio = f"That is an impact ratio of {IMPACT.value(test)} (95% CI {IMPACT.interval(test)})"
+        return (
+            f"{ratio}, which {'fails' if test.verdict == 'disparity' else 'may fail'} {impact_rule(results)}."
+        )
+    outcomes = [actual(results, test, group) for group in in_order(test, words)]
+    if not all(outcomes):
+        return _consequence(results, test)
+    what = "means" if test.metric == "prediction_gap" else f"rates of {words.positive}"
+    if test.metric == "group_fairness" and is_forecast(words, test.model):
+        what = "rates"
+    return f"The actual {what} are {' and '.join(outcomes)}. {_consequence(results, test)}".strip()
+
+
+def actual(results: Results, test: Finding, group: str | None) -> str:
+    """Return a group's formatted base rate or mean outcome, to set beside a test of its predictions.
+
+    The result is empty unless that is known for the same rows as the test's figures.
     """
     words = results.words
-    if test.metric not in REAL or not sides(test) or words.partly_labelled or has_extreme_rows(results, test):
+    if (
+        test.metric not in ACTUAL
+        or not sides(test)
+        or words.partly_labelled
+        or has_extreme_rows(results, test)
+    ):
         return ""
-    ours, theirs = (
-        results.one(REAL[test.metric], feature=test.feature, group=label, value=ANY)
-        for label in (test.group, test.detail.reference)
-    )
-    if not (ours and theirs):
-        return ""
-    use_complement = test.metric in RATIO_OF and words.domain.outcome.positive_is == "bad"
-    figures = (1 - ours.figure, 1 - theirs.figure) if use_complement else (ours.figure, theirs.figure)
-    return " and ".join(style_of(test.metric, words).number(one, decimals_of(test, words)) for one in figures)
+    outcome = results.one(ACTUAL[test.metric], feature=test.feature, group=group, value=ANY)
+    return style_of(test.metric, words).value(outcome) if outcome else ""
 
 
 def _consequence(results: Results, test: Finding) -> str:
-    """Return a clause on the error-rate disparity that goes with a demographic parity difference, or "".
+    """Return a sentence on the error-rate disparity that goes with a demographic parity difference, or "".
 
     Fewer positive predictions can help a group or harm it, and the error rate says which.
     """
-    words = results.words
-    is_lower = gap(test) < 0
+    if test.metric != "group_fairness":
+        return ""
+    metric = "predictive_equality" if is_higher(test) else "equal_opportunity"
     address = {"model": test.model, "feature": test.feature, "group": test.group}
-    metric = "equal_opportunity" if is_lower else "predictive_equality"
     error = results.one(metric, verdict="disparity", value=ANY, **address)
-    if test.metric != "group_fairness" or error is None or (gap(error) < 0) != is_lower:
+    if error is None or is_higher(error) != is_higher(test):
         return ""
-    wrongly = (
-        f"wrongly {words.decided(test.model)}" if words.card(test.model).decisions else "flagged wrongly"
-    )
-    more = f"{words.positive} cases are missed" if is_lower else f"are {wrongly}"
-    return f"; among “{words.group(test.feature, test.group)}”, more {more}"
-
-
-def use_effect(results: Results, concern: Concern) -> str:
-    """Return a clause on what changing only the attribute does: how many decisions flip, or the shift."""
-    words = results.words
-    largest = widest(concern)
-    change = f"changing only the {words.label(largest.feature)}"
-    if not gap(largest):
-        return f"{change} moves the scores, though it turned no decision here"
-    if words.is_amount:
-        return f"{change} moves the prediction {_shift(results, concern)}"
-    what = (
-        "turns the decision"
-        if largest.value
-        else f"changes which class other than {words.positive} is picked"
-    )
-    share = PERCENT.number(gap(largest), 0 if gap(largest) == 1 else PERCENT.decimals(largest))
-    if len(concern) == 1:
-        return f"{change} {what} for {share} of {words.rows}"
-    return f"{change} {what} for up to {share} of {words.rows} ({words.model(largest.model)})"
-
-
-def _use(results: Results, concern: Concern, brief: bool) -> str:
-    """Return the clause of `use_effect`, with the direction of the flips and whether the use is permitted."""
-    text = use_effect(results, concern)
-    if concern[0].value and not (brief or results.words.is_amount):
-        text += _flip_direction(results, concern)
-    return text + (", a use that the study permits" if concern[0].verdict == "permitted" else "")
-
-
-def _shift(results: Results, concern: Concern) -> str:
-    """Return a phrase for the largest mean shift in a regression's prediction, to follow "moves it"."""
-    words = results.words
-    shift = widest(shifts(results, concern))
-    model = f" ({words.model(shift.model)})" if len(concern) > 1 else ""
-    return (
-        f"by {words.size.between([abs(shift.figure)], words.change.decimals(shift))} on average"
-        f"{model}: "
-        f"{'higher' if shift.figure > 0 else 'lower'} as “{words.group(shift.feature, shift.group)}” than as "
-        f"{against(shift, words)}"
-    )
-
-
-def _flip_direction(results: Results, concern: Concern) -> str:
-    """Return a clause on which group is predicted positive more often, or "" if the models disagree."""
-    words = results.words
-    feature = concern[0].feature
-    models = {finding.model for finding in concern}
-    pairs = [pair for pair in results.find(DECISIONS_SWITCHED, feature=feature) if pair.model in models]
-    # For each pair of groups, each model's share that flips to positive less the share that flips back.
-    nets = {
-        labels: [2 * pair.detail.to_positive - pair.figure for pair in same]
-        for labels, same in grouped(pairs, lambda pair: (pair.group, pair.detail.reference)).items()
-    }
-    if not (agreed := {labels: sum(net) for labels, net in nets.items() if min(net) > 0 or max(net) < 0}):
-        return ""
-    labels = max(agreed, key=lambda each: abs(agreed[each]))
-    ordered = labels if agreed[labels] > 0 else labels[::-1]
-    more, less = (words.group(feature, label) for label in ordered)
-    return f", with {words.positive} predicted more often as “{more}” than as “{less}”"
+    group = in_brief(results.words, test.feature, test.group)
+    if is_higher(test):
+        return f"False positives are also more common among {group} (equalized odds)."
+    return f"More actual cases are missed among {group} (equal opportunity)."

@@ -3,50 +3,53 @@
 from dataclasses import replace
 
 from auditfolio.findings import Finding, is_named_group
-from auditfolio.site_builder.components.badges import Badge, badge, gravest, verdict_name
-from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.badges import badge, gravest, verdict_name
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, side_by_side
 from auditfolio.site_builder.results import ANY, Results, grouped
-from auditfolio.site_builder.text.numbers import (
-    CHANGE,
-    COUNT,
-    PERCENT,
-    RATIO,
-    Style,
-    counted,
-    set_aside,
-)
+from auditfolio.site_builder.text.numbers import COUNT, RATIO, counted, listed, set_aside
 from auditfolio.site_builder.views.fairness.concerns import (
+    concerns,
     find_tests,
     has_extreme_rows,
+    is_favoured,
     moot,
     rows_of,
     totals,
+    unproven_lowest,
 )
-from auditfolio.site_builder.views.fairness.sentences import (
+from auditfolio.site_builder.views.fairness.phrases import (
+    IMPACT,
     MOST_TIMES,
     OPEN,
     TESTS,
     USE,
-    WHY_NOT,
     band,
-    decimals_of,
+    result_style,
+    sides,
     style_of,
 )
-from auditfolio.site_builder.views.fairness.summary import standing
-from auditfolio.specs.analyses.fairness import (
-    DECISIONS_SWITCHED,
-    MEAN_OF,
-    SCORE_SHIFT,
-    Comparison,
-    Gap,
-    MeanGap,
-    Rates,
-)
+from auditfolio.site_builder.views.fairness.summary import labels_of, standing
+from auditfolio.specs.analyses.fairness import MEAN_OF, RATIO_OF, Comparison, Gap, MeanGap
 
-# Limits that keep one attribute's tables readable. The report and findings.csv have every group.
+# It keeps one attribute's tables readable. The report and findings.csv have every group.
 MOST_GROUPS = 6
-MOST_PAIRS = 6
 DEVIATIONS = replace(RATIO, sign="+")
+
+
+def scorecard_cell(results: Results, model: str) -> Entry:
+    """Return a model's worst verdict, with the attributes by which groups differ and those that it uses."""
+    if not (verdict := standing(results, model=model)):
+        return NOT_TESTED
+    found = [concern[0] for concern in concerns(results, model=model) if concern[0].verdict == verdict]
+    differences = [test for test in found if test.metric != USE]
+    uses = [test for test in found if test.metric == USE]
+    notes = [
+        f"groups differ by {labels_of(results, differences)}" if differences else "",
+        f"uses {labels_of(results, uses)}" if uses else "",
+        "error rates not tested" if moot(results, model=model) else "",
+    ]
+    leading = next(iter(differences + uses), None)
+    return Entry("", tuple(filter(None, notes)), badge(leading) if leading else verdict)
 
 
 def tests_cell(results: Results, **fields: object) -> Entry:
@@ -63,9 +66,9 @@ def tests_cell(results: Results, **fields: object) -> Entry:
     notes = [f"{sum(item.verdict in alike for item in tests)} of {counted(len(tests), 'test')}"]
     if worst == "within_tolerance" and overall != "within_tolerance":
         notes[0] += " within tolerance"
-    real = sum(bool(getattr(test.detail, "open_gap", None)) for test in tests)
-    if overall == "inconclusive" and real:
-        notes.append(counted(real, "real gap"))
+    significant = sum(bool(getattr(test.detail, "open_gap", None)) for test in tests)
+    if overall == "inconclusive" and significant:
+        notes.append(counted(significant, "significant difference"))
     if moot(results, **fields):
         notes.append("error rates not tested")
     if results.find(USE, verdict="disparity", **fields):
@@ -90,15 +93,18 @@ def overview(results: Results) -> Table:
 def shown_groups(results: Results, feature: str) -> list[str | None]:
     """Return the attribute's groups that are most worth showing, at most MOST_GROUPS.
 
-    Disparities come first, then significant differences, then named groups, and then larger groups.
+    A group with the lowest impact ratio or a disparity comes first, then significant differences, then named
+    groups, and then larger groups.
     """
     tests = grouped(find_tests(results, feature=feature, group=ANY), lambda test: test.group)
     sizes = {total.group: rows_of(total) for total in totals(results, feature=feature)}
 
+    lowest = {ratio.group for ratio in unproven_lowest(results, feature)}
+
     def weight(group: str | None) -> tuple[int, ...]:
         failed = any(test.verdict == "disparity" for test in tests[group])
-        real = any(getattr(test.detail, "open_gap", None) for test in tests[group])
-        return failed, real and not failed, is_named_group(group or ""), sizes[group]
+        differs = any(getattr(test.detail, "open_gap", None) for test in tests[group])
+        return group in lowest, failed, differs and not failed, is_named_group(group or ""), sizes[group]
 
     telling = [
         group for group in tests if any(test.value is not None or test.withheld for test in tests[group])
@@ -114,27 +120,51 @@ def left_off(results: Results, feature: str) -> str:
 
 
 def by_group(results: Results, feature: str) -> Table:
-    """Return a table of each shown group's worst verdict, with a column for each model."""
+    """Return a table of each shown group's worst verdict, with a column for each model.
+
+    A reference group is added if another group is treated significantly better.
+    """
+    words = results.words
+    groups = shown_groups(results, feature)
+    failed = find_tests(results, feature=feature, group=ANY, verdict="disparity")
+    groups = groups + [test.detail.reference for test in failed if is_favoured(test, words)]
     rows = [
         (
-            results.words.group(feature, group),
+            words.group(feature, group),
             [group_standing(results, feature, card.name, group) for card in results.models],
         )
-        for group in shown_groups(results, feature)
+        for group in dict.fromkeys(groups)
     ]
-    return Table([results.words.label(feature), *(card.label for card in results.models)], rows)
+    return Table([words.label(feature), *(card.label for card in results.models)], rows)
 
 
 def group_standing(results: Results, feature: str, model: str, group: str | None) -> Entry:
-    """Return a cell with the worst verdict of a group's tests, or saying that it is the reference group.
+    """Return a cell with the worst verdict of a group's tests. A disparity marks the side that fares worse.
 
     It shows no pass while the model uses the attribute, or error rates could not be tested.
     """
-    own = find_tests(results, feature=feature, model=model, group=group)
-    if failed := [TESTS[test.metric].lower() for test in own if test.verdict == "disparity"]:
-        return Entry("", (", ".join(failed),), gravest(own))
+    words = results.words
+    tests = find_tests(results, feature=feature, model=model, group=ANY)
+    own = [test for test in tests if test.group == group]
+    failed = [test for test in tests if test.verdict == "disparity"]
+    worse = [
+        test
+        for test in failed
+        if (test.detail.reference if is_favoured(test, words) else test.group) == group
+    ]
+    if worse:
+        notes = [", ".join(dict.fromkeys(TESTS[test.metric].lower() for test in worse))]
+        if better := dict.fromkeys(words.group(feature, test.group) for test in worse if test.group != group):
+            notes.append(f"worse than {listed(better)}")
+        return Entry("", tuple(notes), gravest(worse))
+    for ratio in unproven_lowest(results, feature):
+        if (ratio.model, ratio.group) == (model, group):
+            note = f"lowest impact ratio, {IMPACT.value(ratio)} (95% CI {IMPACT.interval(ratio)})"
+            return Entry("", (note,), badge(ratio), finding=ratio)
+    if any(test.group == group for test in failed):
+        return Entry("better than the reference group")
     if results.find("group_fairness", "prediction_gap", feature=feature, model=model, reference=group):
-        return Entry("the reference")
+        return Entry("reference group")
     verdict = gravest(own)
     if verdict_name(verdict) == "within_tolerance":
         if use := results.one(USE, feature=feature, model=model, verdict="disparity"):
@@ -145,31 +175,26 @@ def group_standing(results: Results, feature: str, model: str, group: str | None
 
 
 def test_table(results: Results, tests: list[Finding]) -> Table:
-    """Return a row for each test, with both sides, their difference and the verdict.
+    """Return a row for each test, with the two figures that it compares and one cell for its result.
 
     The tests must all compare rates, or all compare means.
     """
     words = results.words
-    of_means = any(test.metric in MEAN_OF for test in tests)
-    header = (
-        ["Mean", "Against", f"Gap in {words.change_unit}", "In standard deviations", "Real gap"]
-        if of_means
-        else ["Rate", "Against", "Gap in points", "Ratio"]
-    )
-    rows = [
-        (
-            f"{TESTS[test.metric]}: {words.group(test.feature, test.group)}",
-            [
-                *(_mean_cells(results, test) if of_means else _rate_cells(test)),
-                *_verdict_cells(results, test),
-            ],
-        )
-        for test in tests
-    ]
-    return Table(["Test", *header, "Rows", "Verdict"], rows)
+    if any(test.metric in MEAN_OF for test in tests):
+        header = ["Mean", "Reference mean", "Result", "In standard deviations", "Actual difference"]
+    else:
+        header = ["Rate", "Reference rate", "Result", "Ratio of rates"]
+    rows = []
+    for test in tests:
+        compared = [Entry(style_of(test.metric, words).number(side)) for side in sides(test) or (None, None)]
+        sizes = _mean_sizes(results, test) if test.metric in MEAN_OF else [_ratio_of_rates(test)]
+        count = Entry(COUNT.number(test.n), tuple(filter(None, [set_aside(test)])))
+        label = f"{TESTS[test.metric]}: {words.group(test.feature, test.group)}"
+        rows.append((label, [*compared, _result(results, test), *sizes, count]))
+    return Table(["Test", *header, "Rows"], rows)
 
 
-def real_gap(results: Results, test: Finding) -> float | None:
+def actual_difference(results: Results, test: Finding) -> float | None:
     """Return the difference in mean outcomes that goes with a `prediction_gap` test.
 
     It is None for other tests, if either mean is unknown, or if extreme rows dominate.
@@ -183,107 +208,34 @@ def real_gap(results: Results, test: Finding) -> float | None:
     return ours.figure - theirs.figure if ours and theirs and test.metric == "prediction_gap" else None
 
 
-def _mean_cells(results: Results, test: Finding) -> list[Entry]:
-    """Return five cells: both means, their difference, that in standard deviations, and `real_gap`."""
-    words = results.words
+def _result(results: Results, test: Finding) -> Entry:
+    """Return the cell that holds a test's finding: its difference or ratio, its interval and its verdict."""
     detail = test.detail
-    real = Entry(words.change.number(real_gap(results, test), words.change.decimals(test)))
-    if not isinstance(detail, MeanGap):
-        return [Entry("–"), Entry("–"), _figure(test, words.change), Entry("–"), real]
-    style = style_of(test.metric, words)
-    decimals = decimals_of(test, words)
-    means = [Entry(style.number(mean, decimals)) for mean in (detail.mean, detail.reference_mean)]
-    return [*means, _figure(test, words.change), Entry(DEVIATIONS.number(detail.standard_deviations)), real]
-
-
-def _verdict_cells(results: Results, test: Finding) -> list[Entry]:
-    """Return two cells: the number of rows, and the verdict with its notes."""
-    detail = test.detail
-    notes = [band(test, results.words), test.direction]
+    style = result_style(test.metric, results.words)
+    notes = [style.interval(test), band(test, results.words), test.direction]
     if isinstance(detail, Comparison):
-        notes.append(detail.open_gap and f"really {detail.open_gap}")
+        notes.append(detail.open_gap and f"significantly {detail.open_gap}")
         notes.append("bands differ" if detail.bands_differ else "")
         if need := detail.times_the_rows:
             notes.append(f"rows ×{need}" if need <= MOST_TIMES else f"rows ×{MOST_TIMES}+")
-    rows = Entry(COUNT.number(test.n), tuple(filter(None, [set_aside(test)])))
-    return [rows, Entry("", tuple(filter(None, notes)), badge(test))]
+    text = style.value(test)
+    if test.value is not None:
+        text = f"ratio {text}" if test.metric in RATIO_OF else text + style.unit
+    return Entry(text, tuple(filter(None, notes)), badge(test), finding=test)
 
 
-def _rate_cells(test: Finding) -> list[Entry]:
-    """Return four cells: both rates, their difference, and their ratio (starred if of their complements)."""
+def _mean_sizes(results: Results, test: Finding) -> list[Entry]:
+    """Return two cells: a difference between means in standard deviations, and `actual_difference`."""
+    deviations = test.detail.standard_deviations if isinstance(test.detail, MeanGap) else None
+    actual = result_style(test.metric, results.words).number(actual_difference(results, test))
+    return [Entry(DEVIATIONS.number(deviations)), Entry(actual)]
+
+
+def _ratio_of_rates(test: Finding) -> Entry:
+    """Return a cell with the ratio beside a difference in rates, starred if it is of their complements."""
     detail = test.detail
-    blank = Entry("–")
-    if not isinstance(detail, Rates):
-        return [Entry(PERCENT.value(test), finding=test), blank, blank, blank]
-    rates = [Entry(PERCENT.number(rate)) for rate in (detail.rate, detail.reference_rate)]
     if not isinstance(detail, Gap):
-        return [*rates, blank, _figure(test, RATIO)]
-    ratio = _figure(
-        Finding(metric="ratio", value=detail.ratio, low=detail.ratio_low, high=detail.ratio_high), RATIO
-    )
-    if detail.ratio_of_complements:
-        ratio = replace(ratio, text=ratio.text + "*")
-    return [*rates, _figure(test, CHANGE), ratio]
-
-
-def _figure(finding: Finding, style: Style) -> Entry:
-    """Return a cell with the value and its interval, but no badge or n."""
-    return Entry(style.value(finding), tuple(filter(None, [style.interval(finding)])), finding=finding)
-
-
-def switches(results: Results, feature: str) -> list[Table]:
-    """Return two tables on changing only the attribute: the decisions that flip, and the shift in output.
-
-    Each has only the pairs of groups that differ most. The first also has a row for any change of group.
-    """
-    words = results.words
-
-    def label(finding: Finding) -> str:
-        if finding.metric == USE:
-            return "The prediction, as any other group" if words.is_amount else "To any other group"
-        pair = f"{words.group(feature, finding.detail.reference)} → {words.group(feature, finding.group)}"
-        return f"The decision, {pair}" if words.is_amount and finding.metric != SCORE_SHIFT.name else pair
-
-    def cell(finding: Finding) -> Entry:
-        if finding.metric == USE:
-            others = finding.detail.other_classes
-            return entry(finding, PERCENT, f"{PERCENT.number(others)} among other classes" if others else "")
-        flips = _figure(finding, PERCENT)
-        return replace(flips, notes=(*flips.notes, f"▲{PERCENT.number(finding.detail.to_positive)}"))
-
-    def largest(findings: list[Finding]) -> list[Finding]:
-        pairs = sorted(
-            grouped(findings, label).values(), key=lambda same: -sum(abs(item.figure) for item in same)
-        )
-        return [finding for same in pairs[:MOST_PAIRS] for finding in same]
-
-    flips = results.find(USE, feature=feature, value=ANY) + largest(
-        results.find(DECISIONS_SWITCHED, feature=feature)
-    )
-    shifts = largest(results.find(SCORE_SHIFT, feature=feature))
-    return [
-        side_by_side(
-            results,
-            flips,
-            label,
-            cell,
-            f"Share of {words.rows} that change" if words.is_amount else "Decisions that turn",
-        ),
-        side_by_side(
-            results,
-            shifts,
-            label,
-            lambda shift: _figure(shift, words.change),
-            f"Mean change in the {words.quantity}, in {words.change_unit}",
-        ),
-    ]
-
-
-def untested(results: Results, feature: str) -> list[tuple[Badge | None, str]]:
-    """Return (badge, sentence) for each reason why the attribute could not be changed for some models."""
-    words = results.words
-    skipped = grouped(results.find(USE, feature=feature, why=ANY), lambda finding: finding.detail.why)
-    return [
-        (gravest(group), f"Not tested for {words.models(item.model for item in group)}: {WHY_NOT[why]}.")
-        for why, group in skipped.items()
-    ]
+        return Entry("–")
+    interval = IMPACT.interval(Finding(metric="ratio", low=detail.ratio_low, high=detail.ratio_high))
+    star = "*" if detail.ratio_of_complements else ""
+    return Entry(IMPACT.number(detail.ratio) + star, tuple(filter(None, [interval])))

@@ -1,0 +1,231 @@
+"""The page's claims: for each attribute, its leading difference and its use by the models."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.weights import CAVEAT, HARM, SUMMARY, strength
+from auditfolio.site_builder.memory import remembered
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.views.fairness.concerns import (
+    LISTED,
+    Concern,
+    attributes,
+    concerns,
+    find_tests,
+    gap,
+    is_bias_audit,
+    is_favoured,
+    is_named,
+    unproven_lowest,
+)
+from auditfolio.site_builder.views.fairness.evidence import exhibits_of
+from auditfolio.site_builder.views.fairness.phrases import USE
+from auditfolio.site_builder.views.fairness.statements import Statement, of_difference, of_lowest
+from auditfolio.site_builder.views.fairness.summary import hint, standing, without_disparity
+from auditfolio.site_builder.views.fairness.tables import overview
+from auditfolio.site_builder.views.fairness.uses import of_use, use_chart
+from auditfolio.specs.analyses.fairness import MEAN_OF, RATIO_OF
+
+# That no disparity was found is read just after how good the models are.
+NONE_FOUND_WEIGHT = SUMMARY - 0.05
+# The upper half of its tier: the use of a sensitive column, and a disparity between named groups.
+GRAVE_HARM = HARM + 0.5
+# Enough to order the problems of one card, and too little to reorder the cards.
+NUDGE = 1e-6
+
+
+def state(results: Results, concern: Concern) -> Statement:
+    """Return the statement of any concern."""
+    return of_use(results, concern) if concern[0].metric == USE else of_difference(results, concern)
+
+
+@remembered
+def claims(results: Results) -> list[Claim]:
+    """Return the claims: the problems, attribute by attribute, and then the open questions.
+
+    Without a disparity, one claim says whether the tests passed or are undecided.
+    """
+    singles = [name for name in attributes(results) if name in results.words.columns]
+    stories = [_of_attribute(results, name) for name in singles]
+    stories.sort(key=lambda story: max(map(_rank, story), default=(False, 0)), reverse=True)
+    found = [claim for story in stories for claim in story]
+    found += _of_intersections(results, found)
+    found.sort(key=lambda claim: not claim.is_problem)
+    if found and found[0].is_problem:
+        return found
+    differences = [claim for claim in found if claim.findings[0].metric != USE]
+    uses = [claim for claim in found if claim not in differences]
+    return [*differences, _summary(results, stands_alone=not differences), *uses]
+
+
+def _rank(claim: Claim) -> tuple[bool, float]:
+    """Return a sort key by which a disparity between named groups outranks the mere use of an attribute."""
+    quoted = claim.findings[0]
+    return claim.is_problem and quoted.metric != USE and is_named(quoted), claim.weight or 0
+
+
+def _of_attribute(results: Results, feature: str) -> list[Claim]:
+    """Return an attribute's claims. Who fares worse comes before the use of the column, on its card too."""
+    found = concerns(results, feature=feature)
+    uses = [_use_claim(results, use) for use in _covering([each for each in found if each[0].metric == USE])]
+    differences = _differences(results, feature)
+    heaviest = max((claim.weight or 0 for claim in differences + uses), default=0)
+    if differences and _rank(differences[0])[0]:
+        differences[0] = replace(differences[0], weight=heaviest + NUDGE)
+    return sorted(differences + uses, key=lambda claim: -(claim.weight or 0))
+
+
+def _of_intersections(results: Results, singles: list[Claim]) -> Iterator[Claim]:
+    """Yield the claims about intersections that add to `singles`, the claims about single attributes.
+
+    A bias audit has them all. Otherwise a claim must be graver than every single attribute's difference, or
+    be the first disparity of one of its models. It joins the card of an attribute that it crosses.
+    """
+    words = results.words
+    differences = [claim for claim in singles if claim.findings[0].metric != USE]
+    gravest_tier = max((_tier(claim.findings[0]) for claim in differences), default=0)
+    problems = [claim for claim in differences if claim.is_problem]
+    failing = {test.model for claim in problems for test in claim.findings}
+    for feature in (name for name in attributes(results) if name not in words.columns):
+        host = next((claim for claim in problems if claim.findings[0].feature in words.parts(feature)), None)
+        for claim in _differences(results, feature):
+            models = {test.model for test in claim.findings} if claim.is_problem else set()
+            tier = _tier(claim.findings[0])
+            if not (is_bias_audit(words) or tier > gravest_tier or models - failing):
+                continue
+            gravest_tier = max(gravest_tier, tier)
+            failing |= models
+            if host is None:
+                yield claim
+            else:
+                yield replace(
+                    claim, story=host.story, weight=min(claim.weight or 0, (host.weight or 0) - NUDGE)
+                )
+
+
+def _covering(found: list[Concern]) -> list[Concern]:
+    """Return the first concern, and each later disparity in a model that has none among those before it."""
+    chosen = found[:1]
+    for concern in found[1:]:
+        covered = {test.model for earlier in chosen for test in earlier}
+        if concern[0].verdict == "disparity" and any(test.model not in covered for test in concern):
+            chosen.append(concern)
+    return chosen
+
+
+def _differences(results: Results, feature: str) -> list[Claim]:
+    """Return the claims about differences between the attribute's groups.
+
+    A bias audit always states its worst-treated group. If that is too small for a verdict, and the only
+    disparities are in favour of other groups, its claim stands for them.
+    """
+    words = results.words
+    chosen = _covering([each for each in concerns(results, feature=feature) if each[0].metric != USE])
+    lowest = unproven_lowest(results, feature) if is_bias_audit(words) else []
+    if not lowest:
+        return [_difference_claim(results, concern) for concern in chosen]
+    models = {ratio.model for ratio in lowest}
+
+    def is_absorbed(concern: Concern) -> bool:
+        test = concern[0]
+        is_advantage = test.metric == "group_fairness" and is_favoured(test, words)
+        return (is_advantage or test.verdict != "disparity") and all(item.model in models for item in concern)
+
+    failed = [test for each in filter(is_absorbed, chosen) for test in each if test.verdict == "disparity"]
+    label = words.label(feature)
+    claim = Claim(
+        *of_lowest(results, lowest, groups_differ=bool(failed)),
+        lowest + failed,
+        exhibits_of(results, lowest[0]),
+        _weight(results, failed) if failed else SUMMARY,
+        f"group {feature}",
+        _action(results, feature)
+        if failed
+        else f"Test the difference by {label} again on more {words.rows}.",
+    )
+    return [*(_difference_claim(results, each) for each in chosen if not is_absorbed(each)), claim]
+
+
+def _difference_claim(results: Results, concern: Concern) -> Claim:
+    """Return the claim of a difference. Its findings end with the same models' related disparities."""
+    test = concern[0]
+    words = results.words
+    models = {item.model for item in concern}
+    failed = find_tests(results, feature=test.feature, verdict="disparity")
+    others = [item for item in failed if item.model in models and item.metric not in (USE, test.metric)]
+    action = f"Test the difference by {words.label(test.feature)} again on more {words.rows}."
+    return Claim(
+        *of_difference(results, concern),
+        concern + others,
+        exhibits_of(results, test),
+        _weight(results, concern),
+        f"group {test.feature}",
+        _action(results, test.feature) if test.verdict == "disparity" else action,
+    )
+
+
+def _action(results: Results, feature: str | None) -> str:
+    """Return what to do about a disparity by this attribute."""
+    label = results.words.label(feature)
+    if results.words.is_recorded:
+        return f"Review how these decisions are made, and whether the difference by {label} is justified."
+    return f"Justify the difference by {label}, or reduce it before use."
+
+
+def _use_claim(results: Results, concern: Concern) -> Claim:
+    """Return the claim that these models use an attribute."""
+    use = concern[0]
+    action = f"Retrain without {results.words.label(use.feature)}, unless its use is lawful and needed."
+    return Claim(
+        *of_use(results, concern),
+        concern,
+        {f"{use.feature} flip test": use_chart(results, use)},
+        _weight(results, concern),
+        f"group {use.feature}",
+        "" if use.verdict == "permitted" else action,
+    )
+
+
+def _summary(results: Results, stands_alone: bool) -> Claim:
+    """Return the claim that no disparity was found. The home page has it only if it `stands_alone`."""
+    verdict = standing(results)
+    clue = hint(results)
+    is_open = verdict is not None and verdict.tone == "open"
+    return Claim(
+        *without_disparity(results),
+        [clue] if clue else [],
+        (exhibits_of(results, clue) if clue else {}) | {"attribute": overview(results)},
+        NONE_FOUND_WEIGHT if stands_alone else None,
+        action="Do not take this as a pass." if is_open else "",
+        status=verdict,
+    )
+
+
+def further(results: Results, feature: str) -> list[Concern]:
+    """Return the attribute's next few differences that no claim quotes.
+
+    Named groups lead every list, so the largest difference in decisions is added if its group is unnamed.
+    """
+    quoted = [claim.finding for claim in claims(results)]
+    found = [each for each in concerns(results, feature=feature) if each[0].metric != USE]
+    metric = "prediction_gap" if results.words.is_amount else "group_fairness"
+    of_decisions = [concern for concern in found if concern[0].metric == metric]
+    largest = max(of_decisions, key=lambda concern: abs(gap(concern[0])), default=None)
+    rest = [concern for concern in found if concern[0] not in quoted]
+    return rest[:LISTED] + [each for each in rest[LISTED:] if each is largest and not is_named(each[0])]
+
+
+def _weight(results: Results, concern: Concern) -> float:
+    """Return the concern's tier plus half its `strength`, with means rescaled to be like rates."""
+    scale = results.words.scale if concern[0].metric in MEAN_OF else 1
+    null_value = 1 if concern[0].metric in RATIO_OF else 0
+    return _tier(concern[0]) + strength(concern, results, null_value, scale) / 2
+
+
+def _tier(finding: Finding) -> float:
+    """Return a claim's base weight, from the verdict and whether the group is a named one."""
+    if finding.verdict == "disparity":
+        return GRAVE_HARM if is_named(finding) else HARM
+    return SUMMARY if finding.verdict == "inconclusive" and is_named(finding) else CAVEAT
