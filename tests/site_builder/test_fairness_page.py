@@ -135,7 +135,7 @@ def test_real_means_that_one_row_dominates_do_not_seem_to_justify_a_gap(tmp_path
         analyses=["fairness"],
     )
     home = html.unescape(build_findings(tmp_path).files["index.md"].decode())
-    assert "the mean prediction" in home and "actual means" not in home
+    assert "The mean prediction" in home and "actual means" not in home
     assert ("after capping 1 extreme row" in home) == ("score" in extreme)
 
 
@@ -149,7 +149,7 @@ def test_one_fault_is_not_listed_for_each_class(tmp_path):
     table = grades(3000)
     table["picked"] = table.y.mask((table.sex == "M") & (table.index % 2 == 0), "C")
     home, *_ = built(tmp_path, table, models=[{"name": "m", "decisions": "picked"}], target=CLASSES)
-    assert "It found 1 problem" in home
+    assert "The audit found 1 problem" in home
 
 
 def test_the_rates_of_a_trained_model_do_not_read_as_the_tables(tmp_path):
@@ -185,7 +185,7 @@ def test_a_lenders_decisions_are_told_in_its_own_words(tmp_path):
         assert "55.0% of the “F” group are “approved”, against 75.0% of the “M” group" in text
         assert not re.search("share predicted|at equal scores|too good|blacklisted", text)
     assert "whose outcome was “y is default” is 20.0% for the “M” group and 10.0% for" in page
-    assert "“approved”, taken to expect “y is repaid”" in card
+    assert "or “approved”; the audit treats the first as a prediction of “y is default”" in card
 
 
 @pytest.mark.parametrize(

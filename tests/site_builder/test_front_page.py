@@ -21,7 +21,7 @@ def test_the_gravest_finding_leads_once_and_what_was_not_tested_says_so(tmp_path
     assert (
         "“fee” alone predicts the outcome almost perfectly" in first and "results/d/shortcuts.html" in first
     )
-    assert "(worst of the 2 models that show it)" in second and "job “none”" in second
+    assert "(demographic parity)" in second and "job “none”" in second
     assert not any("job “none”" in item for item in rest)
     assert re.search(
         r"could be changed \(recourse\)\?</th><td> <span class=\"verdict not_tested\" data-tone=\"open\"",
