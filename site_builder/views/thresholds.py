@@ -10,7 +10,7 @@ from auditfolio.site_builder.charts.marks import hover_text, scaled
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, size
-from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, Style, plain
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, Style, counted, plain
 from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.thresholds import ACCURACY
@@ -171,10 +171,13 @@ def _parity_claim(results: Results, feature: str | None) -> Claim:
     others = [finding for finding in smallest if finding is not quoted]
     text = (
         f"For {words.model(quoted.model)}, the smallest demographic parity difference at a nearby threshold "
-        f"is about {ROUGH.value(quoted)} points. {other_models(words, ROUGH, [quoted, *others])}"
+        f"is about {counted(round(ROUGH.scale * quoted.figure), 'point')}. {other_models(words, ROUGH, [quoted, *others])}"
     )
-    rows = {"In use": [_current(line).finding for line in lines.values()], "Smallest nearby": smallest}
-    table = _summary(results, f"Approximate difference by {label}", ROUGH, rows)
+    rows = {
+        "In use": [_current(line).finding for line in lines.values()],
+        "Smallest at half to double the odds": smallest,
+    }
+    table = _summary(results, f"Approximate difference by {label}, in points", ROUGH, rows)
     return Claim(title, text.strip(), findings, {f"nearby {feature}": table, **chart})
 
 
@@ -191,7 +194,7 @@ def _summary(results: Results, heading: str, style: Style, rows: dict[str, list[
         if finding is None:
             return Entry("–")
         note = f"threshold {cut(results.words, model, finding.at)}"
-        return Entry(style.value(finding) + style.unit, (note,), finding=finding)
+        return Entry(style.value(finding), (note,), finding=finding)
 
     return Table(
         [heading, *(card.label for card in results.models)],

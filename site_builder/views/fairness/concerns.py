@@ -69,8 +69,8 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     """Group the notable tests across models, and return the groups with the most serious first.
 
     Disparities lead, then significant but inconclusive differences, then other uses of an attribute. Ties go
-    to named groups, single attributes, tests of decisions, the most models, groups whose error rates differ
-    too, and the largest difference.
+    to named groups, single attributes, tests of decisions, the most models, groups that also suffer more
+    errors, and the largest difference.
     """
     found = [
         test
@@ -81,9 +81,11 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     ]
     found = _without_duplicates(results, found)
     leading_metric = _leading_metric(results.words)
-    errors = ("equal_opportunity", "predictive_equality")
-    with_unequal_errors = {
-        (test.feature, test.group) for test in found if test.metric in errors and test.verdict == "disparity"
+    errors = [test for test in found if test.metric in ("equal_opportunity", "predictive_equality")]
+    with_more_errors = {
+        (test.feature, test.group)
+        for test in errors
+        if test.verdict == "disparity" and not is_favoured(test, results.words)
     }
 
     def identity(item: Finding) -> tuple[object, ...]:
@@ -109,7 +111,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
             first.metric == leading_metric,
             first.metric in PARITY_TESTS,
             len(concern),
-            first.metric == "group_fairness" and (first.feature, first.group) in with_unequal_errors,
+            first.metric == "group_fairness" and (first.feature, first.group) in with_more_errors,
             abs(gap(first)),
         )
 
