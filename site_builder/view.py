@@ -13,6 +13,7 @@ It may define:
 - `SCORECARD`, a list of `Question`.
 - `TITLES`, a (title, question) for each family of task in which those of its method page would not do.
 - `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
+- `ENDS_CASE_PAGE = True`, to put its section of a case's page after the others.
 - `PRINTABLE = False`, to stay out of the report.
 
 Beside an installed package's view may lie `NAME.md.j2`, `NAME.sections.md.j2` and `NAME.md`, which stand for
@@ -87,6 +88,10 @@ class View:
     @property
     def privacy_note(self) -> str:
         return getattr(self.module, "PRIVACY_NOTE", "")
+
+    @property
+    def ends_case_page(self) -> bool:
+        return getattr(self.module, "ENDS_CASE_PAGE", False)
 
     @property
     def is_printable(self) -> bool:

@@ -9,7 +9,6 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import budgets
 from auditfolio.site_builder.components.badges import badge, is_problem
 from auditfolio.site_builder.components.claims import Claim, Evidence
-from auditfolio.site_builder.components.fragility import fragility_claim
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question, share_cell
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, side_by_side
@@ -18,6 +17,7 @@ from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised
 from auditfolio.site_builder.text.quantifiers import largest_first
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.fragility import fragility_claim
 from auditfolio.specs.analyses.robustness import FRAGILE_SHARE, MASKED
 from auditfolio.specs.plots.robustness_image import RobustnessImagePlot
 

@@ -25,6 +25,9 @@ from auditfolio.specs.analyses.lewis import Contrast
 
 __all__ = ["WITHIN_GROUPS", "by_group", "claims", "contrasts", "describe", "methods", "personal", "scores"]
 
+# A case should not open with changes that nobody can make, such as to their age.
+ENDS_CASE_PAGE = True
+
 
 def claims(results: Results) -> Iterator[Claim]:
     """Yield which feature flips the most decisions, or that none clearly does or has a score.

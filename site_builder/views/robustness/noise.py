@@ -8,13 +8,13 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import budgets
 from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.claims import Claim
-from auditfolio.site_builder.components.fragility import fragility_claim
 from auditfolio.site_builder.components.scorecard import share_cell
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, position
 from auditfolio.site_builder.text.numbers import PERCENT, Style, capitalised, counted
 from auditfolio.site_builder.text.quantifiers import largest_first
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.fragility import fragility_claim
 from auditfolio.specs.analyses.robustness import FRAGILE_SHARE, SLIGHT_NOISE, Moved
 
 METRICS = "noise_move", "worst_move", "noise_flips", "worst_flips"
