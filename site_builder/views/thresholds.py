@@ -167,11 +167,12 @@ def _parity_claim(results: Results, feature: str | None) -> Claim:
             title, "The fairness page tests demographic parity at the threshold in use.", exhibits=chart
         )
     quoted = findings[0]
+    points = counted(round(ROUGH.scale * quoted.figure), "point")
     smallest = [min(nearby(line), key=size) for line in lines.values()]
     others = [finding for finding in smallest if finding is not quoted]
     text = (
         f"For {words.model(quoted.model)}, the smallest demographic parity difference at a nearby threshold "
-        f"is about {counted(round(ROUGH.scale * quoted.figure), 'point')}. {other_models(words, ROUGH, [quoted, *others])}"
+        f"is about {points}. {other_models(words, ROUGH, [quoted, *others])}"
     )
     rows = {
         "In use": [_current(line).finding for line in lines.values()],
