@@ -240,7 +240,10 @@ class Results:
 
     @property
     def gaps(self) -> dict[tuple[Badge, str], list[str | None]]:
-        """The names of the models without results, by (status badge, reason)."""
+        """The names of the models without results, by (status badge, reason).
+
+        A model without an artifact has the status `not_run`. None stands for an analysis of the data alone.
+        """
         missing: dict[tuple[Badge, str], list[str | None]] = {}
         for model in self.words.domain.analyses[self.analysis]:
             artifact = self.artifacts.get(model)
@@ -260,7 +263,8 @@ Audit = tuple[DomainCard, dict[str, Results]]
 def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
     """Read a domain's artifacts, and return each analysis's first results by its name.
 
-    Raises UserError if a file that the manifest lists is missing or from another run.
+    Raises UserError if a file that the manifest lists is missing or from another run. An analysis without any
+    artifact in the manifest is left out.
     """
     words = Words(domain)
     results: dict[str, Results] = {}

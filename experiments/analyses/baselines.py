@@ -90,7 +90,11 @@ COMPARISONS: dict[Family, Comparison] = {
 
 
 def run(context: Context[Settings]) -> Result:
-    """Return the model's paired gain in performance over each baseline, on the held-out rows."""
+    """Return the model's paired gain in performance over each baseline, on the held-out rows.
+
+    A trained model is not compared with the baseline of its own name. A gain is withheld if either model's
+    figure is. Raises NotApplicable if there are no baselines, or if a binary model has no scores.
+    """
     models = _baselines(context)
     comparison = COMPARISONS[context.dataset.task_spec.family]
     measure = comparison.measure
@@ -118,7 +122,8 @@ def run(context: Context[Settings]) -> Result:
 def run_on_table(context: Context[Settings]) -> Result:
     """Return each baseline's performance and its structure: shape functions, leaves and rules.
 
-    In a multiclass task, the structure is given only in the run for each class.
+    In a multiclass task, the structure is given only in the run for each class. A figure that may not be
+    published is withheld. Raises NotApplicable if there are no baselines.
     """
     models = _baselines(context)
     accounts = context.disclosure.accounts()
@@ -186,7 +191,10 @@ def _baselines(context: Context[Settings]) -> dict[str, Any]:
 
 
 def _shapes(context: Context[Settings], gam: Any) -> Iterator[Finding]:
-    """Yield the standard deviation and the centred shape function of each feature's term in the GAM."""
+    """Yield the standard deviation and the centred shape function of each feature's term in the GAM.
+
+    The shape has a finding for each point, and a last one for a missing value if the column has any.
+    """
     design = context.dataset.test.design
     for column, shape, values in zip(
         context.dataset.features, gam.encode.shapes, context.dataset.test.x.T, strict=True
@@ -203,7 +211,11 @@ def _shapes(context: Context[Settings], gam: Any) -> Iterator[Finding]:
 def _outcomes_by_part(
     context: Context[Settings], accounts: Accounts, metric: str, model: Model, parts: list[Covered]
 ) -> list[Finding]:
-    """Return the mean outcome in each leaf or rule, in order, and enter what is published in `accounts`."""
+    """Return the mean outcome in each leaf or rule, in order, and enter what is published in `accounts`.
+
+    Parts are numbered from 1 in `at`. One that is too small or may not be published has no figure, but still
+    has its conditions, support and prediction. A part without rows has no prediction.
+    """
     test = context.dataset.test
     everyone = [np.ones(len(context.dataset.test), bool)]
     # The study may audit this model too, and then its curves are sums over the same parts.
@@ -227,7 +239,11 @@ def _outcomes_by_part(
 def _mean_outcome(
     context: Context[Settings], metric: str, members: np.ndarray, release: Release | None
 ) -> Finding:
-    """Return the outcome rate or mean of the rows at `members`, without a figure if `release` is None."""
+    """Return the outcome rate or mean of the rows at `members`, without a figure if `release` is None.
+
+    A small group is `too_few`, and has no figure if it has too few people. A mean is of the released rows,
+    which are clipped for privacy if it lies outside the published range.
+    """
     test = context.dataset.test
     column = context.dataset.outcome
     if not context.dataset.is_amount:

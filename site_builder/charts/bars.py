@@ -75,7 +75,8 @@ def waterfall(
 ) -> Chart:
     """Return a waterfall chart from `start` to `end`, whose figures have these `decimals`.
 
-    A last step, named `rest` or else "Rounding", takes any remainder, so that the printed figures add up.
+    A last step, named `rest` or else "Rounding", takes any remainder, so that the printed figures add up. A
+    named `rest` is drawn even if it is zero. A `threshold` adds a dashed line, and a row to the table.
     """
     scale = words.output.scale
     line_name = words.terms.threshold

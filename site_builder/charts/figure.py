@@ -39,7 +39,10 @@ class Chart:
 
 @lru_cache(maxsize=10_000)
 def text(label: str, width: int = 0, lines: int = 3) -> str:
-    """Escape a label, since Plotly reads tags. With a `width`, wrap it to at most `lines` lines."""
+    """Escape a label, since Plotly reads tags. With a `width`, wrap it to at most `lines` lines.
+
+    A label that needs more lines is cut short with "…".
+    """
     parts = textwrap.wrap(label, width, max_lines=lines, placeholder="…") if width else [label]
     return "<br>".join(html.escape(part, quote=False) for part in parts)
 
@@ -58,7 +61,10 @@ def series(index: int, name: str) -> Json:
 
 
 def model_series(domain: DomainCard, model: str | None) -> Json:
-    """Return the start of a model's trace. A model keeps its colour and symbol on every page."""
+    """Return the start of a model's trace. A model keeps its colour and symbol on every page.
+
+    Raises ValueError if the domain has no such model.
+    """
     index = [card.name for card in domain.models].index(model or "")
     label = domain.models[index].label
     # The page's model selector finds the trace by this.
@@ -107,7 +113,10 @@ def rule(at: float, dash: str = "solid") -> Json:
 
 
 def figure(traces: list[Json], height: int, **layout: Any) -> Json:
-    """Return a Plotly figure in the site's style, `height` pixels high, with the traces' floats rounded."""
+    """Return a Plotly figure in the site's style, `height` pixels high, with the traces' floats rounded.
+
+    Each item of `layout` replaces the whole default of that name.
+    """
     defaults = {
         "height": height,
         "margin": {"l": 8, "r": 16, "t": 36, "b": 8},

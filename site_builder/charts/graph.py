@@ -18,7 +18,10 @@ Node = str | tuple[str, str, int]
 
 
 def graph(words: Words, title: str, marked: list[str]) -> Chart:
-    """Draw the domain's causal graph, highlighting the `marked` columns and the outcome."""
+    """Draw the domain's causal graph, highlighting the `marked` columns and the outcome.
+
+    Only columns with an edge are drawn, and the graph must have one. The chart's table lists the edges.
+    """
     edges = words.domain.edges
     depth = _narrowed(_depths(edges), edges)
     paths: list[list[Node]] = [
@@ -85,7 +88,10 @@ def graph(words: Words, title: str, marked: list[str]) -> Chart:
 
 
 def _depths(edges: list[tuple[str, str]]) -> dict[str, int]:
-    """Return each node's layer, from 0 at the top, with every cause above its effects."""
+    """Return each node's layer, from 0 at the top, with every cause above its effects.
+
+    A node with more effects than causes sits just above its highest effect, and not as high as it could.
+    """
     order: TopologicalSorter[str] = TopologicalSorter()
     for cause, effect in edges:
         order.add(effect, cause)

@@ -47,6 +47,7 @@ def dependence(
     """Plot each model's curve over one feature's values, above a histogram of the feature.
 
     Missing values get a panel of their own. A categorical feature gets a dot plot, or None if it is empty.
+    `findings` must not be empty.
     """
     name = findings[0].feature or ""
     words = results.words
@@ -129,7 +130,8 @@ def curves(
     """Plot each model's plot data `y` against `x`, both shares, as in a ROC curve.
 
     `guide` holds the y values at x = 0 and x = 1 of the line that guessing would give. A large marker shows
-    each model's operating point, if its findings of the metrics `x` and `y` have values.
+    each model's operating point, if its findings of the metrics `x` and `y` have values. Models without plot
+    data are left out.
     """
     traces = [_guide([0, 100], [100 * end for end in guide])]
     markers = []
@@ -178,6 +180,7 @@ def rates(
     """Plot observed rates as calibration curves, or return None if there are no findings.
 
     If `by` is "model", x is the predicted probability. If it is "group", x is the number of the score band.
+    Only the chart by model has the dashed diagonal.
     """
     if not findings:
         return None
@@ -294,7 +297,10 @@ def _guide(xs: list[float], ys: list[float]) -> Json:
 
 
 def _histogram(bars: list[Bar], dates: bool) -> Json:
-    """Return the trace of a column's histogram, for the secondary y axis."""
+    """Return the trace of a column's histogram, for the secondary y axis.
+
+    Bars with an end start at their label and, unless they are `dates`, span their bin.
+    """
     trace = {
         "type": "bar",
         "x": [bar.label for bar in bars],

@@ -96,7 +96,10 @@ def gate_badge(result: GateResult) -> Badge:
 
 
 def as_badge(verdict: str) -> Badge:
-    """Return a Badge as it is. A bare verdict name, as from a template override, takes the specs' tone."""
+    """Return a Badge as it is. A bare verdict name, as from a template override, takes the specs' tone.
+
+    That is the tone in the first metric that declares it, or UNKNOWN_TONE if none does.
+    """
     if isinstance(verdict, Badge):
         return verdict
     metrics = (metric for spec in REPORTERS.values() for metric in spec.by_name.values())

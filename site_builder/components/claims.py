@@ -86,7 +86,10 @@ class Claim:
 
 
 def by_exhibits(claims: Sequence[Claim]) -> list[list[Claim]]:
-    """Group the claims that share their exhibits, in order of first appearance."""
+    """Group the claims that share their exhibits, in order of first appearance.
+
+    Exhibits are matched by their names. A claim that shows none is a group of its own.
+    """
     groups: dict[object, list[Claim]] = {}
     for claim in claims:
         groups.setdefault(tuple(claim.shown) or claim, []).append(claim)

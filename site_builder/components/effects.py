@@ -39,7 +39,10 @@ def extremes(curve: Sequence[Finding]) -> tuple[Finding, Finding]:
 
 
 def where(words: Words, point: Finding) -> str:
-    """Return the feature's value at a point of its curve, as in "at 30 years" or "for “rent”"."""
+    """Return the feature's value at a point of its curve, as in "at 30 years" or "for “rent”".
+
+    A missing value gives "where it is not recorded".
+    """
     value = words.value(point.feature, point.at)
     if point.at == MISSING:
         return "where it is not recorded"
@@ -78,7 +81,12 @@ def effect_range(results: Results, points: Sequence[Finding], style: Style) -> T
 
 
 def direction(words: Words, findings: Sequence[Finding]) -> str:
-    """Describe how one feature's findings vary along `at`, as a chart's title without a full stop."""
+    """Describe how one feature's findings vary along `at`, as a chart's title without a full stop.
+
+    A numeric or date feature is described by the shapes of the curves, with a remark on missing values if
+    they lie outside the curves' range. A category, or a feature with only one value or two named ones, is
+    described by the difference between its highest and lowest levels.
+    """
     feature = findings[0].feature
     flat = FLAT * words.scale
     subject = f"the {words.quantity}"
@@ -102,7 +110,11 @@ def direction(words: Words, findings: Sequence[Finding]) -> str:
 
 
 def curve_shape(curve: list[float], scale: float = 1) -> str:
-    """Return a verb phrase for a curve's shape, such as "rises then falls". `scale` is `Words.scale`."""
+    """Return a verb phrase for a curve's shape, such as "rises then falls". `scale` is `Words.scale`.
+
+    A flat curve gives STILL. One whose ends are far apart "rises" or "falls", even if it is not monotonic.
+    One with both a peak and a trough "fluctuates".
+    """
     span = max(curve) - min(curve)
     change = curve[-1] - curve[0]
     if span < FLAT * scale:
@@ -117,7 +129,11 @@ def curve_shape(curve: list[float], scale: float = 1) -> str:
 
 
 def _along(words: Words, feature: str | None, subject: str, curves: Curves) -> str:
-    """Describe the shapes of the models' curves over a numeric or date feature."""
+    """Describe the shapes of the models' curves over a numeric or date feature.
+
+    If the shapes differ, each is given with its models. The size of the change is given only if all rise or
+    all fall. Missing values are left out.
+    """
     lines = {
         model: [figure for at, figure in curve.items() if at != MISSING] for model, curve in curves.items()
     }
@@ -139,7 +155,11 @@ def _along(words: Words, feature: str | None, subject: str, curves: Curves) -> s
 def _between_levels(
     words: Words, feature: str | None, subject: str, curves: Curves, means: dict[Cell | None, float]
 ) -> str:
-    """Describe the difference between the categories with the highest and the lowest mean output."""
+    """Describe the difference between the categories with the highest and the lowest mean output.
+
+    It names any models for which the order is reversed. If every curve is flat, it says that the output
+    barely changes.
+    """
     flat = FLAT * words.scale
     if all(max(curve.values()) - min(curve.values()) < flat for curve in curves.values()):
         return f"With {words.quoted(feature)}, {subject} {STILL}"

@@ -73,7 +73,8 @@ class Exhibits:
     def add_chart(self, name: str, chart: Chart, needs_table: bool, offers_table: bool = True) -> Exhibit:
         """Register a chart and its table.
 
-        The table's rows are shown only if `needs_table`, or if `offers_table` and it is short.
+        The table's rows are shown only if `needs_table`, or if `offers_table` and it is short. Shown rows are
+        cut to the room that is left, and use it up. The download always has them all.
         """
         whole = sum(map(_word_count, chart.table.rows))
         fits = needs_table or (offers_table and whole <= min(LONGEST_UNDER_A_CHART, self.room / 2))
@@ -136,7 +137,11 @@ class Exhibits:
         }
 
     def _fitted(self, table: Table) -> Table:
-        """Return the rows that fit, preferring those with a problem, and deduct their words from `room`."""
+        """Return the rows that fit, preferring those with a problem, and deduct their words from `room`.
+
+        The rows keep their order, and one table gets at most LONGEST_TABLE words. With unlimited room,
+        nothing is cut.
+        """
         if self.room == math.inf:
             return table
         room = min(LONGEST_TABLE, self.room)

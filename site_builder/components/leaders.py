@@ -55,7 +55,10 @@ class Leader:
 
 
 def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
-    """Return the leading feature by these importances, or None if no model has one clearly above zero."""
+    """Return the leading feature by these importances, or None if no model has one clearly above zero.
+
+    A model with none clearly above zero is ignored. A tie goes to the feature with the larger sum.
+    """
     firsts = []
     with_close_second = set()
     for model, figures in grouped(findings, lambda finding: finding.model).items():
@@ -76,7 +79,12 @@ def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
 
 
 def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str, none: str) -> str:
-    """Return a sentence about the feature that ranks first for the most models."""
+    """Return a sentence about the feature that ranks first for the most models.
+
+    `claim` is a template that may use {feature}, {size} and {quantity}. Further clauses cover a close second,
+    models that rank another feature first, and models with none clearly above zero. If that is every model,
+    the sentence is `none`.
+    """
     top_findings = []
     with_close_second = set()
     undecided = []

@@ -39,8 +39,9 @@ def search_cell(
 ) -> Entry:
     """Return the cell for a search: how many were `found`, or else the words `nothing`.
 
-    `search` is the finding that records the search, or None if none was run. An inconclusive search shows
-    only its badge. `size` is ignored, since a search's power is stated on its own page.
+    `search` is the finding that records the search. If nothing was found, None gives "not tested", and a
+    search with a verdict shows only its badge. `size` is ignored, since a search's power is stated on its own
+    page.
     """
     if found:
         return Entry("", (f"{len(found)} found",), gravest(found))

@@ -63,7 +63,8 @@ class Table:
 def entry(finding: Finding, style: Style, *remarks: str) -> Entry:
     """Return a cell with the finding's value and badge, and its interval, `remarks` and n as notes.
 
-    A finding that gives lower and upper bounds shows as a range.
+    A finding that gives lower and upper bounds shows as a range. The notes also give any direction and any
+    rows set aside.
     """
     text = style.value(finding)
     notes = [style.interval(finding)]
@@ -110,7 +111,9 @@ def side_by_side(
 ) -> Table:
     """Return a table with a row for each label (see `labeller`) and a column for each model.
 
-    `style` is a number format, or a function that makes a cell. `corner` heads the column of labels.
+    `style` is a number format, or a function that makes a cell. `corner` heads the column of labels. Rows are
+    in order of first appearance. Only models with results get a column, and a cell without a finding is a
+    dash.
     """
 
     def show(finding: Finding | None) -> Entry:

@@ -24,6 +24,8 @@ def tidy(table: Table, domains: Mapping[str | None, Words], page_words: Words | 
     """Return the table as CSV. `page_words` are those of the page's domain and class, if it has one.
 
     A cell with a finding gives its unrounded figures, as findings.json does. Any other number is as printed.
+    There is a line for each observation, and empty columns are left out, apart from ALWAYS. A table that
+    `keeps_shape` keeps its own rows and columns instead.
     """
     source = next((cell.source for _, cells in table.rows for cell in cells if cell.source), None)
     words = page_words or (domains.get(source.domain) if source else None)
@@ -41,7 +43,10 @@ def tidy(table: Table, domains: Mapping[str | None, Words], page_words: Words | 
 
 
 def unit_of(finding: Finding, words: Words | None) -> str:
-    """Return the unit of the finding's unrounded value, such as "proportion" or "dollars"."""
+    """Return the unit of the finding's unrounded value, such as "proportion" or "dollars".
+
+    An undeclared metric gives "". Without `words`, the units of a model's output keep their generic names.
+    """
     metric = metric_of(finding.analysis, finding.metric)
     if metric is None:
         return ""
@@ -59,7 +64,11 @@ def unit_of(finding: Finding, words: Words | None) -> str:
 
 
 def _records(table: Table, label: str, cells: list[Entry], words: Words | None) -> Iterator[Record]:
-    """Yield the observations of one row. Cells that only describe them become further columns of each."""
+    """Yield the observations of one row. Cells that only describe them become further columns of each.
+
+    The observations are the cells with a finding or under a model's name, or else those with a number, or
+    else the first. A dash without a finding is skipped.
+    """
     models = _models_by_label(words)
     by_heading = list(zip(table.header[1:], cells, strict=True))
     observed = [(heading, cell) for heading, cell in by_heading if cell.finding or heading in models]
@@ -86,7 +95,10 @@ def _records(table: Table, label: str, cells: list[Entry], words: Words | None) 
 
 
 def _wide_record(table: Table, label: str, cells: list[Entry], words: Words | None) -> Record:
-    """Return a row with the page's own columns. A percentage becomes a proportion."""
+    """Return a row with the page's own columns. A percentage becomes a proportion.
+
+    The row's domain, class and model come first, where known. A number with another unit stays text.
+    """
     record = {name: value for name, value in _subject(table, label, cells, words).items() if value}
     record[table.header[0]] = label
     for heading, cell in zip(table.header[1:], cells, strict=True):
@@ -133,7 +145,10 @@ def _models_by_label(words: Words | None) -> dict[str, str]:
 
 
 def _parsed(text: str, usual_unit: str) -> tuple[object, str]:
-    """Return a printed number and its unit, by default `usual_unit`; or else the text and ""."""
+    """Return a printed number and its unit, by default `usual_unit`; or else the text and "".
+
+    A percentage keeps its printed size, with the unit "percent". A dash gives two empty strings.
+    """
     printed = _PRINTED.fullmatch(text)
     if not printed:
         return "" if text == "–" else text, ""

@@ -26,7 +26,11 @@ class Assurance:
         return listed(dict.fromkeys(clauses), "or")
 
     def meets_gates(self, domains: list[DomainCard]) -> bool:
-        """Whether every gate of the study that concerns these domains has passed."""
+        """Whether every gate of the study that concerns these domains has passed.
+
+        A gate concerns the domains of its breaching and undecided findings. With no such findings, it
+        concerns its own domain, or all if it names none. It is True if there are no gates.
+        """
         names = {domain.name for domain in domains}
         for result in (result for result in self._gates if result.status != "passed"):
             concerned = {finding.domain for finding in result.breaches + result.undecided}
@@ -35,7 +39,10 @@ class Assurance:
         return True
 
     def _possible_in(self, domain: DomainCard) -> Iterator[str]:
-        """Yield the clause of each gross fault whose gate is undecided, or is essential and did not pass."""
+        """Yield the clause of each gross fault whose gate is undecided, or is essential and did not pass.
+
+        Faults that do not apply to the domain's task or medium are skipped.
+        """
         for spec in ANALYSES.values():
             for fault in spec.gross_faults:
                 if domain.outcome.task not in fault.tasks or domain.medium not in fault.media:

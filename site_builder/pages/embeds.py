@@ -44,6 +44,8 @@ class Embeds:
         """Return the Markdown with each placeholder replaced. An unknown name raises UserError.
 
         `origin` names the source in that error. `root` is the relative URL from the page to the site's root.
+        Placeholders in code spans and blocks are left alone. A result that failed or was not run gives a
+        note, and no error.
         """
 
         def fill(match: re.Match[str]) -> str:
@@ -72,7 +74,8 @@ class Embeds:
         """Return the HTML for one embed, written as `FOLDER/PAGE/PART/ITEM field=value ...`.
 
         The parts at the end are optional. Raises LookupError for an unknown name or filter, and ValueError
-        for unbalanced quotes.
+        for unbalanced quotes. An unknown name gives NOT_BUILT instead if its analysis failed or was not run.
+        A metric without matching findings gives NO_FINDING. Only metrics and pictures use the filters.
         """
         name, *filters = shlex.split(written) or [""]
         if name == "repository":
@@ -138,7 +141,11 @@ class Embeds:
         return None
 
     def _is_partial(self, folder: str, page: str) -> bool:
-        """Whether the page depends on an analysis that the study asks for, but that failed or was not run."""
+        """Whether the page depends on an analysis that the study asks for, but that failed or was not run.
+
+        The scorecard, the problems and the cases depend on all analyses. One model without a result is
+        enough, unless the analysis does not apply to it.
+        """
         due = self.due.get(folder, {})
         built = self.audits[folder][1] if folder in self.audits else {}
         # Without the number of a class or a case, as in "fairness-2".

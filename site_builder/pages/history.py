@@ -126,7 +126,11 @@ class History:
 
     @property
     def tally(self) -> str:
-        """A summary of how many settings, figures and problems changed since the last audit."""
+        """A summary of how many settings, figures and problems changed since the last audit.
+
+        It counts changed settings, moved figures and new problems. Problems that went are mentioned only if
+        there are none of those, and problems that passed only if none merely went undetected.
+        """
         since = f"Since the last audit (“{self.earlier[-1].name}”)"
         kinds = Counter(change.kind for change in self._changes)
         counts = [
@@ -149,7 +153,10 @@ class History:
         return f"{since}, no main figure{scope} has changed significantly, and {problems}.{remark}"
 
     def _reset_clauses(self) -> list[str]:
-        """Return a list of one clause about the settings that changed, or an empty list if none did."""
+        """Return a list of one clause about the settings that changed, or an empty list if none did.
+
+        One change is given with its values. Several are counted as models, under the first one's name.
+        """
         resets = [change for change in self._changes if change.kind == "reset"]
         if not resets:
             return []
@@ -166,7 +173,8 @@ class History:
         """Return timelines of the main figures, with a line for each model.
 
         `of_groups` selects the figures that are about a feature, or else the overall ones. Figures that
-        changed come first, and then those with a problem.
+        changed come first, and then those with a problem. There are at most MAX_CHARTS. Settings, and figures
+        of the data alone, are left out.
         """
         names = SiteNames(Words(domain))
         figures: dict[str, list[Trend]] = {}

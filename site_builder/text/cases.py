@@ -46,7 +46,11 @@ def story_of(person: Person, words: "Words") -> Story:
 
 
 def _story_of_decision(person: Person, words: "Words", outcome: str | None) -> Story:
-    """Return the phrases for a case that was chosen for the first model's decision about it."""
+    """Return the phrases for a case that was chosen for the first model's decision about it.
+
+    With a known outcome, the decision is called correct or wrong. A decision that is no prediction is
+    "given", and not "predicted".
+    """
     card = words.domain.models[0]
     is_positive = person.role in ("true_positive", "false_positive", "positive_decision")
     if card.decisions:

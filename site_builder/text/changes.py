@@ -67,7 +67,10 @@ class Names:
         return label
 
     def style(self, finding: FlatFinding) -> Style:
-        """Return the number format for the finding's value."""
+        """Return the number format for the finding's value.
+
+        It follows the metric's unit, and is a decimal for a setting or an unknown metric.
+        """
         if (lead := lead_of(finding)) and lead.is_setting:
             return SETTING
         metric = metric_of(finding.analysis, finding.metric)
@@ -121,7 +124,11 @@ class SiteNames(Names):
 
 
 def describe_change(change: Change, names: Names) -> str:
-    """Describe a change in full sentences, with a count of the related changes."""
+    """Describe a change in full sentences, with a count of the related changes.
+
+    If a problem came or went, the first sentence says so. Then comes how the figure moved or, if the findings
+    cannot be compared, the text of the new problem or of the last audit's finding.
+    """
     similar = f" The same goes for {counted(change.similar, 'related finding')}." if change.similar else ""
     return f"{_opening(change)}{_body(change, names)}{similar}"
 
@@ -129,7 +136,8 @@ def describe_change(change: Change, names: Names) -> str:
 def _opening(change: Change) -> str:
     """Return a sentence on whether a problem came or went, or "" if a figure or setting changed.
 
-    A problem that can no longer be judged must not read as solved.
+    A problem that can no longer be judged must not read as solved. A new problem whose figure moved only
+    within noise is "now counted as a problem", and is not called new.
     """
     if change.kind in ("reset", "moved"):
         return ""
@@ -158,7 +166,11 @@ def _body(change: Change, names: Names) -> str:
 
 
 def change_clause(change: Change, names: Names) -> str:
-    """Return a clause on how a leading figure or a setting changed. Both audits must have it."""
+    """Return a clause on how a leading figure or a setting changed. Both audits must have it.
+
+    If a figure moved within its margin of error, the clause says so, or says that the rows seem to be the
+    same.
+    """
     assert change.old and change.new
     old = as_reported(change.old)
     new = as_reported(change.new)

@@ -18,7 +18,10 @@ def first_that_fits(*leads: str) -> str:
 
 
 def in_models(words: Words, models: list[str | None]) -> str:
-    """Return a phrase such as " in 3 of 5 models" to follow a claim, or "" if the domain has one model."""
+    """Return a phrase such as " in 3 of 5 models" to follow a claim, or "" if the domain has one model.
+
+    The models are counted only if they are more than two but not all. Otherwise `Words.models` names them.
+    """
     count = len(words.domain.models)
     if count == 1:
         return ""

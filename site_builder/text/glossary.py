@@ -18,7 +18,11 @@ class Term(NamedTuple):
     definition: str
 
     def is_in(self, text: str, lowered: str) -> bool:
-        """Whether the text has the term or its plural. An acronym must be in capitals."""
+        """Whether the text has the term or its plural. An acronym must be in capitals.
+
+        Only whole words match, and not those next to a curly quotation mark. `lowered` is the text in lower
+        case.
+        """
         name, text = (self.name, text) if self.name.isupper() else (self.name.lower(), lowered)
         return name in text and re.search(rf"(?<![\w“]){re.escape(name)}s?(?![\w”])", text) is not None
 

@@ -42,14 +42,21 @@ class Style:
     most: int = 2
 
     def decimals(self, finding: Finding) -> int:
-        """Return the number of decimals that the width of the finding's interval justifies."""
+        """Return the number of decimals that the width of the finding's interval justifies.
+
+        It lies between `fewest` and `most`. Without an interval of some width, it is `usual`.
+        """
         if finding.low is None or finding.high is None or finding.high <= finding.low:
             return self.usual
         margin = (finding.high - finding.low) / 2 * self.scale
         return min(self.most, max(self.fewest, -math.floor(math.log10(margin / 1.5))))
 
     def number(self, value: float | None, decimals: int | None = None) -> str:
-        """Format a value without the unit, by default with the usual decimals. None gives a dash."""
+        """Format a value without the unit, by default with the usual decimals. None gives a dash.
+
+        A value that would round to 0 or to `scale` gets more decimals, up to `most`. A percentage that still
+        would reads "under 0.01%" or "over 99.99%". Zero has no sign and no decimals.
+        """
         if value is None:
             return "–"
         shown = value * self.scale
@@ -71,7 +78,8 @@ class Style:
     def went(self, before: float, after: float) -> str:
         """Describe a change, as in "rose from 3% to 8%", with the fewest decimals that show it.
 
-        A signed figure, such as a difference, is said to grow, shrink or turn.
+        A signed figure, such as a difference, is said to grow, shrink or turn. Figures that print alike give
+        "stays at 3%".
         """
         apart = abs(after - before) * self.scale
         decimals = next(
@@ -102,7 +110,10 @@ class Style:
         return f"{low} or more" if finding.high is None else f"{low} to {self.number(finding.high, decimals)}"
 
     def full(self, finding: Finding) -> str:
-        """Format the value with its unit, and then in brackets its interval, n and any rows set aside."""
+        """Format the value with its unit, and then in brackets its interval, n and any rows set aside.
+
+        What the finding lacks is left out. A withheld value reads "withheld", without the unit.
+        """
         level = "adjusted 95% CI" if finding.confidence is not None else "95% CI"
         notes = [f"{level} {self.interval(finding)}"] if finding.low is not None else []
         notes += [f"n = {finding.n:,}"] if finding.n is not None else []
@@ -112,7 +123,11 @@ class Style:
         return f"{self.value(finding)}{unit}{details}"
 
     def span(self, findings: Iterable[Finding], size: bool = False) -> str:
-        """Format the range of the findings' values, with the unit. With `size`, the values are absolute."""
+        """Format the range of the findings' values, with the unit. With `size`, the values are absolute.
+
+        Findings without a value are skipped, and ends that print alike appear once. With no values, it is
+        "withheld" if all the findings are, and otherwise a dash.
+        """
         findings = list(findings)
         if findings and all(finding.withheld for finding in findings):
             return WITHHELD

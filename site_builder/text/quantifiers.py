@@ -48,7 +48,8 @@ def subject(words: Words, findings: Iterable[Finding]) -> Subject:
     """Return the models of these findings: "SVM", "three of the four models", "both models" and so on.
 
     Pass only the findings of which the sentence is true. It says "all" only if every model of the domain has
-    one, so a model whose analysis failed is never spoken for.
+    one, so a model whose analysis failed is never spoken for. With no audited model among the findings, it is
+    "the table".
     """
     audited = {card.name for card in words.domain.models}
     models = {finding.model for finding in findings} & audited

@@ -27,6 +27,10 @@ ALMOST_ALL = 0.935
 
 
 def _rough_share(share: float) -> str:
+    """Return the nearest of FRACTIONS, as in "about a third".
+
+    Near the ends it is "almost none" or "almost all", and at or beyond them "none" or "all".
+    """
     if share < ALMOST_NONE:
         return "almost none" if share > 0 else "none"
     if share > ALMOST_ALL:
@@ -45,7 +49,10 @@ def rough_shares(shares: Iterable[float]) -> str:
 
 
 def audited(words: Words, findings: Sequence[Finding]) -> Subject:
-    """Return `subject` for these findings, but "the decisions" if they cover all of the recorded ones."""
+    """Return `subject` for these findings, or "the decisions" in an audit of recorded decisions.
+
+    That needs every model to be a record of decisions, and to have one of the findings.
+    """
     covers_all = {finding.model for finding in findings} >= {card.name for card in words.domain.models}
     if words.is_recorded and covers_all:
         return Subject("the decisions", True)

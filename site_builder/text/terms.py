@@ -79,6 +79,11 @@ class BinaryTerms:
         return f"at a score of {words.threshold(card)}"
 
     def does(self, words: "Words", card: ModelCard) -> str:
+        """Return what the model predicts and at which score or, without scores, what it decides between.
+
+        For a model with its own words for its decisions, it also says which one counts as the positive
+        prediction.
+        """
         if card.decisions:
             rule = f" {self.rule(words, card)}" if card.has_scores else ""
             return (

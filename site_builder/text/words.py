@@ -71,7 +71,10 @@ class Words(TaskTraits):
         return self.is_multiclass and self.whole is self
 
     def class_name(self, output: str) -> str:
-        """Return the study's name for a class, or for the positive classes, joined by "or"."""
+        """Return the study's name for a class, or for the positive classes, joined by "or".
+
+        Any `output` that is not a class means the positive classes. Pooled rare classes read "a rare one".
+        """
         outcome = self.whole.domain.outcome
         members = [output] if output in outcome.classes else outcome.positive_classes
         return " or ".join(
@@ -83,7 +86,10 @@ class Words(TaskTraits):
         return [*self.domain.outcome.classes, output].index(output) + 1
 
     def naming_output(self, sentence: str) -> str:
-        """Return the sentence, followed by the name of this class if it does not mention it already."""
+        """Return the sentence, followed by the name of this class if it does not mention it already.
+
+        Words that are not for one class return it unchanged.
+        """
         is_unclear = self.whole is not self and self.domain.outcome.positive not in sentence
         return f"{sentence} This is about {self.positive}." if is_unclear else sentence
 
@@ -148,8 +154,8 @@ class Words(TaskTraits):
     def value(self, name: str | None, cell: Cell | None, unit: bool = True) -> str:
         """Format a value of the named column, by the study's name for it or else as in "30 years".
 
-        A missing value reads "not recorded", and pooled rare values "a rare value". With `unit` False, or a
-        `name` that is no column's, a number has no unit.
+        A missing value reads "not recorded". Pooled rare values read "a rare value", or "withheld" in a
+        private column. With `unit` False, or a `name` that is no column's, a number has no unit.
         """
         column = self.columns.get(name)
         if cell is None or cell == MISSING:
@@ -167,7 +173,10 @@ class Words(TaskTraits):
         return f"{plain(cell)} {singular(column.unit) if cell == 1 else column.unit}"
 
     def state(self, name: str | None, state: State) -> str:
-        """Format a category or a range of the named column, as in "over 30, up to 40 years"."""
+        """Format a category or a range of the named column, as in "over 30, up to 40 years".
+
+        A range without limits reads "any value". Dates use "after" and "or earlier".
+        """
         if state.value is not None:
             return self.value(name, state.value)
         if state.above is None and state.up_to is None:
@@ -188,7 +197,10 @@ class Words(TaskTraits):
         return " and ".join(map(self.condition, conditions))
 
     def group(self, name: str | None, label: str | None) -> str:
-        """Return the display name of the group `label` of the (perhaps intersectional) attribute `name`."""
+        """Return the display name of the group `label` of the (perhaps intersectional) attribute `name`.
+
+        The pooled group reads "small groups, pooled", and an unknown value "not recorded".
+        """
         if label == RARE:
             return "small groups, pooled"
         names = self.parts(name)
@@ -224,7 +236,9 @@ class Words(TaskTraits):
     def across(self, style: Style, findings: Iterable[Finding], size: bool = False) -> str:
         """Format the range of one figure across models. With `size`, the values are absolute.
 
-        Each end bears its model's name, so that the range cannot be taken for a confidence interval.
+        Each end bears its model's name, so that the range cannot be taken for a confidence interval. Ends
+        that print alike give one figure and no name. Findings without a value are skipped. If none has one,
+        the result is "withheld" if all are, and otherwise a dash.
         """
         findings = list(findings)
         known = [
@@ -275,7 +289,10 @@ class Words(TaskTraits):
         return self.decided(prediction.model, bool(prediction.detail.flagged))
 
     def decimals_near_threshold(self, model: str | None, *scores: float) -> int:
-        """Return the decimals that tell the scores from the model's threshold: up to EXTRA_DECIMALS extra."""
+        """Return the decimals that tell the scores from the model's threshold: up to EXTRA_DECIMALS extra.
+
+        A score that equals the threshold is ignored. A model without a threshold gets the usual decimals.
+        """
         threshold = self.card(model).threshold
         scale = self.output.scale
         usual = self.output.usual
@@ -288,7 +305,10 @@ class Words(TaskTraits):
         return usual + EXTRA_DECIMALS
 
     def threshold(self, card: ModelCard) -> str:
-        """Return the scores that get the positive decision, as in "50.0% or more", or "its own rule"."""
+        """Return the scores that get the positive decision, as in "50.0% or more", or "its own rule".
+
+        A reversed score reads "or less", and a strict threshold "over" or "under".
+        """
         if card.threshold is None:
             return "its own rule"
         cut = self.terms.format_threshold(card.threshold, card.supplied)
@@ -329,7 +349,10 @@ class Words(TaskTraits):
         return story.called + (story.by_model if len(self.domain.models) > 1 else "")
 
     def name(self, row: str | None) -> str:
-        """Return a case's name for use in a sentence, as in "case 12 (near the threshold)"."""
+        """Return a case's name for use in a sentence, as in "case 12 (near the threshold)".
+
+        A composite is named without an id, and a case that the study chose by its id alone.
+        """
         person = self.person(row)
         kind = self._kind_of_case(person)
         if person.composite_of:

@@ -20,7 +20,10 @@ from auditfolio.verdicts import VerdictName
 def coverage(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the prediction interval's width, then its coverage for everyone and for each named group.
 
-    If the calibration set is too small, the only finding is `too_few`.
+    A supplied model is calibrated on half of the held-out people and tested on the rest. A trained one is
+    calibrated on the validation rows. If the calibration set is too small, the only finding is `too_few`. A
+    small group is `too_few` too, and a coverage that may not be published is withheld. Intersections are left
+    out.
     """
     test = context.dataset.test
     model = context.model
@@ -82,7 +85,10 @@ def half_width(absolute_errors: np.ndarray, design: Design, privacy: Privacy = P
 
 
 def _verdict(rate: intervals.Estimate) -> VerdictName:
-    """Return the verdict on a coverage rate, from where its interval lies relative to MIN_COVERAGE."""
+    """Return `falls_short` or `within_tolerance` if the interval is below or above MIN_COVERAGE.
+
+    It is `inconclusive` if the interval straddles that limit, and always `too_few` under MIN_ROWS rows.
+    """
     if rate.n < MIN_ROWS:
         return "too_few"
     if rate.high < MIN_COVERAGE:

@@ -46,7 +46,9 @@ def _share(context: Context[Settings], metric: str) -> Finding:
 def confusion(context: Context[Settings]) -> list[Finding]:
     """Return the accuracy, then precision, the true and false positive rates and the four weighted counts.
 
-    If nearly all labelled rows have one decision, the only finding is a `not_applicable` accuracy.
+    If nearly all labelled rows have one decision, the only finding is a `not_applicable` accuracy. The
+    accuracy has a verdict unless the decisions clearly beat guessing. All are withheld if the confusion
+    matrix may not be published.
     """
     if context.outcome_follows_decision:
         why = "Nearly all rows with an outcome got the same decision, so error rates cannot be measured."

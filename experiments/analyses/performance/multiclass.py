@@ -21,7 +21,11 @@ MIN_SKILL = 0.2
 
 
 def overall(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the accuracy and any log loss, after a warning if nearly all rows get the same class."""
+    """Yield the accuracy and any log loss, after a warning if nearly all rows get the same class.
+
+    The warning is left out if the outcomes are about as one-sided. Only probabilities have a log loss. A
+    figure that may not be published is yielded as withheld.
+    """
     test = context.dataset.test
     model = context.model
     rows = context.disclosure.outcome_rows
@@ -48,7 +52,9 @@ def accuracy(context: Context[Settings]) -> Finding:
     """Return the accuracy, with no verdict if it is significantly above the majority-class baseline.
 
     A model that favours rare classes on purpose can trail that baseline. So it is `suspect` only if it is
-    also about as bad as guessing, and otherwise `inconclusive`.
+    also about as bad as guessing, and otherwise `inconclusive`. An inconclusive one has
+    `rules_out_gross_fault` if its balanced accuracy shows skill. The caller must withhold it where that is
+    needed.
     """
     test = context.dataset.test
     rows = context.disclosure.outcome_rows
@@ -84,7 +90,10 @@ def _balanced_accuracy(y: np.ndarray, predicted: np.ndarray, design: Design) -> 
 
 
 def matrix(context: Context[Settings]) -> ConfusionMatrixPlot | None:
-    """Return the weighted confusion matrix, or None if it is withheld."""
+    """Return the weighted confusion matrix, or None if it is withheld.
+
+    Each axis lists only the classes that occur on it. Classes that may not be named are pooled last, as None.
+    """
     if context.disclosure.matrix is None:
         return None
     rows = context.disclosure.outcome_rows

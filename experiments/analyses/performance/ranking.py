@@ -49,7 +49,10 @@ class Banded:
 
     @property
     def is_coarse(self) -> bool:
-        """Whether a band hides the order of too many rows. Tied scores have no order to hide."""
+        """Whether a band hides the order of too many rows. Tied scores have no order to hide.
+
+        A single band of unequal scores always does.
+        """
         _, first, level = np.unique(self.scores, return_index=True, return_inverse=True)
         tied = np.zeros(self.band.max() + 1)
         np.maximum.at(tied, self.band[first], np.bincount(level, self.design.relative) / len(level))
@@ -63,9 +66,10 @@ class Banded:
 
 
 def figures(context: Context[Settings]) -> list[Finding]:
-    """Return KS, the lift by decile, the score distributions and the decision curve, where they apply.
+    """Return KS, the lift by decile, the score distributions and the decision curve. Empty without scores.
 
-    KS and lift are withheld if the publishable bands are too coarse.
+    KS and lift are withheld if the publishable bands are too coarse. If figures by score are withheld, those
+    two are all that is returned. The decision curve needs probabilities, and outcomes for both decisions.
     """
     card = context.model.card
     release = context.disclosure.everyone.by_score
@@ -91,6 +95,7 @@ def ks(rows: Banded) -> Estimate:
     """Return the KS statistic between the scores of positives and negatives, at the band cuts only.
 
     Over every score, the maximum would lie between a positive person and a negative one, and reveal which.
+    The interval starts at 0 unless the KS test is significant.
     """
     y = rows.y
     design = rows.design
@@ -144,7 +149,10 @@ def distribution(rows: Banded, card: ModelCard) -> Iterator[Finding]:
 
 
 def decision_curve(rows: Banded) -> Iterator[Finding]:
-    """Yield the net benefit at each cut between bands, where it is exact (Vickers and Elkin, 2006)."""
+    """Yield the net benefit at each cut between bands, where it is exact (Vickers and Elkin, 2006).
+
+    Each is compared with treating all and treating none. A cut at a probability of 1 is skipped.
+    """
     y = rows.y
     design = rows.design
     for above, *ends in rows.cuts():

@@ -25,7 +25,11 @@ LARGE_RELATIVE_ERROR = 0.25
 
 
 def figures(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the calibration slope and intercept, or nothing if the scores are not probabilities."""
+    """Yield the calibration slope and intercept, or nothing if the scores are not probabilities.
+
+    Each is `miscalibrated` only if its whole interval is beyond its margin and the expected calibration error
+    is large too. Either can be withheld. The slope's sum is entered in the privacy accounts.
+    """
     if not context.model.card.is_probability:
         return
     test = context.dataset.test

@@ -18,7 +18,11 @@ from auditfolio.verdicts import VerdictName
 
 
 def errors(context: Context[Settings]) -> list[Finding]:
-    """Return the MAE, RMSE, R² and bias. If a few outliers dominate, R² is also given without them."""
+    """Return the MAE, RMSE, R² and bias. If a few outliers dominate, R² is also given without them.
+
+    An R² has a verdict unless it is significantly positive, and a gross bias is `suspect`. All the findings
+    are withheld if figures by score may not be published.
+    """
     test = context.dataset.test
     release = context.disclosure.everyone.by_score
     rows = release.rows if release else np.flatnonzero(test.labelled)
@@ -71,7 +75,10 @@ def _against_the_mean(r2: Estimate) -> VerdictName | None:
 
 
 def by_band(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the mean outcome, bias and MAE in each band of predictions."""
+    """Yield the mean outcome, bias and MAE in each band of predictions, unless those are withheld.
+
+    For privacy, a band's outcomes are clipped to the published range if their mean is outside it.
+    """
     test = context.dataset.test
     column = context.dataset.outcome
     for rows, fields in bands(context):

@@ -24,7 +24,9 @@ MIN_USEFUL_AUC = 0.55
 def auc(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the AUC and the Gini coefficient (2 AUC - 1), or nothing if the model has no scores.
 
-    The AUC has a verdict only if it is not clearly better than guessing.
+    An AUC that is not clearly better than guessing is `inconclusive`. It is `suspect` if it is significantly
+    under 0.5, unless the whole multiclass model's accuracy is already `suspect`. Both findings are withheld
+    if the AUC may not be published.
     """
     if not context.model.card.has_scores:
         return
@@ -53,7 +55,10 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
 
 
 def brier(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the Brier score, beside that of predicting the base rate, if the scores are probabilities."""
+    """Yield the Brier score, beside that of predicting the base rate, if the scores are probabilities.
+
+    It is yielded as withheld if it may not be published.
+    """
     if context.model.card.is_probability:
         test = context.dataset.test
         rows = context.disclosure.outcome_rows
@@ -65,7 +70,10 @@ def brier(context: Context[Settings]) -> Iterator[Finding]:
 
 
 def calibration(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the calibration curve: the outcome rate in each band, if the scores are probabilities."""
+    """Yield the calibration curve: the outcome rate in each band, if the scores are probabilities.
+
+    Nothing is yielded if figures by score are withheld.
+    """
     test = context.dataset.test
     if context.model.card.is_probability:
         for rows, fields in bands(context):
@@ -75,7 +83,8 @@ def calibration(context: Context[Settings]) -> Iterator[Finding]:
 def curves(context: Context[Settings]) -> CurvesPlot | None:
     """Return the ROC and precision-recall curves, or None if they are withheld or cannot be measured.
 
-    There is a point for each band, not for each row, so that they reveal no one's outcome.
+    There is a point for each band, not for each row, so that they reveal no one's outcome. The points run
+    from the highest scores down, and leave out the origin.
     """
     release = context.disclosure.everyone.by_score
     if not (context.model.card.has_scores and release) or context.outcome_follows_decision:

@@ -27,7 +27,10 @@ OVERCONFIDENT = 0.05
 
 
 def run(context: Context[Settings]) -> Result:
-    """Return the weak slices, and the errors of each sensitive group."""
+    """Return the weak slices, and the errors of each sensitive group.
+
+    Raises NotApplicable if the model has no scores and nearly all labelled rows have one decision.
+    """
     if context.outcome_follows_decision and not context.model.card.has_scores:
         raise NotApplicable(
             "Nearly all rows that have an outcome got the same decision, so an error rate would only repeat "
@@ -37,7 +40,11 @@ def run(context: Context[Settings]) -> Result:
 
 
 def searches_for(context: Context[Settings]) -> list[Search]:
-    """Return a Search for each kind of error, over the held-out rows that have an outcome."""
+    """Return a Search for each kind of error, over the held-out rows that have an outcome.
+
+    All choose on the same random half of the people, up to MAX_CHOOSING rows, and confirm on the other half.
+    Slices may use columns that the model does not read.
+    """
     dataset = context.dataset
     rows = dataset.test.with_outcome()
     kinds = family_of(dataset).kinds(context.model, dataset.test)
@@ -54,7 +61,9 @@ def searches_for(context: Context[Settings]) -> list[Search]:
 def _weak_slices(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the confirmed weak slices, and then the findings about the search itself.
 
-    Those are the number of candidates, any overall excess of errors, and the minimum detectable excess.
+    A slice that is weak in several ways is yielded once, with bias before absolute error. Then come the
+    number of candidates (`too_few` if no search is possible), any overconfidence, a warning if only one
+    decision has outcomes, and the minimum detectable excess of a possible search.
     """
     searches = context.once("searches", lambda: searches_for(context))
     accounts = context.disclosure.accounts()
@@ -85,7 +94,8 @@ def _weak_slices(context: Context[Settings]) -> Iterator[Finding]:
 def _slice_findings(context: Context[Settings], search: Search, accounts: Accounts) -> Iterator[Finding]:
     """Yield a finding for each confirmed slice, recording it in the privacy `accounts`.
 
-    A slice whose figures are withheld keeps its verdict.
+    A slice whose figures are withheld keeps its verdict. The figures come from the confirming half alone, and
+    a bias without a figure keeps its direction.
     """
     test = context.dataset.test
     errors = search.errors
@@ -116,7 +126,10 @@ def _slice_findings(context: Context[Settings], search: Search, accounts: Accoun
 
 
 def _main_error(context: Context[Settings], errors: Errors, release: Release) -> ErrorKind:
-    """Return the kind of error that adds more to the excess of errors in a slice's released rows."""
+    """Return the kind of error that adds more to the excess of errors in a slice's released rows.
+
+    A tie gives false negatives.
+    """
     labelled = context.dataset.test.labelled
     rows = np.isin(np.flatnonzero(labelled), release.rows)
     excess = (errors.design.relative * (errors.observed - errors.expected))[rows]
@@ -142,7 +155,10 @@ def _released_error(
 
 
 def detectable_excess(context: Context[Settings], search: Search) -> Finding:
-    """Return a finding with the smallest excess of errors in a slice that the search reliably finds."""
+    """Return a finding with the smallest excess of errors in a slice that the search reliably finds.
+
+    It is inconclusive if that excess is large, and has no value if no size is reliably found.
+    """
     errors = search.errors
     peers = family_of(context.dataset).peers(context.model, context.dataset.test)
     size, share = search.detectable(peers, context.rng())
@@ -166,7 +182,11 @@ def _with_overall_excess(context: Context[Settings], checks: Finding, errors: Er
 
 
 def _by_group(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield each sensitive group's errors and AUC, as far as they may be published."""
+    """Yield each sensitive group's errors and AUC, as far as they may be published.
+
+    Groups without labelled rows are skipped. No errors are given if nearly all labelled rows have one
+    decision. Only binary scores have an AUC, and one that may not be published is `too_few`.
+    """
     test = context.dataset.test
     model = context.model
     family = family_of(context.dataset)

@@ -130,6 +130,7 @@ class WrongDecisions(Errors):
         return bool(intervals.Rate.of(self.observed[rows], self.design[rows]).estimate(alpha).low > allowed)
 
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return binomial standard errors and exact margins. A margin is infinite at a rate of 1 or more."""
         rates = self.design[inside].mean(self.expected[inside]) + self.overall + self.sizes
         n = intervals.Rate.of(self.observed[tested], self.design[tested]).effective_n
         capped = np.minimum(rates, 1 - 1e-6)
@@ -188,6 +189,10 @@ class RegressionErrors(Errors):
         return bool(self.design[rows].mean(self.surplus[rows]) > margin)
 
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return standard errors inflated by DILUTION, and their margins from Student's t.
+
+        They grow with the excess for absolute errors, and are constant for a bias.
+        """
         error, people = intervals.standard_error(self.surplus[tested], self.design[tested])
         # Larger errors also vary more, while a bias only shifts them.
         growth = (not self.sign) * self.sizes / self.design[inside].mean(self.usual[inside])
@@ -196,7 +201,11 @@ class RegressionErrors(Errors):
 
 
 def wrong_decisions(model: Model, test: Rows) -> WrongDecisions:
-    """Return a classifier's errors, with those expected from its scores, or else from its decisions."""
+    """Return which labelled rows a classifier gets wrong, and the probability expected for each.
+
+    That comes from its probabilities, or from its scores in a binary task. Otherwise it is the error rate of
+    the rows with the same decision.
+    """
     known = test.labelled
     decisions = model.decisions[known]
     design = test.design[known]
@@ -213,7 +222,11 @@ def wrong_decisions(model: Model, test: Rows) -> WrongDecisions:
 
 
 def regression_errors(model: Model, test: Rows) -> list[RegressionErrors]:
-    """Return a regression model's three kinds of error: too high, too low, and absolute."""
+    """Return a regression model's three kinds of error: too high, too low, and absolute.
+
+    They cover the labelled rows. What is expected of a row is fitted from the errors at similar predictions,
+    and is never negative.
+    """
     known = test.labelled
     predictions = model.scores[known]
     design = test.design[known]

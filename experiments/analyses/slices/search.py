@@ -64,7 +64,11 @@ class Search:
 
     @cached_property
     def candidates(self) -> list[tuple[Condition, ...]]:
-        """The slices with the highest z-scores, each chosen among the rows that earlier ones left."""
+        """The slices with the highest z-scores, each chosen among the rows that earlier ones left.
+
+        There are at most CANDIDATES. Each needs MIN_ROWS choosing rows and a z-score of about SURPRISING, and
+        a single condition is preferred to a pair. The list can be empty.
+        """
         excess = (self.errors.surplus * self.errors.design.relative / self.errors.unit)[self.choosing]
         indicators = self._indicators
         counts = self._counts
@@ -86,7 +90,10 @@ class Search:
         return found
 
     def weak(self) -> Iterator[tuple[tuple[Condition, ...], np.ndarray]]:
-        """Yield the conditions and confirming rows of each candidate that is significant (Bonferroni)."""
+        """Yield the conditions and confirming rows of each candidate that is significant (Bonferroni).
+
+        A candidate with fewer than MIN_ROWS confirming rows is skipped.
+        """
         for slice_conditions in self.candidates:
             rows = self.confirming[self._holds(slice_conditions)[self.confirming]]
             if len(rows) >= MIN_ROWS and self.errors.is_significant(rows, self.alpha / len(self.candidates)):
@@ -109,7 +116,10 @@ class Search:
         return size, round(float(shares[tried].mean()), 2)
 
     def _power(self, inside: np.ndarray, peers: np.ndarray) -> np.ndarray:
-        """Return, for each size of excess, the probability that the slice is chosen and then confirmed."""
+        """Return, for each size of excess, the probability that the slice is chosen and then confirmed.
+
+        It is all zeros if either half has fewer than MIN_ROWS rows `inside` the slice.
+        """
         errors = self.errors
         weights = self.errors.design.relative
         first, second = (half[inside[half]] for half in (self.choosing, self.confirming))

@@ -25,6 +25,11 @@ SCORECARD = [
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on a baseline's performance, a model's gain over it, or a part of a baseline.
+
+    A part is the spread or one point of a term in the additive model, or a leaf or rule with its conditions,
+    support and actual outcome. Where a figure is withheld or has too few rows, the sentence says so.
+    """
     feature = words.quoted(finding.feature)
     by = measure(words)
     style, total = term_format(words)

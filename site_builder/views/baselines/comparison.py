@@ -83,7 +83,11 @@ def _best(results: Results) -> Finding | None:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: whether the audited models beat the best interpretable model."""
+    """Yield exactly one claim: whether the audited models beat the best interpretable model.
+
+    The best is chosen among the published figures. If there are none, the claim says that the models cannot
+    be compared. If no audited model has a gain over the best, the claim only names it. It never has a badge.
+    """
     words = results.words
     by = measure(words)
     best = _best(results)
@@ -109,7 +113,12 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str, list[Finding]]:
-    """Return the title for these gains over the best interpretable model, and the gains that it is about."""
+    """Return the title for these gains over the best interpretable model, and the gains that it is about.
+
+    The first that holds is used: the baseline does better, if every verdict is `worse`; it does about as
+    well, if every gain is small or negative; some models beat it, which is about those alone; or it is
+    unclear.
+    """
     baseline = baseline_name(best.group, words)
     small = SMALL_RELATIVE_GAIN * best.figure if words.is_amount else SMALL_GAIN
 
@@ -126,7 +135,11 @@ def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str,
 
 
 def _gain_sentence(gain: Finding, found: list[Finding], words: Words) -> str:
-    """Return a sentence on one of the gains in `found`, which starts with the largest."""
+    """Return a sentence on one of the gains in `found`, which starts with the largest.
+
+    It says that the model leads, ties or trails by the sign alone, or that the figure is withheld. A lead is
+    called the largest only if there are several gains and all are published.
+    """
     by = measure(words)
     model = words.model(gain.model)
     baseline = baseline_name(gain.group, words)
@@ -144,7 +157,10 @@ def _gain_sentence(gain: Finding, found: list[Finding], words: Words) -> str:
 
 
 def _gain_chart(results: Results, best: Finding | None) -> Chart | None:
-    """Return a dot plot of the gains over each interpretable model, the best of them first."""
+    """Return a dot plot of the gains over each interpretable model, the best of them first.
+
+    Returns None if no gain is published.
+    """
     words = results.words
     by = measure(words)
     found = sorted(gains(results), key=lambda gain: best is None or gain.group != best.group)
@@ -169,7 +185,10 @@ def _performance_table(results: Results) -> Table:
 
 
 def gain_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's gain over the best interpretable model."""
+    """Return the scorecard cell for the model's gain over the best interpretable model.
+
+    It is "not tested" if no baseline's figure is published, or if the model is itself that baseline.
+    """
     best = _best(results)
     by = measure(results.words)
     found = gains(results, model=model, group=best.group) if best else []

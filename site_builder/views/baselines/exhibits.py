@@ -74,7 +74,11 @@ def covered(results: Results, metric: str) -> Table:
 
 
 def shape(results: Results, feature: str) -> Chart | None:
-    """Return a chart of the additive model's shape function for a feature, or None if it has none."""
+    """Return a chart of the additive model's shape function for a feature, or None if it has none.
+
+    A category gets a dot for each level, and any other feature a line. A line leaves out the term for a
+    missing value, which the title gives instead.
+    """
     words = results.words
     found = results.find("shape", feature=feature)
     if not found:
@@ -118,7 +122,10 @@ def shape(results: Results, feature: str) -> Chart | None:
 
 
 def tree(results: Results, table: Table) -> Chart:
-    """Return a drawing of the decision tree, from left to right so that each leaf has its own line."""
+    """Return a drawing of the decision tree, from left to right so that each leaf has its own line.
+
+    Leaves are shaded by their predictions. `table` becomes the chart's table unchanged.
+    """
     words = results.words
     traces: list[Json] = []
     boxes: list[Json] = []

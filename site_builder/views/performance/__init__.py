@@ -59,6 +59,11 @@ def part(words: Words) -> ModuleType:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return the sentences on one finding, from the module that covers its metric or the task.
+
+    A withheld metric is only named as withheld, unless it is an alarm, a coverage or a validation figure. The
+    threshold and the selection rate are described as binary in every task.
+    """
     if finding.metric in alarms.METRICS:
         return alarms.describe(finding, words)
     if finding.metric in coverage.METRICS:
@@ -75,7 +80,12 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield any alarms, then how well the models work, and then the caveats on that."""
+    """Yield any alarms, then how well the models work, and then the caveats on that.
+
+    The summary is followed by claims on models that do not clearly beat guessing. Those come before it if
+    they cover every model. The first of these claims warns of any possible leakage and, unless the results
+    are for one class, is marked `is_performance`. A warning on reliance on a date comes last.
+    """
     module = part(results.words)
     exhibits = module.exhibits(results)
     weak = list(guessing.claims(results, exhibits))
@@ -93,7 +103,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _reliance_on_date(results: Results) -> Iterator[Claim]:
-    """Yield a warning if the search for shortcuts found that a model relies on a date column."""
+    """Yield a warning if the search for shortcuts found that a model relies on a date column.
+
+    Only the first such column is named.
+    """
     words = results.words
     searched = results.audit.get("shortcuts")
     dated = [item for item in (searched.findings if searched else []) if item.verdict == "leans_on_date"]
@@ -107,7 +120,12 @@ def _reliance_on_date(results: Results) -> Iterator[Claim]:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return bars that compare a finding with its baseline or with the other models, or None."""
+    """Return bars that compare a finding with its baseline or with the other models.
+
+    The lead in AUC, accuracy, calibration, coverage and R² are drawn against their baselines. The AUC has a
+    bar for each model, and so has any other metric, as a share of decisions. Returns None for a bias, or if
+    the figures to draw are unknown.
+    """
     words = results.words
     detail = finding.detail
     rows = among(finding, results)

@@ -40,6 +40,7 @@ BASES: dict[Basis, str] = {
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on possible train-test leakage for `auc_lead`, and else on constant decisions."""
     return (
         _describe_auc_lead(finding, words)
         if finding.metric == "auc_lead"
@@ -48,7 +49,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _describe_constant(finding: Finding, words: Words) -> str:
-    """Return sentences about a model that gives almost every row the same decision."""
+    """Return sentences about a model that gives almost every row the same decision.
+
+    Unless the finding is about one class, they say that no fairness test can pass. They also say what to
+    check, unless it is withheld or the task is multiclass.
+    """
     share = _constant_share(finding, words)
     if finding.output:
         return f"{share} It almost never tells those cases from the others."
@@ -58,7 +63,11 @@ def _describe_constant(finding: Finding, words: Words) -> str:
 
 
 def _commonest_decision(finding: Finding, words: Words) -> tuple[str, str]:
-    """Return the decision that a known `one_decision` finding is best told by, and its formatted share."""
+    """Return the decision that a known `one_decision` finding is best told by, and its formatted share.
+
+    That is the commoner of two decisions, or "one class" in a multiclass task. For a finding about one class,
+    it is that class, however rarely it is predicted.
+    """
     if finding.output:
         return words.positive, PERCENT.number(finding.figure)
     if words.is_multiclass:
@@ -68,7 +77,10 @@ def _commonest_decision(finding: Finding, words: Words) -> tuple[str, str]:
 
 
 def _constant_share(finding: Finding, words: Words) -> str:
-    """Return a sentence with the share of rows behind a `one_decision` finding."""
+    """Return a sentence with the share of rows behind a `one_decision` finding.
+
+    A withheld share reads "nearly all", and the decision is not named.
+    """
     model = words.model(finding.model)
     if finding.withheld:
         return f"{model} gives nearly all {words.rows} one decision."
@@ -78,7 +90,10 @@ def _constant_share(finding: Finding, words: Words) -> str:
 
 
 def _lead_figures(finding: Finding, words: Words) -> str:
-    """Return sentences on the model's lead in AUC over cross-validation, and on any further evidence."""
+    """Return sentences on the model's lead in AUC over cross-validation, and on any further evidence.
+
+    If the lead is withheld or could not be measured, they say so in place of the two AUCs.
+    """
     model = words.model(finding.model)
     if finding.withheld:
         figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
@@ -99,7 +114,11 @@ def _lead_figures(finding: Finding, words: Words) -> str:
 
 
 def _describe_auc_lead(finding: Finding, words: Words) -> str:
-    """Return sentences on whether the model was trained on the rows that test it."""
+    """Return sentences on whether the model was trained on the rows that test it.
+
+    They say "probably" for `suspect` and "cannot tell" for `inconclusive`. Otherwise they give only the
+    figures.
+    """
     model = words.model(finding.model)
     figures = _lead_figures(finding, words)
     if finding.verdict == "inconclusive":
@@ -113,7 +132,11 @@ def _describe_auc_lead(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each alarm that was raised, and one if contamination could not be ruled out."""
+    """Yield up to three claims, each only if it is true of some model.
+
+    In order, they say that decisions are nearly constant, that models were probably trained on the test data,
+    and that the audit cannot tell whether they were. The last two quote the largest lead in AUC.
+    """
     words = results.words
     if constant := raised(results, "one_decision"):
         yield _constant_claim(results, constant)
@@ -131,7 +154,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _constant_claim(results: Results, found: list[Finding]) -> Claim:
-    """Return the claim that these models give almost every row the same decision."""
+    """Return the claim that these models give almost every row the same decision.
+
+    For one class, it says instead that they fail to tell that class from the others. It quotes the first
+    finding.
+    """
     words = results.words
 
     def show(finding: Finding) -> Entry:
@@ -177,7 +204,10 @@ def undecided_leads(results: Results, **fields: object) -> list[Finding]:
 
 
 def flattered(results: Results, model: str, cell: Entry) -> Entry:
-    """Return `cell`, with a warning in place of its notes if the model may have been fitted on these rows."""
+    """Return `cell`, with a warning in place of its notes if the model may have been fitted on these rows.
+
+    The warning's badge also replaces the cell's own.
+    """
     if leads := raised(results, "auc_lead", model=model):
         return replace(cell, notes=("probably trained on these rows",), verdict=badge(leads[0]))
     if leads := undecided_leads(results, model=model):

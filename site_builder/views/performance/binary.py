@@ -41,6 +41,12 @@ FEW_MISSES = 0.15
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence or more on a metric of binary scores or decisions, with its figure.
+
+    The AUC, the Brier score and the accuracy are set beside their baselines, and the accuracy states any
+    verdict. The finding must not be withheld: one without a value is read as the precision of a model that
+    flags no row.
+    """
     model = words.model(finding.model)
     rows = words.rows
     positive = words.positive
@@ -90,7 +96,10 @@ def exhibits(results: Results) -> dict[str, Evidence | None]:
 
 
 def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
-    """Return the claim on how well the models work or, with no outcome, on what they decide."""
+    """Return the claim on how well the models work or, with no outcome, on what they decide.
+
+    If no model has a published sensitivity, the claim says why the error rates are unknown.
+    """
     words = results.words
     if not words.has_outcome:
         claim = _decision_rates(results)
@@ -107,7 +116,10 @@ def caveats(results: Results) -> Iterator[Claim]:
 
 
 def _decision_rates(results: Results) -> Claim:
-    """Return the claim on how often the positive decision is made."""
+    """Return the claim on how often the positive decision is made.
+
+    Only published rates are used. If there are none, the claim says that they are withheld.
+    """
     words = results.words
     limit = "With no outcome recorded, the audit cannot say which decisions were right."
     rates = sorted(results.find("selection_rate", value=ANY), key=size)
@@ -124,7 +136,8 @@ def _decision_rates(results: Results) -> Claim:
 def _error_rates(results: Results) -> Claim:
     """Return the claim on missed cases or, if they are far more common, on wrong positive decisions.
 
-    It quotes the model that does worst by that measure. Some model must have a sensitivity.
+    If every model misses few cases, the title says how many are found instead. It quotes the model that does
+    worst by the chosen measure. Some model must have a sensitivity.
     """
     words = results.words
     recalls = sorted(results.find("true_positive_rate", value=ANY), key=size)
@@ -143,7 +156,10 @@ def _error_rates(results: Results) -> Claim:
 
 
 def _rates_of(quoted: Finding, results: Results) -> str:
-    """Return sentences with the sensitivity, precision and AUC of the finding's model."""
+    """Return sentences with the sensitivity, precision and AUC of the finding's model.
+
+    A precision or an AUC without a value is left out.
+    """
     recall, precision = results.find("true_positive_rate", "precision", model=quoted.model)
     who = audited(results.words, [quoted])
     predicate = f"find {PERCENT.value(recall)} of actual cases (sensitivity)"
@@ -173,7 +189,10 @@ def _without_error_rates(results: Results) -> Claim:
 
 
 def overview(results: Results) -> Table:
-    """Return a table of the main metrics, with a column for each model."""
+    """Return a table of the main metrics, with a column for each model.
+
+    Only the metrics that some model has get a row. Specificity is derived from the false positive rate.
+    """
     words = results.words
     given = "given" if words.is_recorded else words.terms.participle
     names = {
@@ -207,7 +226,10 @@ def overview(results: Results) -> Table:
 
 
 def _specificity(false_positive_rate: Entry) -> Entry:
-    """Return the cell with the complement of this cell's rate. It has no finding of its own."""
+    """Return the cell with the complement of this cell's rate. It has no finding of its own.
+
+    A cell without a rate keeps only its text.
+    """
     rate = false_positive_rate.finding
     if rate is None or rate.value is None:
         return Entry(false_positive_rate.text)
@@ -280,7 +302,10 @@ def _about_markers(results: Results) -> str:
 
 
 def _auc_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's AUC."""
+    """Return the scorecard cell for the model's AUC.
+
+    It is "not tested" without one. A warning replaces the interval if the model may have seen these rows.
+    """
     if not (auc := results.one("auc", model=model)):
         return NOT_TESTED
     notes = tuple(filter(None, [DECIMAL.interval(auc)]))
@@ -288,7 +313,10 @@ def _auc_cell(results: Results, model: str) -> Entry:
 
 
 def _sensitivity_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's sensitivity, with any verdict on its decisions."""
+    """Return the scorecard cell for the model's sensitivity, with any verdict on its decisions.
+
+    It is "not tested" if the model has no such finding.
+    """
     if not (recall := results.one("true_positive_rate", model=model)):
         return NOT_TESTED
     notes = () if recall.value is None else (f"of {results.words.positive} cases",)
@@ -296,7 +324,10 @@ def _sensitivity_cell(results: Results, model: str) -> Entry:
 
 
 def _selection_rate_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's selection rate."""
+    """Return the scorecard cell for the model's selection rate.
+
+    It has a badge if nearly all rows get the same decision.
+    """
     rate = results.find("selection_rate", model=model)[0]
     alarm = gravest(results.find("one_decision", model=model))
     return Entry(PERCENT.value(rate), (results.words.positive,), alarm, finding=rate)

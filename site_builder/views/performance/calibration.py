@@ -31,7 +31,10 @@ WEIGHT = SUMMARY + 0.25
 
 
 def fault(finding: Finding) -> str:
-    """Return how the probabilities are off, such as "too high", or "" if the interval holds the ideal."""
+    """Return how the probabilities are off, such as "too high", or "" if the interval holds the ideal.
+
+    A significantly negative slope gives "reversed". Any metric but the slope and the intercept gives "".
+    """
     if finding.metric not in FAULTS:
         return ""
     below, above = FAULTS[finding.metric]
@@ -44,7 +47,10 @@ def fault(finding: Finding) -> str:
 
 
 def cell(finding: Finding) -> Entry:
-    """Return the table cell for a slope or an intercept, with a note on which way it is off."""
+    """Return the table cell for a slope or an intercept, with a note on which way it is off.
+
+    Within the margin, the note says "slightly". A finding that does not apply shows only its badge.
+    """
     if finding.text:
         return Entry("", verdict=badge(finding))
     degree = "slightly " if _is_within_margin(finding) else ""
@@ -59,7 +65,11 @@ def _is_within_margin(finding: Finding) -> bool:
 
 
 def _doubt(finding: Finding) -> tuple[bool, bool, bool, float]:
-    """Return a sort key that is highest for the finding that casts most doubt on the probabilities."""
+    """Return a sort key that is highest for the finding that casts most doubt on the probabilities.
+
+    Problems rank highest, then intervals that are not within the margin, then findings without a value, and
+    then the rest. Ties go by the distance from the ideal, relative to the margin.
+    """
     if finding.value is None:
         return False, True, False, 0
     ideal = IDEALS[finding.metric]
@@ -76,9 +86,11 @@ def _worst(findings: list[Finding]) -> list[Finding]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each way in which models are miscalibrated, and then one on the other models.
+    """Yield a claim for each way in which models are miscalibrated, and then up to two on the others.
 
-    Probabilities are called roughly right only if both intervals lie within their margins.
+    Each model is in one claim, by the more doubtful of its slope and intercept. Its probabilities are roughly
+    right if both intervals lie within their margins, and otherwise may not be accurate. Nothing is yielded if
+    no model gives probabilities.
     """
     words = results.words
     worst = _worst(results.find(*IDEALS))
@@ -105,7 +117,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _figure(finding: Finding, results: Results) -> str:
-    """Return a sentence with a model's slope or intercept, or with the reason why it has none."""
+    """Return a sentence with a model's slope or intercept, or with the reason why it has none.
+
+    The interval is given unless the finding is a problem.
+    """
     name = f"{finding.metric.replace('_', ' ')} of {results.words.model(finding.model)}"
     if finding.value is None:
         return f"The {name} {'is withheld' if finding.withheld else 'cannot be estimated'}."
@@ -166,7 +181,11 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _scorecard_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's most doubtful slope or intercept, over all classes."""
+    """Return the scorecard cell for the model's most doubtful slope or intercept, over all classes.
+
+    It shows the fault of a problem, "Roughly" within the margin, and otherwise "Not confirmed". A model with
+    neither figure is not tested.
+    """
     found = [item for each in results.by_output.values() for item in each.find(*IDEALS, model=model)]
     if not found:
         return NOT_TESTED

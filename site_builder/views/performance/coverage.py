@@ -35,6 +35,10 @@ def _margin(width: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on the interval's width, or on its coverage among all rows or in one group.
+
+    For a coverage without a value, it says that it is withheld or that there are too few rows.
+    """
     interval = f"{MEANT} prediction interval of {words.model(finding.model)}"
     whom = _whom(finding, words)
     if finding.metric == "interval_width":
@@ -53,7 +57,12 @@ def _shortfalls(results: Results) -> list[list[Finding]]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each attribute with undercoverage, or else one on the widest interval."""
+    """Yield a claim for each attribute with undercoverage, or else one on the widest interval.
+
+    Undercoverage over all rows gets a claim of its own. With none at all, the claim says that the intervals
+    hold if the gravest verdict is a pass, and otherwise that this is not confirmed. Nothing is yielded if no
+    model has an interval.
+    """
     words = results.words
     found = results.find("interval_width")
     if not found:

@@ -27,7 +27,11 @@ VERDICTS: dict[VerdictName, tuple[str, str]] = {
 
 
 def claims(results: Results, exhibits: Mapping[str, Evidence | None]) -> Iterator[Claim]:
-    """Yield a claim for each of the two verdicts that some model has. `exhibits` must hold the overview."""
+    """Yield a claim on the models that are worse than guessing, and one on those not clearly better.
+
+    Each needs a model with that verdict (`suspect` or `inconclusive`) on any of METRICS, so one model can be
+    in both. `exhibits` must hold the overview.
+    """
     words = results.words
     scope = f" for {words.positive}" if results.output else ""
     for verdict, (predicate, action) in VERDICTS.items():
@@ -40,7 +44,10 @@ def claims(results: Results, exhibits: Mapping[str, Evidence | None]) -> Iterato
 
 
 def _figures(finding: Finding, results: Results) -> str:
-    """Return a sentence with the figures behind the finding's verdict."""
+    """Return a sentence or two with the figures behind the finding's verdict, or that they are withheld.
+
+    A binary accuracy is explained by the true and false positive rates, since its verdict rests on those.
+    """
     words = results.words
     model = words.model(finding.model)
     if finding.value is None:

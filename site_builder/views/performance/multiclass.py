@@ -36,6 +36,7 @@ RECALL_TABLE = "its-cases-that-are-found-recall"
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return two sentences that compare a published log loss or accuracy with a constant prediction's."""
     model = words.model(finding.model)
     if finding.metric == "log_loss":
         return (
@@ -79,7 +80,10 @@ def exhibits(results: Results) -> dict[str, Evidence | None]:
 
 
 def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
-    """Return the claim on accuracy, which quotes the least accurate model."""
+    """Return the claim on accuracy, which quotes the least accurate model.
+
+    If no accuracy is published, the claim says that it is withheld. It never has a badge.
+    """
     words = results.words
     # Their verdicts have a claim of their own.
     found = [item.updated(verdict=None) for item in sorted(results.find("accuracy", value=ANY), key=size)]
@@ -128,7 +132,8 @@ def recall_table(results: Results) -> Table:
 def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
     """Return a table of the metric by class and model, in which each class links to its page.
 
-    `corner` heads the first column. The table has no rows if no class has the metric.
+    `corner` heads the first column. The table has no rows if no class has the metric. Classes are in the
+    outcome's order, but more than FEW_ROWS are sorted by their lowest value in any model, lowest first.
     """
     classes = _of_classes(results)
     if not any(each.find(metric) for each in classes):
@@ -159,9 +164,10 @@ def _matrix(results: Results, card: ModelCard) -> tuple[list[str], list[str], li
 
 
 def mistakes(results: Results, card: ModelCard) -> Table:
-    """Return a table of the commonest confusions between two classes.
+    """Return a table of up to MISTAKES_LISTED confusions between two classes, the commonest first.
 
-    Pooled classes are left out, since their cells mix right and wrong predictions.
+    Counts under MIN_PEOPLE are left out. So are pooled classes, since their cells mix right and wrong
+    predictions.
     """
     plot = results.plot_of(card.name, ConfusionMatrixPlot)
     name = results.words.class_name
@@ -183,7 +189,11 @@ def mistakes(results: Results, card: ModelCard) -> Table:
 
 
 def confusion(results: Results, card: ModelCard) -> Chart:
-    """Return a heat map of the confusion matrix, with each true class normalised to 100%."""
+    """Return a heat map of the confusion matrix, with each true class normalised to 100%.
+
+    Its title names the first of `mistakes`, if any, and its table has the counts. With more than FEW_CLASSES
+    classes, the cells show only colours.
+    """
     actual, picked, counts = _matrix(results, card)
     title = f"Confusion matrix of {card.label}: each row is an actual class, and adds up to 100%"
     if commonest := mistakes(results, card).rows:
@@ -225,14 +235,20 @@ def confusion(results: Results, card: ModelCard) -> Chart:
 
 
 def _accuracy_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's accuracy."""
+    """Return the scorecard cell for the model's accuracy.
+
+    Its note is the majority-class baseline, or a warning if the model may have seen these rows.
+    """
     accuracy = results.find("accuracy", model=model)[0]
     notes = () if accuracy.withheld else (f"majority class: {majority(accuracy)}",)
     return flattered(results, model, Entry(PERCENT.value(accuracy), notes, badge(accuracy), finding=accuracy))
 
 
 def _sensitivity_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's lowest sensitivity for any class."""
+    """Return the scorecard cell for the model's lowest sensitivity for any class.
+
+    A note counts the classes without a known sensitivity. If none is known, the cell is "not tested".
+    """
     if not (least := _lowest_recall(results, model)):
         return NOT_TESTED
     notes = [f"of {results.words.of_output(least.output).positive} cases"]

@@ -26,6 +26,10 @@ SIZEABLE_BIAS = 0.1
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence or two on a published MAE, RMSE, R² or bias, or on a figure of one band.
+
+    The overall MAE, RMSE and R² are compared with predicting the mean. Raises KeyError for other metrics.
+    """
     model = words.model(finding.model)
     if isinstance(finding.detail, Constant):
         name = "a mean absolute error" if finding.metric == "mae" else "a root mean squared error"
@@ -66,7 +70,11 @@ def exhibits(results: Results) -> dict[str, Evidence | None]:
 
 
 def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
-    """Return the claim that compares the errors with those of guessing the mean. It quotes the largest."""
+    """Return the claim that compares the models' MAE with that of guessing the mean.
+
+    If some models are hardly better than that, or worse, it is about those alone. It quotes the largest
+    error. If no MAE is published, it says that the errors are withheld.
+    """
     words = results.words
     errors = largest_first(results.find("mae", value=ANY))
     if not errors:
@@ -86,12 +94,20 @@ def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
 
 
 def _error_saved(error: Finding[Constant]) -> float:
-    """Return the share by which the error is smaller than that of always predicting the mean."""
+    """Return the share by which the error is smaller than that of always predicting the mean.
+
+    It is negative for a larger error, and 0 if predicting the mean has no error.
+    """
     return 1 - error.figure / error.detail.constant if error.detail.constant else 0
 
 
 def caveats(results: Results) -> Iterator[Claim]:
-    """Yield the claims on bias, on outliers, and on the prediction intervals."""
+    """Yield the claims on bias, on outliers, and on the prediction intervals, where they apply.
+
+    Only a bias that is a problem, or is sizeable and significant, is claimed. There is a claim for each
+    direction, and gross biases get their own. Outliers are claimed if a model has a published R² without
+    them.
+    """
     words = results.words
     shown = exhibits(results)
     kinds = grouped(largest_first(_biases(results)), lambda bias: (_direction(bias), is_problem(bias)))
@@ -216,7 +232,11 @@ def sketch(r2: Finding, results: Results) -> Sketch | None:
 
 
 def _mae_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's MAE, with a note on any bias."""
+    """Return the scorecard cell for the model's MAE, with the badge of its R².
+
+    Its notes give the baseline and any sizeable bias, or else a warning if the model may have seen these
+    rows. A withheld MAE has no notes and no such warning.
+    """
     words = results.words
     error, r2 = results.find("mae", "r2", model=model)
     if error.withheld:

@@ -28,6 +28,11 @@ PER_HUNDRED = Style(100, fewest=1)
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on a validation figure, a point of a score distribution, or a net benefit.
+
+    A validation figure is given beside its baseline, or said to be withheld. If it has a verdict, a second
+    sentence says how the probabilities are off.
+    """
     model = words.model(finding.model)
     if finding.metric in SIDES:
         return (
@@ -113,7 +118,10 @@ def distribution(results: Results, card: ModelCard) -> Chart | None:
 
 
 def decision_curve(results: Results) -> Chart | None:
-    """Return the decision curve, of net benefit by threshold, or None if it was not computed."""
+    """Return the decision curve, of net benefit by threshold, or None if it was not computed.
+
+    The y axis is fitted to the models, so the line for treating all may run off the bottom.
+    """
     words = results.words
     points = results.find(NET_BENEFIT)
     if not points:

@@ -20,6 +20,11 @@ GROUP_MEASURES = groups.NAMES | {"group_auc": "AUC", "group_bias": "bias (predic
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence or two on one finding of the search, or on a sensitive group's figure.
+
+    The search's findings are a weak slice (with its interval), overconfidence, the minimum detectable excess,
+    outcomes that are known for only one decision, and the number of candidates tested.
+    """
     model = words.model(finding.model)
     if finding.metric == "excess_error_rate":
         return weak.excess_sentence(words, finding)
@@ -50,14 +55,22 @@ def _describe_group(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield the weak slices, then the sensitive groups that do worst, and last the reach of the search."""
+    """Yield the weak slices, then the sensitive groups that do worst, and last the reach of the search.
+
+    Any overconfidence follows the weak slices. The last claim is always given, and the others only if
+    something was found.
+    """
     yield from weak.claims(results)
     yield from groups.claims(results)
     yield power.claim(results, has_found_some=bool(results.find(*weak.SLICES)))
 
 
 def _slices_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the search, which also names any sensitive group that does worse."""
+    """Return the scorecard cell for the search: the number of weak slices, or what it could conclude.
+
+    Overconfidence is shown in place of all else. With no weak slice, the cell says if only one decision has
+    outcomes, or else names the sensitive group that most clearly does worse, if any.
+    """
     if found := weak.overconfident(results, model=model):
         return Entry("", ("overconfident over all rows",), gravest(found))
     slices = results.find(*weak.SLICES, model=model)

@@ -91,7 +91,11 @@ def where(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the clearest contrast for each kind of error, the clearest of all first."""
+    """Yield a claim on the clearest contrast for each kind of error, the clearest of all first.
+
+    Nothing is yielded if no group does clearly worse than another. A claim covers every model for which its
+    group does clearly worse.
+    """
     words = results.words
     faults = {
         "false_negative_rate": f"miss more of the {words.positive} cases",
@@ -128,7 +132,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def tables_by_kind(results: Results, feature: str) -> dict[str, Table]:
-    """Return a table of each kind of error in this attribute's groups, by its heading."""
+    """Return a table of each kind of error in this attribute's groups, by its heading.
+
+    There are none unless the task is binary and the fairness analysis has results.
+    """
     own = (finding for finding in _by_kind(results) if finding.feature == feature)
     return {
         capitalised(NAMES[metric]): side_by_side(results, found, "group", PERCENT)

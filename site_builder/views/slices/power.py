@@ -57,7 +57,11 @@ def least_powerful(found: list[Finding[OfShare]]) -> Finding[OfShare] | None:
 
 
 def claim(results: Results, has_found_some: bool) -> Claim:
-    """Return the claim on the search: that it found nothing (more), or that it could not tell."""
+    """Return the claim on the search: that it found nothing (more), or that it could not tell.
+
+    It speaks for the least powerful of the models' searches. If any model has too few rows, it says only that
+    the search could not run. If any has outcomes for only one decision, the title says that instead.
+    """
     words = results.words
     if results.find(*CHECKS, verdict="too_few"):
         lacking = "features" if words.domain.medium == "table" else "other columns"

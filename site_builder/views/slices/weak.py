@@ -45,7 +45,11 @@ def _main_error(finding: Finding[Slice]) -> str:
 
 
 def slice_sentence(words: Words, finding: Finding[Slice], in_full: bool = False) -> str:
-    """Return one or two sentences on a weak slice. With `in_full`, its error comes with an interval."""
+    """Return one or two sentences on a weak slice. With `in_full`, its error comes with an interval.
+
+    An error rate or an MAE is set beside the expected one, and a bias is given as a size and a direction. A
+    withheld slice is described without figures.
+    """
     opening = f"Where {words.conditions(finding.detail.conditions)}, {words.model(finding.model)}"
     direction = _bias_direction(finding)
     if finding.value is None:
@@ -91,7 +95,11 @@ def _by_slice(results: Results) -> list[list[Finding[Slice]]]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the weakest slice, one on all other weak slices, and one on any overall excess."""
+    """Yield a claim on the weakest slice, one on all other weak slices, and one on any overall excess.
+
+    Each is yielded only if there is such a finding. The weakest slice has the largest significant excess of
+    errors, summed over the models.
+    """
     words = results.words
     if slices := _by_slice(results):
         worst, *others = slices

@@ -19,9 +19,11 @@ from auditfolio.specs.settings import Settings
 
 
 def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the finding `auc_lead`, if the model can be tested.
+    """Yield the finding `auc_lead`: the model's lead in AUC over cross-validation on the same rows.
 
-    A multiclass model is tested on its commonest class, and a regression on being above the median.
+    Only a supplied model with scores is tested, and not in the runs for single classes. A multiclass model is
+    tested on its commonest class, and a regression on being above the median. Nothing is yielded if the test
+    does not apply. A withheld lead keeps its verdict.
     """
     dataset = context.dataset
     model = context.model

@@ -25,7 +25,11 @@ MAX_COPIED_SHARE = 0.5
 
 
 def leads(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.Generator) -> list[float]:
-    """The lead in each repeat of the control, or an empty list if the control cannot be run."""
+    """Return the model's lead in AUC over cross-validation in each of several sets of synthetic rows.
+
+    The list is empty if in any set most rows are copies of real ones, the model refuses a row, or an outcome
+    is too rare.
+    """
     real = dataset.test.take(rows)
     columns = [dataset.feature_names.index(name) for name in model.inputs]
     every_row = np.arange(len(rows))

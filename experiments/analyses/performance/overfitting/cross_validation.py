@@ -23,7 +23,11 @@ def binary_outcome(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
 def compare(
     dataset: Dataset, inputs: Sequence[str], rows: np.ndarray, scores: np.ndarray, rng: np.random.Generator
 ) -> Comparison:
-    """Compare the AUC of these held-out rows' `scores` with the best rival cross-validated on `inputs`."""
+    """Compare the AUC of these held-out rows' `scores` with the best rival cross-validated on `inputs`.
+
+    The rivals are LightGBM, ridge regression and their mean. A regression's AUC is for being above the
+    median.
+    """
     design = dataset.test.design[rows]
     y = binary_outcome(dataset, rows)
     family = family_of(dataset)

@@ -28,7 +28,8 @@ ZERO_DISTANCE = 1e-4
 def is_underdispersed(counts: np.ndarray) -> bool:
     """Whether the counts peak more sharply than any mixture of Poisson distributions can.
 
-    Every such mixture has k P(k)² ≤ (k + 1) P(k - 1) P(k + 1), by the Cauchy-Schwarz inequality.
+    Every such mixture has k P(k)² ≤ (k + 1) P(k - 1) P(k + 1), by the Cauchy-Schwarz inequality. Only a
+    significant peak at 1 to MAX_PEAK counts, and no counts give False.
     """
     if len(counts) == 0:
         return False
@@ -50,7 +51,8 @@ def fits_too_well(pearson_terms: np.ndarray, fitted_parameters: int) -> bool:
 def stores_rows(adapter: Adapter, inputs: Any) -> bool:
     """Whether a model of trees or of nearest neighbours was fitted on these rows. False for other models.
 
-    `inputs` are the rows in the form that the model takes.
+    `inputs` are the rows in the form that the model takes. It is also False if inspecting the model raises an
+    error.
     """
     try:
         stored = adapter.run(memorised, inputs)
@@ -75,7 +77,10 @@ def _fill_leaves_as_in_training(sizes: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def _count_stored_copies(distances: np.ndarray) -> np.ndarray:
-    """For each row, the number of training rows at distance zero, up to three."""
+    """Return, for each row, the number of its nearest training rows that are at distance zero.
+
+    If all NEIGHBOURS are, the count is MAX_PEAK + 2 instead, which `is_underdispersed` ignores.
+    """
     counts = (distances <= ZERO_DISTANCE * np.median(distances[:, -1])).sum(1)
     # Three stands for any higher count too, so it must not be taken for a peak.
     return np.where(counts == NEIGHBOURS, MAX_PEAK + 2, counts)

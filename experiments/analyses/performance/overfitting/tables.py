@@ -34,7 +34,11 @@ FEW_SCORES = 16
 def judge(
     dataset: Dataset, model: Model, audited_rows: np.ndarray, rng: np.random.Generator
 ) -> Judgement | None:
-    """Judge the model on the held-out rows at these indices, or return None if it cannot be tested."""
+    """Judge whether the model was fitted on the held-out rows at these indices.
+
+    Returns None if it has no known inputs, reads free text, or has too few rows or too low an AUC. A model
+    that stores the rows is `suspect` on a clear lead. Otherwise only a large lead can get a verdict.
+    """
     rows = sample_rows(audited_rows, rng)
     scores = model.scores[rows]
     design = dataset.test.design[rows]
@@ -55,7 +59,11 @@ def judge(
 
 
 def _reads_free_text(dataset: Dataset, model: Model, row_count: int) -> bool:
-    """Whether an input looks like free text, with which a model may honestly beat our learners."""
+    """Whether an input looks like free text, with which a model may honestly beat our learners.
+
+    That is a column with mostly rare levels, and over a quarter as many levels as rows. Private columns do
+    not count.
+    """
     columns = (dataset.column(name) for name in model.inputs)
     for column in columns:
         is_mostly_rare = len(column.common) < len(column.levels) / 2
@@ -66,7 +74,10 @@ def _reads_free_text(dataset: Dataset, model: Model, row_count: int) -> bool:
 
 
 def _stores_rows(model: Model, x: np.ndarray) -> bool:
-    """Whether the supplied estimator's leaves or neighbours show that it was fitted on the rows `x`."""
+    """Whether the supplied estimator's leaves or neighbours show that it was fitted on the rows `x`.
+
+    It is False for a model that cannot be inspected, such as a column of scores.
+    """
     caller = model.scorer.probabilities if isinstance(model.scorer, ClassProbability) else model.scorer
     if not isinstance(caller, Caller):
         return False
@@ -76,7 +87,11 @@ def _stores_rows(model: Model, x: np.ndarray) -> bool:
 
 
 def _judge_column(comparison: Comparison, model: Model, scores: np.ndarray, design: Design) -> Judgement:
-    """Judge a large lead of a column of scores. It cannot score synthetic rows, so it has no control."""
+    """Judge a large lead of a column of scores. It cannot score synthetic rows, so it has no control.
+
+    With no listed features, it has no verdict, or is `inconclusive` if nearly perfect. With them it is
+    `suspect`, but only `inconclusive` if it is short of perfect and has the AUC that its probabilities imply.
+    """
     if not model.card.has_listed_features:
         return Judgement(comparison, "inconclusive" if comparison.is_near_perfect else None, "unknown_inputs")
     if model.card.is_probability and not comparison.is_near_perfect:
@@ -100,7 +115,8 @@ def _implied_auc(probabilities: np.ndarray, design: Design) -> float:
 def _judge_by_control(comparison: Comparison, control_leads: list[float], scores: np.ndarray) -> Judgement:
     """Judge a large lead by how far it exceeds the leads on synthetic rows.
 
-    An empty `control_leads` means that the control could not be run.
+    A clear excess is `suspect`. It is `inconclusive` for a smaller excess, a nearly perfect AUC, few distinct
+    scores, or no `control_leads` (the control could not be run). Otherwise there is no verdict.
     """
     if not control_leads:
         return Judgement(comparison, "inconclusive", "unclear_control")

@@ -37,10 +37,12 @@ DOUBTFUL_SHARE_OF_GAIN = 0.75
 def judge(
     context: Context[Settings], dataset: Dataset, model: Model, audited_rows: np.ndarray
 ) -> Judgement | None:
-    """Judge a text pipeline on the held-out rows with the indices `audited_rows`.
+    """Judge whether a text pipeline was fitted on the held-out rows at `audited_rows`, by refitting it.
 
-    Returns None if it cannot be tested or refitted, or if its vocabulary comes from other texts. `dataset`
-    and `model` are binary: for a multiclass `context`, they are one class against the rest.
+    Returns None for anything but a supplied bag-of-words pipeline in this environment, for too few rows or a
+    low AUC, and for a vocabulary from other texts. A failed refit also gives None, or `inconclusive` if the
+    vocabulary comes from these texts. `dataset` and `model` are binary: for a multiclass `context`, they are
+    one class against the rest.
     """
     media_model = context.model.media
     if (
@@ -93,7 +95,12 @@ def judge(
 def _weigh_evidence(
     comparison: Comparison, refit_lead: float, has_their_vocabulary: bool, matches_refit: bool
 ) -> Judgement:
-    """Return the verdict on a clear lead. `refit_lead` is the lead of a copy that did see these texts."""
+    """Return the verdict on a clear lead. `refit_lead` is the lead of a copy that did see these texts.
+
+    It is `suspect` if the model gains at least half of that, and either has these texts' vocabulary or
+    matches the refit. It is `inconclusive` with the vocabulary alone, or with a large lead near the refit's.
+    Otherwise there is no verdict.
+    """
     gains_like_refit = comparison.lead.value >= MIN_SHARE_OF_GAIN * refit_lead
     if has_their_vocabulary:
         # The vocabulary alone may have been fitted before the texts were split.
@@ -149,7 +156,10 @@ class Refits:
 
 
 def _own_labels(media_model: SuppliedMediaModel, pipeline: Any, y: np.ndarray) -> np.ndarray:
-    """Return the outcomes as the pipeline's own labels, which a setting such as `class_weight` may name."""
+    """Return the outcomes as the pipeline's own labels, which a setting such as `class_weight` may name.
+
+    If a class is unknown to the pipeline, `y` is returned unchanged.
+    """
     classes = np.asarray(pipeline.classes_)
     if isinstance(media_model.decoder, MulticlassDecoder):
         indices = {

@@ -48,7 +48,11 @@ def counts_words(estimator: Any) -> bool:
 
 
 def source_of(pipeline: Any, inputs: Any) -> Source:
-    """Where the pipeline's first vocabulary came from. `inputs` are texts in the form that it takes."""
+    """Where the pipeline's first vocabulary came from. `inputs` are texts in the form that it takes.
+
+    It is UNKNOWN if there is no vectoriser or no clear evidence. A hashed or preset vocabulary never gives
+    OTHER_TEXTS.
+    """
     bag = next(_bags_of_words(pipeline, inputs), None)
     if bag is None:
         return Source.UNKNOWN
@@ -72,7 +76,10 @@ def source_of(pipeline: Any, inputs: Any) -> Source:
 
 
 def _source_of_hashed(bag: BagOfWords, frequencies: np.ndarray) -> Source:
-    """Infer the source from a linear model's nonzero weights, since hashing keeps no vocabulary."""
+    """Infer the source from a linear model's nonzero weights, since hashing keeps no vocabulary.
+
+    It is THESE_TEXTS or UNKNOWN, and always UNKNOWN if the last step has no weight for each term.
+    """
     weights = getattr(bag.later_steps[-1], "coef_", None) if bag.later_steps else None
     if not isinstance(weights, np.ndarray) or weights.shape[-1] != len(frequencies):
         return Source.UNKNOWN
@@ -87,7 +94,10 @@ def _idf(bag: BagOfWords) -> np.ndarray | None:
 
 
 def _follows_too_closely(frequencies: np.ndarray, idf: np.ndarray, text_count: int) -> bool:
-    """Whether the document frequencies match those of training more closely than a new sample's could."""
+    """Whether the document frequencies match those of training more closely than a new sample's could.
+
+    Only terms that are neither very rare nor common are compared. It is False if there are too few of them.
+    """
     training_shares = np.exp(1 - idf)
     is_usable = (training_shares * text_count >= MIN_EXPECTED_TEXTS) & (training_shares <= MAX_SHARE_OF_TEXTS)
     observed = frequencies[is_usable]
@@ -109,7 +119,11 @@ def _has_unknown_terms(bag: BagOfWords) -> bool:
 
 
 def _bags_of_words(estimator: Any, inputs: Any) -> Iterator[BagOfWords]:
-    """The fitted vectorisers of a pipeline, including those in a FeatureUnion or a ColumnTransformer."""
+    """The fitted vectorisers of a pipeline, including those in a FeatureUnion or a ColumnTransformer.
+
+    Each branch is followed only to its first vectoriser, and earlier steps are run on `inputs`. A
+    ColumnTransformer's part is skipped unless it reads one column by name.
+    """
     steps = list(steps_of(estimator))
     for index, step in enumerate(steps):
         later_steps = steps[index + 1 :]
