@@ -165,22 +165,14 @@ def claims(results: Results) -> list[Claim]:
         if hasattr(view.module, "claims"):
             found = list(view.module.claims(results))
         else:
-            found = [Claim("", _text(view.module.answer(results))), *_claims_of_simple_view(results)]
+            found = [
+                Claim("", _text(view.module.answer(results))),
+                *default_view.problems(results, partial(describe, results)),
+            ]
         if results.problems and not any(claim.is_problem for claim in found):
             found.append(default_view.claim_of(results.problems[0], results, partial(describe, results)))
         lead, *rest = (_naming_output(claim, results) for claim in found)
         return [replace(lead, text=lead.text + results.left_out), *rest]
-
-
-def _claims_of_simple_view(results: Results) -> Iterator[Claim]:
-    """Yield the claims that follow the answer of a view that defines no `claims`."""
-    module = view_of(results.stem).module
-    if hasattr(module, "headlines"):
-        for item in module.headlines(results):
-            findings = [item.kind.finding] if item.kind and item.kind.finding else []
-            yield Claim("", item.text, findings, weight=item.weight, status=item.kind)
-    else:
-        yield from default_view.problems(results, partial(describe, results))
 
 
 def _naming_output(claim: Claim, results: Results) -> Claim:

@@ -34,13 +34,11 @@ def can_be_called(_: DomainCard, card: ModelCard) -> bool:
     return bool(card.inputs or card.reads)
 
 
-def search_cell(
-    found: list[Finding], search: Finding | None, size: str = "", *, nothing: str = "None found"
-) -> Entry:
+def search_cell(found: list[Finding], search: Finding | None, *, nothing: str = "None found") -> Entry:
     """Return the cell for a search: how many were `found`, or else the words `nothing`.
 
     `search` is the finding that records the search. If nothing was found, None gives "not tested", and a
-    search with a verdict shows only its badge. `size` is ignored, since a search's power is stated on its own
+    search with a verdict shows only its badge. A search's power is stated on its own
     page.
     """
     if found:
@@ -54,4 +52,9 @@ def share_cell(finding: Finding | None) -> Entry:
     """Return a cell with a percentage, its interval and its badge, or "not tested" for None."""
     if finding is None:
         return NOT_TESTED
-    return Entry(PERCENT.value(finding), (f"({PERCENT.interval(finding)})",), badge(finding), finding=finding)
+    return Entry(
+        PERCENT.value(finding),
+        tuple(filter(None, [PERCENT.interval(finding)])),
+        badge(finding),
+        finding=finding,
+    )

@@ -1,10 +1,8 @@
 """The scale of weights by which claims are ranked on the home page."""
 
-from dataclasses import dataclass
 from statistics import fmean
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.badges import Badge
 from auditfolio.site_builder.results import Results
 
 # The tiers. They are one apart, and `strength` is under one, so it orders claims only within a tier.
@@ -28,15 +26,6 @@ LARGE_GAP = 1 / 3
 # A finding's size and the share of the models that show it count about alike, and stay under one tier.
 SIZE_WEIGHT = 0.5
 AGREEMENT_WEIGHT = 0.49
-
-
-@dataclass(frozen=True)
-class Headline:
-    """A sentence for the overview, where the highest weight comes first. `kind` is its finding's badge."""
-
-    weight: float
-    kind: Badge | None
-    text: str
 
 
 def magnitude(gap: float) -> float:

@@ -20,7 +20,6 @@ from auditfolio.site_builder import charts, view
 from auditfolio.site_builder.charts.graph import graph
 from auditfolio.site_builder.components import badges
 from auditfolio.site_builder.components.claims import by_exhibits
-from auditfolio.site_builder.components.leaders import if_clear
 from auditfolio.site_builder.components.tables import case_values, for_model, side_by_side
 from auditfolio.site_builder.default_view import findings_table
 from auditfolio.site_builder.pages import overview, scorecard
@@ -97,7 +96,6 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         outcome_in_full=outcome_in_full,
         charts=charts,
         graph=graph,
-        if_clear=if_clear,
         side_by_side=side_by_side,
         findings_table=findings_table,
         for_model=for_model,

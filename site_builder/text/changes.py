@@ -12,7 +12,6 @@ from auditfolio.results.changes import (
     is_hand_picked,
     lead_of,
 )
-from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
     COUNT,
@@ -104,7 +103,7 @@ class SiteNames(Names):
         self._words = words
 
     def predicted(self, finding: FlatFinding) -> str:
-        return deciding(self._words).done
+        return self._words.terms.verb.done
 
     def model(self, finding: FlatFinding) -> str:
         labels = {card.name: card.label for card in self._words.domain.models}

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.numbers import Style, capitalised
-from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.text.numbers import capitalised
 
 
 def weakest(sizes: Iterable[Finding]) -> Finding | None:
@@ -22,16 +21,6 @@ def reach(size: Finding, what: str) -> str:
     if size.verdict:
         return f"the search is inconclusive, as it would reliably find only {what}"
     return f"the search would reliably find {what}"
-
-
-def at_most(words: Words, style: Style, findings: list[Finding], of: str = "") -> str:
-    """Format the figure of largest magnitude, as in "up to 18% of rows (SVM)".
-
-    A single finding, or a value of zero, is given without "up to" and the model.
-    """
-    top = max(findings, key=lambda finding: abs(finding.figure))
-    figure = style.value(top) + style.unit + (of and f" of {of}")
-    return f"up to {figure} ({words.model(top.model)})" if findings[1:] and top.value else figure
 
 
 def sentence(*clauses: str) -> str:

@@ -104,7 +104,7 @@ def test_findings_outlive_their_package_and_do_not_look_like_a_pass(stored):
     [
         {"view": "import no_such_module"},
         {"view": VIEW + "def answer(results): return None"},
-        {"view": VIEW + "def headlines(results): yield 1 / 0"},
+        {"view": VIEW + "def claims(results): yield 1 / 0"},
         {
             "view": VIEW
             + "from auditfolio.site_builder.components.scorecard import Question\n"

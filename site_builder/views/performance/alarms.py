@@ -9,7 +9,6 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import CAVEAT, INVALIDATING
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.summaries import audited
@@ -85,7 +84,7 @@ def _constant_share(finding: Finding, words: Words) -> str:
     if finding.withheld:
         return f"{model} gives nearly all {words.rows} one decision."
     decision, share = _commonest_decision(finding, words)
-    verb = "decides" if words.card(finding.model).is_recorded else deciding(words).does
+    verb = "decides" if words.card(finding.model).is_recorded else words.terms.verb.does
     return f"{model} {verb} {decision} for {share} of {words.rows}."
 
 

@@ -12,7 +12,6 @@ from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, position, size
-from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, capitalised
 from auditfolio.site_builder.text.summaries import audited, rough_shares
 from auditfolio.site_builder.text.words import Words
@@ -51,7 +50,7 @@ def describe(finding: Finding, words: Words) -> str:
     rows = words.rows
     positive = words.positive
     share = PERCENT.full(finding)
-    verb = "decides" if words.card(finding.model).is_recorded else deciding(words).does
+    verb = "decides" if words.card(finding.model).is_recorded else words.terms.verb.does
     if finding.metric in CELLS:
         truth, decision = (positive if side else words.negative for side in CELLS[finding.metric])
         return (

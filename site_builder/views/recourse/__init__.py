@@ -6,7 +6,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.dot_plot import MAX_LABELLED, dots
 from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.claims import Claim, Evidence
-from auditfolio.site_builder.components.scorecard import Question, share_cell
+from auditfolio.site_builder.components.scorecard import Question, can_be_called, share_cell
 from auditfolio.site_builder.components.tables import Entry, Label, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import Results
@@ -223,11 +223,15 @@ def _coverage_cell(results: Results, model: str) -> Entry:
 
 SCORECARD = [
     Question(
-        "How many unfavourable predictions could be changed (recourse)?", _coverage_cell, tasks=WITH_OUTCOME
+        "How many unfavourable predictions could be changed (recourse)?",
+        _coverage_cell,
+        tasks=WITH_OUTCOME,
+        applies_to=can_be_called,
     ),
     Question(
         "How many unfavourable decisions could be changed (recourse)?",
         _coverage_cell,
         tasks=tasks_of("no_outcome"),
+        applies_to=can_be_called,
     ),
 ]

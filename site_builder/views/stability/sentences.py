@@ -1,7 +1,6 @@
 """Phrases and sentences about each measure of stability, and each change in it."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, POINTS, Style
 from auditfolio.site_builder.text.searches import reach, sentence
 from auditfolio.site_builder.text.words import Words
@@ -28,7 +27,7 @@ def style_of(finding: Finding, words: Words) -> Style:
 def subject(finding: Finding[InPeriod], words: Words) -> str:
     """Return a noun phrase for what the finding measures, such as "the AUC"."""
     words = words.whole.of_output(finding.output)
-    chosen = "predicted to reach the aim" if words.is_amount else f"{deciding(words).done} {words.positive}"
+    chosen = "predicted to reach the aim" if words.is_amount else f"{words.terms.verb.done} {words.positive}"
     if finding.group:
         group, reference = (
             words.group(finding.feature, each) for each in (finding.group, finding.detail.reference)
