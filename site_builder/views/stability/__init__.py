@@ -9,7 +9,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against
 from auditfolio.site_builder.components.tables import Entry
-from auditfolio.site_builder.components.weights import CAVEAT, HARM, Headline
+from auditfolio.site_builder.components.weights import CAVEAT, HARM
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, counted, listed
 from auditfolio.site_builder.text.quantifiers import subject as subject_of
