@@ -10,6 +10,8 @@ from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import Unit
 
 # A curve is flat if it spans less than this share of the output's scale (half a point of probability).
 FLAT = 0.005
@@ -104,8 +106,12 @@ def direction(words: Words, findings: Sequence[Finding]) -> str:
         return _between_levels(words, feature, subject, curves, means)
     text = _along(words, feature, subject, curves)
     if MISSING in means and not min(known) - flat <= means[MISSING] <= max(known) + flat:
-        average = words.output.between([means[MISSING]])
-        text += f". Where it is not recorded, the {words.noun} is {average}{_if_averaged(len(curves))}"
+        metric = metric_of(findings[0].analysis, findings[0].metric)
+        if metric and metric.unit is Unit.OUTPUT_CHANGE:
+            level = f"the effect is {words.change.between([means[MISSING]])}"
+        else:
+            level = f"the {words.noun} is {words.output.between([means[MISSING]])}"
+        text += f". Where it is not recorded, {level}{_if_averaged(len(curves))}"
     return text
 
 

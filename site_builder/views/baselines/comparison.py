@@ -128,7 +128,12 @@ def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str,
     if all(gain.verdict == "worse" for gain in found):
         return f"{capitalised(baseline)} does better than {subject(words, found)}.", found
     if all(map(is_small, found)):
-        return f"{capitalised(baseline)} does about as well as {subject(words, found)}.", found
+        how_well = (
+            "at least as well"
+            if any(gain.figure < -MOST_DOUBT * small for gain in found)
+            else "about as well"
+        )
+        return f"{capitalised(baseline)} does {how_well} as {subject(words, found)}.", found
     if better := [gain for gain in found if gain.verdict == "better"]:
         return subject(words, better).does("beat the best interpretable model"), better
     return f"It is unclear whether {baseline} does as well as {subject(words, found)}.", found

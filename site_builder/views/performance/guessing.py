@@ -38,7 +38,11 @@ def claims(results: Results, exhibits: Mapping[str, Evidence | None]) -> Iterato
         by_model = grouped(results.find(*METRICS, verdict=verdict), lambda finding: finding.model)
         found = [own[0] for own in by_model.values()]
         if found:
-            title = audited(words, found).does(predicate + scope)
+            # An accuracy is suspect as soon as its interval reaches that of guessing.
+            may_be_equal = verdict == "suspect" and any(item.metric == "accuracy" for item in found)
+            title = audited(words, found).does(
+                ("do no better than guessing" if may_be_equal else predicate) + scope
+            )
             text = _figures(found[0], results)
             yield Claim(title, text, found, exhibits, UNSOUND, "guessing", action)
 

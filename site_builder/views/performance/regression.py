@@ -235,12 +235,12 @@ def _mae_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's MAE, with the badge of its R².
 
     Its notes give the baseline and any sizeable bias, or else a warning if the model may have seen these
-    rows. A withheld MAE has no notes and no such warning.
+    rows. A withheld MAE has only that warning.
     """
     words = results.words
     error, r2 = results.find("mae", "r2", model=model)
     if error.withheld:
-        return Entry(words.size.value(error), verdict=badge(r2))
+        return flattered(results, model, Entry(words.size.value(error), verdict=badge(r2)))
     leans = (
         f"runs {_bias_phrase(bias, words)}" for bias in _biases(results) if bias.model == model and bias.value
     )

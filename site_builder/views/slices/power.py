@@ -6,6 +6,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT, POINTS
+from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.searches import weakest
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.slices import (
@@ -63,10 +64,11 @@ def claim(results: Results, has_found_some: bool) -> Claim:
     the search could not run. If any has outcomes for only one decision, the title says that instead.
     """
     words = results.words
-    if results.find(*CHECKS, verdict="too_few"):
+    if too_few := results.find(*CHECKS, verdict="too_few"):
         lacking = "features" if words.domain.medium == "table" else "other columns"
         text = f"There are too few held-out rows, or no {lacking} to define subgroups by."
-        return Claim("The search for weak subgroups could not run.", text)
+        where = f" for {subject(words, too_few)}" if len(too_few) < len(results.models) else ""
+        return Claim(f"The search for weak subgroups could not run{where}.", text)
     least = least_powerful(results.find(*SIZES))
     subgroup = "other subgroup" if has_found_some else "subgroup"
     more = "larger errors" if words.is_amount else "more errors"

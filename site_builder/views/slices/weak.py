@@ -118,7 +118,11 @@ def claims(results: Results) -> Iterator[Claim]:
         action = "Review the cases in the weak subgroups by hand until the errors there are fixed."
         yield Claim(title, slice_sentence(words, quoted), worst, exhibits, weight, STORY, action)
         if rest := [item for group in others for item in group]:
-            title = "Other subgroups are weak too." if others[1:] else "One other subgroup is weak too."
+            title = (
+                "The search found further weaknesses."
+                if others[1:]
+                else "The search found one more weakness."
+            )
             yield Claim(title, slice_sentence(words, rest[0]), rest, exhibits, SLICE_WEIGHT, STORY, action)
     if found := largest_first(overconfident(results)):
         yield _overconfidence_claim(results, found)
