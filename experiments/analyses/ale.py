@@ -36,7 +36,11 @@ def check(dataset: Dataset, settings: Expectations, domain: Domain) -> None:
 
 
 def run(context: Context[Expectations]) -> Result:
-    """Return the ALE curve and importance of each numeric feature. Raises NotApplicable if there is none."""
+    """Return the ALE curve and importance of each numeric feature, with any verdicts on the curve.
+
+    A feature is skipped if it has under two grid values, or under 30 sampled rows with a value. Raises
+    NotApplicable if none is left, or if the model cannot be called.
+    """
     context.need_model()
     rows = context.sample(context.settings.effort.rows)
     findings = []
@@ -68,8 +72,9 @@ def _curve(
 ) -> list[Finding]:
     """Return one feature's centred ALE curve and importance, with any verdicts on the curve.
 
-    The verdicts say whether it differs from partial dependence, and whether it runs the expected way.
-    `curves` has shape (edges, rows): each row's score at each edge. `values` are the rows' own, without NaN.
+    One verdict is added if it differs notably from partial dependence. Another says whether it runs the way
+    that the study expects, and in multiclass is given only for the positive classes. `curves` has shape
+    (edges, rows): each row's score at each edge. `values` are the rows' own, without NaN.
     """
     n = len(values)
     steps = np.arange(len(edges) - 1)
@@ -143,8 +148,10 @@ def _against_expectation(
 ) -> Finding:
     """Test whether the curve rises or falls as expected, with a Bonferroni correction over its stretches.
 
-    The finding is about the stretch that most clearly runs the wrong way, or the whole curve if none does.
-    `influences` has shape (edges, rows).
+    It is `contradicted` if a stretch runs the wrong way by significantly more than NOTABLE_REVERSAL of
+    `scale`, and the finding is then about the clearest such stretch. Otherwise it is about the whole curve,
+    which is `consistent` if it moves significantly as expected, or else `inconclusive`. `influences` has
+    shape (edges, rows).
     """
     sign = 1 if expected == "rises" else -1
     stretches = list(combinations(range(len(edges)), 2))

@@ -19,7 +19,10 @@ SHOWN_INPUTS = 4
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return each step's mask, overall and for each case, with attributions and activating changes."""
+    """Return each step's mask, overall and for each case, with attributions and activating changes.
+
+    The model must be the built-in TabNet. Steps count from 1. A multiclass model gets no attributions.
+    """
     assert context.model.fast
     tabnet: Any = context.model.fast.own
     names = context.dataset.feature_names
@@ -88,7 +91,11 @@ def integrated_gradients(
 def _activating_changes(
     context: Context[WithEffort], outputs: Callable[[np.ndarray], list[np.ndarray]]
 ) -> Iterator[Finding]:
-    """Yield the few changes to a typical row that most raise each step's output, by greedy search."""
+    """Yield the few changes to a typical row that most raise each step's output, by greedy search.
+
+    The changes accumulate, so each value is the gain on top of those before it. A step gets at most
+    SHOWN_INPUTS, each to a different feature, and fewer if no change raises its output further.
+    """
     features = context.dataset.features
     test = context.dataset.test
     drawn = test.x if test.weights is None else test.x[test.design.draw(len(test), context.rng())]

@@ -23,7 +23,12 @@ DECIMALS = 4
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return each feature's partial dependence curve and importance, with bundled ICE curves to plot."""
+    """Return each feature's partial dependence curve and importance, with bundled ICE curves to plot.
+
+    A feature with no grid points is skipped, and only numeric features get ICE curves. An importance names
+    the most correlated other feature, if that reaches MIN_CORRELATION. Raises NotApplicable if the model
+    cannot be called.
+    """
     context.need_model()
     rows = context.sample(context.settings.effort.rows)
     features = context.dataset.features
@@ -58,7 +63,8 @@ def run(context: Context[WithEffort]) -> Result:
 def _bundles(curves: np.ndarray, rows: Rows, scale: float) -> list[list[float]]:
     """Return means of similar centred ICE curves, since one row's own curve would reveal that row.
 
-    `curves` has shape (points, rows).
+    `curves` has shape (points, rows), and only each person's first row is used. Each mean starts at 0, and
+    the lowest comes first. There are at most MAX_BUNDLES, and none if there are too few people.
     """
     first_rows = np.unique(rows.people, return_index=True)[1]
     centred = (curves - curves[0])[:, first_rows]

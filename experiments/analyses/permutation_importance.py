@@ -10,7 +10,11 @@ from auditfolio.specs.settings import WithEffort
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return each feature's importance under each of the task's measures. Higher means more important."""
+    """Return each feature's importance under each of the task's measures. Higher means more important.
+
+    Only rows with an outcome are used. Raises NotApplicable if the sampled rows all have one outcome, or if
+    the model cannot be called.
+    """
     context.need_model()
     rows = context.sample(context.settings.effort.rows, with_outcome=True)
     if len(np.unique(rows.y)) < 2:

@@ -73,6 +73,10 @@ class WithErrors(Sweep):
         return self.context.disclosure.bands(max_bands)
 
     def sides(self, group: Released) -> Sides:
+        """Split the rows into positives and negatives, and "unknown" if any held-out row has no outcome.
+
+        Return {} if the group's totals or its outcomes by score are withheld.
+        """
         test = self.context.dataset.test
         if not (group.totals and group.by_score):
             return {}
@@ -83,6 +87,7 @@ class WithErrors(Sweep):
         return sides
 
     def overall(self, flagged: np.ndarray, current: int, counts: Counts) -> list[Finding]:
+        """Return the accuracy at each cut, among the rows with an outcome. It may be withheld."""
         test = self.context.dataset.test
         everyone = self.context.disclosure.everyone
         labelled = np.flatnonzero(test.labelled)
@@ -105,6 +110,7 @@ class WithoutErrors(Sweep):
         return {"unknown": group.totals.rows} if group.totals else {}
 
     def overall(self, flagged: np.ndarray, current: int, counts: Counts) -> list[Finding]:
+        """Return the selection rate at each cut: exact at the model's own, and otherwise from `counts`."""
         design = self.context.dataset.test.design
         shares = _rates(counts, design, intervals.ALPHA, self.context.privacy)
         shares[current] = intervals.rate(self.context.model.decisions, design)
@@ -114,8 +120,9 @@ class WithoutErrors(Sweep):
 def run(context: Context[Settings]) -> Result:
     """Return the accuracy and each attribute's demographic parity difference at a range of thresholds.
 
-    If errors cannot be measured, the selection rate replaces the accuracy. Raises NotApplicable if there is
-    no threshold to move, or too little data.
+    If errors cannot be measured, the selection rate replaces the accuracy. Intersections, and attributes with
+    under two large named groups, are left out. Raises NotApplicable if there is no threshold to move, or too
+    little data.
     """
     test = context.dataset.test
     model = context.model
@@ -201,7 +208,10 @@ def _slider_counts(sweep: Sweep, cuts: np.ndarray, plot: ThresholdsPlot) -> Thre
 
 
 def _cuts(model: Model, bands: np.ndarray, privacy: Privacy) -> np.ndarray:
-    """Return the sorted thresholds to try: the model's own, and the midpoints between `bands` of scores."""
+    """Return the sorted thresholds to try: the model's own, and the midpoints between `bands` of scores.
+
+    A midpoint is left out if it changes fewer decisions than the step to which counts are rounded.
+    """
     midpoints = [
         (model.scores[bands == band].max() + model.scores[bands == band + 1].min()) / 2
         for band in range(bands.max())
@@ -220,7 +230,11 @@ def _compare_groups(
     flagged: np.ndarray,
     shown_cuts: list[float],
 ) -> tuple[AttributeCounts, list[Finding]]:
-    """Return the counts of the groups in `members`, and their demographic parity difference at each cut."""
+    """Return the counts of the groups in `members`, and their demographic parity difference at each cut.
+
+    The intervals are Bonferroni-corrected over the pairs of groups. If the reference group is not in
+    `members`, the first member stands in.
+    """
     design = context.dataset.test.design
     privacy = context.privacy
     groups = {label: _counts(flagged, sides, design, privacy) for label, sides in members.items()}
@@ -261,9 +275,10 @@ def _large_groups(sweep: Sweep, grouping: Grouping) -> dict[str, Sides]:
 
 
 def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy) -> Counts:
-    """Return weighted counts that sum to about the number of rows, rounded unless the audit is exact.
+    """Return each side's weighted count of rows, and of those flagged at each cut.
 
-    `flagged` has shape (cuts, rows).
+    `flagged` has shape (cuts, rows). The weights sum to the number of rows. Unless the audit is exact, counts
+    are rounded to the privacy step, and a count of fewer rows than one step is 0.
     """
     weights = design.relative / design.relative[_all(sides)].mean()
 
@@ -284,7 +299,10 @@ def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy)
 
 
 def _rates(counts: Counts, design: Design, alpha: float, privacy: Privacy) -> list[Estimate]:
-    """Return a group's selection rate at each cut, from its rounded counts alone, so it reveals no more."""
+    """Return a group's selection rate at each cut, from its rounded counts alone, so it reveals no more.
+
+    The intervals are widened to allow for the rounding.
+    """
     n = round(sum(side["rows"] for side in counts.values()))
     # A person's rows count as perfectly correlated, since the real correlation depends on the decisions.
     effective_n = design.effective_rows
@@ -299,7 +317,10 @@ def _rates(counts: Counts, design: Design, alpha: float, privacy: Privacy) -> li
 
 
 def _parity_difference(rates: list[Estimate], feature: str, at: float, privacy: Privacy) -> Finding:
-    """Return the demographic parity difference at threshold `at`: the highest rate less the lowest."""
+    """Return the demographic parity difference at threshold `at`: the highest rate less the lowest.
+
+    Its interval is clipped at 0. The figures are rounded to two decimals unless the audit is exact.
+    """
     rates = sorted(rates, key=lambda rate: rate.value)
     difference = intervals.difference(rates[-1], rates[0]).clipped(0, 1)
     value, low, high = (

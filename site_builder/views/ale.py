@@ -42,6 +42,11 @@ def expectation(finding: Finding[Stretch], words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on one finding of the ALE analysis.
+
+    It gives the effect at one value, a feature's importance, a disagreement with partial dependence, or the
+    verdict on an expected trend, according to the metric.
+    """
     model = words.model(finding.model)
     feature = words.quoted(finding.feature)
     at = words.value(finding.feature, finding.at)
@@ -86,14 +91,20 @@ def is_a_dip(group: list[Finding[Stretch]]) -> bool:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each contradicted trend, and then one on the most important numeric feature."""
+    """Yield a claim for each contradicted trend, and then always one on the most important numeric feature.
+
+    If no importance is clearly above zero, the last says that no numeric feature clearly has an effect.
+    """
     for group in contradictions(results):
         yield _contradiction(results, group)
     yield _leading_effect(results)
 
 
 def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
-    """Return the claim that the models of `group` reverse one feature's expected trend."""
+    """Return the claim that the models of `group` reverse one feature's expected trend. It quotes the first.
+
+    A mere dip is said to cover part of the range, and has a lower weight.
+    """
     words = results.words
     quoted = group[0]
     feature = words.quoted(quoted.feature)
@@ -119,7 +130,10 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
 
 
 def _leading_effect(results: Results) -> Claim:
-    """Return the claim on the numeric feature whose local effect is largest."""
+    """Return the claim on the numeric feature that is most important to the most models.
+
+    If no importance is clearly above zero, the claim says so, and has no findings or exhibits.
+    """
     words = results.words
     leader = leader_of(results.find("importance"), words.scale)
     if leader is None:
@@ -182,7 +196,10 @@ def tested(results: Results) -> Results | None:
 
 
 def _expectations_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell with the model's gravest verdict on the expectations."""
+    """Return the scorecard cell with the model's gravest verdict on the expectations, and how many have it.
+
+    Without any, it is NOT_TESTED, or blank if another of a classifier's outputs has expectations.
+    """
     found = results.find(EXPECTATION, model=model)
     if not (verdict := gravest(found)):
         # Only one of a classifier's outputs has expectations, and its cell is to stand for them all.

@@ -26,6 +26,11 @@ def _case_value(finding: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on one finding about TabNet's internals.
+
+    It gives a step's attention to a feature (for a case or on average), a change that raises a step's output,
+    a case's integrated gradient, or the prediction for a case or its baseline, according to the metric.
+    """
     feature = words.quoted(finding.feature)
     who = words.name(finding.row) if finding.row else ""
     match finding.metric:
@@ -62,7 +67,7 @@ def _mean_attention(masks: list[Finding]) -> dict[str | None, float]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: which feature gets the most attention, averaged over the steps."""
+    """Yield one claim: which feature gets the most attention, averaged over the steps and the rows."""
     words = results.words
     found = results.find("mask", row=None)
     feature, mean = next(iter(_mean_attention(found).items()))
@@ -114,7 +119,8 @@ def exciting(results: Results) -> Table:
 def masks(results: Results, findings: list[Finding], title: str) -> Chart:
     """Return a heat map of attention by feature and step, with the highest average at the top.
 
-    Each step's top feature is shown, even if its average is small.
+    It has at most SHOWN features, and a last column for the average. Each step's top feature is shown, even
+    if its average is small.
     """
     by_feature = grouped(findings, lambda finding: finding.feature)
     means = _mean_attention(findings)

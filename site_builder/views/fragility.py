@@ -16,6 +16,7 @@ def fragility_claim(
 ) -> Claim | None:
     """Return the claim that models are fragile by this metric's flip rates, or None if none is.
 
+    It quotes the highest flip rate, and gives other models' rates only if they are for the same perturbation.
     `change` names a finding's perturbation, as in "noise of 2 in 255". The exhibits must show each fragile
     model's highest flip rate.
     """

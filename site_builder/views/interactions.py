@@ -29,6 +29,7 @@ def _both(finding: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on how far a pair's joint effect is from the sum of its separate effects."""
     return (
         f"For {words.model(finding.model)}, the joint effect of {_both(finding, words)} differs from the sum "
         f"of their separate effects by {words.size.full(finding)}."
@@ -42,7 +43,10 @@ def _is_additive(card: ModelCard) -> bool:
 
 @remembered
 def top_pairs(results: Results) -> dict[str | None, Finding]:
-    """Return the strongest pair of each model that has a clear interaction of more than negligible size."""
+    """Return each model's strongest pair, if that is clearly above zero and of more than negligible size.
+
+    The built-in additive model is always left out.
+    """
     scale = results.words.scale
     tops = {
         card.name: max(results.find("strength", model=card.name), key=size)
@@ -53,7 +57,12 @@ def top_pairs(results: Results) -> dict[str | None, Finding]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the pair that is strongest for the most models, and on the models that have none."""
+    """Yield up to three claims, which share one chart.
+
+    The first is on the pair that is strongest for the most models, if any model has a notable interaction.
+    The second says that the built-in additive model has none by design, if it was audited. The third names
+    any other models that have no notable interaction.
+    """
     words = results.words
     tops = top_pairs(results)
     by_pair = grouped(largest_first(tops.values()), pair(words))

@@ -23,6 +23,7 @@ from auditfolio.specs.plots.partial_dependence import PartialDependencePlot
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on a feature's importance, or on the average prediction at one of its values."""
     model = words.model(finding.model)
     feature = words.quoted(finding.feature)
     if finding.metric == "importance":
@@ -34,7 +35,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: which feature changes the average prediction most, and over what range."""
+    """Yield one claim: the feature that is most important to the most models, and the range of its curve.
+
+    If no importance is clearly above zero, the claim says that no feature clearly changes the prediction.
+    """
     words = results.words
     leader = leader_of(results.find("importance"), words.scale)
     if leader is None:

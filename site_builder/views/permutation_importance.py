@@ -54,6 +54,7 @@ def _main_loss(words: Words) -> tuple[str, Loss]:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on how much one measure of performance worsens when a feature is shuffled."""
     loss = losses(words)[finding.metric]
     return (
         f"For {words.model(finding.model)}, the {loss.name} when {words.quoted(finding.feature)} is shuffled "
@@ -62,7 +63,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: which feature the models rely on most."""
+    """Yield one claim: the feature that the most models rely on most, by AUC or, in regression, RMSE.
+
+    If no importance is clearly above zero, the claim says that no single feature is clearly important.
+    """
     words = results.words
     metric, loss = _main_loss(words)
     exhibits = {metric: chart(results, metric)}
@@ -102,9 +106,10 @@ RANKED = {
 
 
 def rankings(results: Results) -> Table:
-    """Return a table of the top features' ranks under each measure of importance.
+    """Return a table of the ranks, under each measure of importance, of the top 15 features by permutation.
 
-    A cell has one rank for each model. Importances that differ only by rounding error share a rank.
+    A cell has one rank for each model, with a dash for any that is missing. Importances that differ only by
+    rounding error share a rank. An analysis without findings gets no column.
     """
     ranks: dict[str, dict[tuple[str | None, str | None], int]] = {}
     main = _main_loss(results.words)[0]
@@ -130,7 +135,10 @@ def rankings(results: Results) -> Table:
 
 
 def reliance(results: Results, model: str) -> str:
-    """Return a sentence that names up to five features whose importance to the model is clearly positive."""
+    """Return sentences that name up to five features whose importance to the model is clearly positive.
+
+    The largest comes first. If there is none, one sentence says so.
+    """
     words = results.words
     metric, loss = _main_loss(results.words)
     clear = sorted(

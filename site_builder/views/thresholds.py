@@ -41,6 +41,10 @@ def cut(words: Words, model: str | None, at: Any) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence on a model's accuracy, selection rate or parity difference at one threshold.
+
+    If the accuracy is withheld, it says so.
+    """
     opening = f"At a threshold of {cut(words, finding.model, finding.at)}, {words.model(finding.model)}"
     if finding.withheld:
         return f"{opening} has an accuracy that is {WHY_WITHHELD}."
@@ -73,7 +77,11 @@ def _current(line: list[Point]) -> Point:
 
 
 def claims(results: Results) -> list[Claim]:
-    """Return a claim on accuracy, if it was measured, and one on each attribute's demographic parity."""
+    """Return a claim on accuracy, if it was measured, and one on each attribute's demographic parity.
+
+    If no attribute was compared, a claim says that no two groups are large enough. That claim is left out if
+    there is one on accuracy and the fairness analysis has no findings.
+    """
     features = dict.fromkeys(difference.feature for difference in results.find("widest_gap"))
     found = [*_accuracy_claims(results), *(_parity_claim(results, feature) for feature in features)]
     fairness = results.siblings.get("fairness")
@@ -83,7 +91,11 @@ def claims(results: Results) -> list[Claim]:
 
 
 def _accuracy_claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the most accuracy that any model gains at another threshold, if it was measured."""
+    """Yield a claim on the most accuracy that any model gains at another threshold, if it was measured.
+
+    A gain under MIN_GAIN counts as none. Models whose accuracy in use is withheld are not compared, and if
+    that is all of them the claim says so.
+    """
     words = results.words
     every_line = _points(results, ACCURACY.name)
     lines = {model: line for model, line in every_line.items() if _current(line).finding.value is not None}
@@ -129,8 +141,10 @@ def nearby(line: list[Point]) -> list[Finding]:
 def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Finding]]:
     """Return a title on whether a nearby threshold closes a difference, given each model's line.
 
-    With it come the smallest nearby differences of the models of which it is true, from the largest down.
-    There are none if the counts are too rough to say.
+    If any model's difference is significant at every nearby threshold, the title says that none closes it.
+    Otherwise it says that one could narrow it, if a significant difference in use is smaller nearby. With it
+    come the smallest nearby differences of the models of which it is true, from the largest down. If neither
+    holds, there are none, and the title says that the counts are too rough.
     """
     difference = f"the difference by {words.label(lines[0][0].finding.feature)}"
     lasting = []
@@ -153,7 +167,10 @@ def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Fi
 
 
 def _parity_claim(results: Results, feature: str | None) -> Claim:
-    """Return the claim on whether a nearby threshold narrows the difference by this attribute."""
+    """Return the claim on whether a nearby threshold narrows the difference by this attribute.
+
+    If the counts are too rough to say, it has the chart but no findings or table.
+    """
     words = results.words
     label = words.label(feature)
     lines = _points(results, "widest_gap", feature=feature)

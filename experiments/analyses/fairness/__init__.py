@@ -43,7 +43,11 @@ BY_CONSTRUCTION = (
 
 
 def run(context: Context[Tolerances]) -> Result:
-    """Test every sensitive attribute, and every crossing of two. Raises NotApplicable if there is none."""
+    """Test every sensitive attribute, and every crossing of two. Raises NotApplicable if there is none.
+
+    If the model gives nearly all rows one decision, a test of its decisions that would pass is
+    `inconclusive`.
+    """
     dataset = context.dataset
     if not dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
@@ -88,7 +92,11 @@ def _without_pass(finding: Finding) -> Finding:
 
 
 def _tests_with_verdict(family: FairnessFamily, measures: dict[str, Measure]) -> list[str]:
-    """Return the names of the tests that get a verdict."""
+    """Return the names of the tests that get a verdict: those whose measure is in `measures`.
+
+    The scoring impact ratio gets one only in a task with no outcome, and only if there are rows on both sides
+    of the median score.
+    """
     tests = [test for test, measure in MEASURE_OF.items() if measure in measures]
     scoring = measures.get("scoring_rate")
     if scoring and 0 < scoring.values.mean() < 1 and family.tests_scoring_ratio:
@@ -103,7 +111,12 @@ def _audit_attribute(
     groups: list[Group],
     measures: dict[str, Measure],
 ) -> Iterator[Finding]:
-    """Yield one attribute's findings: each group's own metrics, its tests, and causal discrimination."""
+    """Yield one attribute's findings: each group's own metrics, its tests, and causal discrimination.
+
+    An intersection gets no causal discrimination test and no outcome rates by band. A test that the task
+    expects but that cannot be run is yielded once, as `not_applicable`. A group with no held-out rows is
+    skipped unless it is one of `main_groups`.
+    """
     reference = groups[grouping.reference]
     tests = _tests_with_verdict(family, measures)
     # A main group with no held-out rows is kept, so that it is reported and cannot pass unnoticed.
@@ -163,7 +176,10 @@ def _ratio_findings(
     tests: list[str],
     rule: Rule,
 ) -> Iterator[Finding]:
-    """Yield the groups' impact ratios of decisions and of scores. Only those among `tests` keep a verdict."""
+    """Yield the groups' impact ratios of decisions and of scores, for each rate that is in `measures`.
+
+    A ratio that is not among `tests` is secondary, and loses the verdict of its comparison.
+    """
     for metric, measure in RATIO_OF.items():
         if measure in measures:
             ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
@@ -171,7 +187,11 @@ def _ratio_findings(
 
 
 def _group_metric(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:
-    """Return a group's own rate or mean, with no figure if the group is too small or it is withheld."""
+    """Return a group's own rate or mean, with no figure if the group is too small or it is withheld.
+
+    Its verdict is `too_few` if it rests on under MIN_ROWS rows. A mean is given without capping outliers, and
+    is withheld if there are outliers but too few to be anonymous.
+    """
     if group.people < context.privacy.min_people:
         # In a very small group, even the n of a precision would reveal how many were flagged.
         return Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
@@ -192,7 +212,10 @@ def _group_metric(context: Context[Tolerances], group: Group, metric: str, measu
 
 
 def _without_verdict(ratio: Finding) -> Finding:
-    """Return an impact ratio as a secondary figure, with its verdict and the related details removed."""
+    """Return an impact ratio as a secondary figure, with its verdict and the related details removed.
+
+    A finding that compares nothing, such as one that is `not_applicable`, keeps its verdict.
+    """
     # It has no verdict, so it must not leave a gate undecided.
     ratio = ratio.updated(rules_out_gross_fault=None, is_secondary=True)
     if not isinstance(ratio.detail, Comparison):

@@ -83,7 +83,11 @@ def outcome_rates(banded: Banded) -> Iterator[Finding]:
 
 
 def conditional_frequencies(ours: Banded, theirs: Banded, rule: Rule) -> Finding:
-    """Test whether a group (`ours`) and its reference have the same outcome rate at equal scores."""
+    """Test whether a group (`ours`) and its reference have the same outcome rate at equal scores.
+
+    The finding is about all bands pooled, or about the single band `at` if that one decides the verdict. It
+    has no figures if too few rows may be published.
+    """
     judgement, at, bands_differ = judge_bands(ours.bands, theirs.bands, rule)
     finding = _figures(ours, theirs, rule, judgement, at, bands_differ)
     return with_evidence(finding, judgement, ours.group, [theirs.group])
@@ -92,7 +96,10 @@ def conditional_frequencies(ours: Banded, theirs: Banded, rule: Rule) -> Finding
 def _figures(
     ours: Banded, theirs: Banded, rule: Rule, judgement: Judgement, at: int | None, bands_differ: bool
 ) -> Finding:
-    """Return the finding for band `at` (None for all), without figures if too few rows may be published."""
+    """Return the finding for band `at` (None for all), without figures if too few rows may be published.
+
+    A single band also has no figures if the number of published bands differs from the number tested.
+    """
     group = ours.group
     reference = theirs.group
     details: dict[str, Any] = {"bands": len(ours.bands.observed)}
@@ -123,8 +130,9 @@ def judge_bands(ours: Bands, theirs: Bands, rule: Rule) -> tuple[Judgement, int 
     """Return the judgement, its band, and whether only a single band prevents a pass.
 
     The band counts from 1, and is None for all bands pooled. Differences of opposite sign cancel when pooled,
-    so each band is also tested alone. The pooled test has half of alpha, and the bands share the other half
-    (Bonferroni).
+    so each band is also tested alone. A pooled disparity takes precedence, then the widest band with a
+    disparity, and then the widest significant band if the pooled test has no direction. The pooled test has
+    half of alpha, and the bands share the other half (Bonferroni).
     """
     pooled = rule.bonferroni(2).judge_rates(_pair(ours, theirs, None))
     if pooled.verdict == "disparity":

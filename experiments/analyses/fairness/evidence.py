@@ -22,8 +22,8 @@ def with_evidence(finding: Finding, judgement: Judgement, group: Group, others: 
     """Return the finding with what a gate needs to know if the verdict is `inconclusive` or `too_few`.
 
     That is either that a gross fault is ruled out, or which groups lack the rows to rule it out against
-    `others`. Few studies have enough outcomes to compare errors, so such a test is secondary unless it is
-    informative.
+    `others`. They are not listed if `group` is the only one. Whatever its verdict, a test that needs outcomes
+    is marked secondary unless it is informative, since few studies have enough outcomes to compare errors.
     """
     if finding.metric not in TESTS_WITHOUT_OUTCOME and not judgement.is_informative:
         finding = finding.updated(is_secondary=True)
@@ -59,9 +59,10 @@ def mark_by_group(
 
 
 def main_groups(grouping: Grouping) -> list[str | None]:
-    """Return the labels of the groups whose tests a gate needs decided: named, uncrossed and not tiny.
+    """Return the labels of the groups whose tests a gate needs decided: those that are named and not tiny.
 
-    None stands for a finding about the whole attribute.
+    The list starts with None, which stands for a finding about the whole attribute. It is empty for an
+    intersection. Sizes are counted in the whole table, not only in the held-out rows.
     """
     if len(grouping.columns) > 1:
         return []

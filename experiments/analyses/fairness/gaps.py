@@ -18,7 +18,10 @@ from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap
 
 
 def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
-    """Test a difference in rates: demographic parity, predictive parity, or one half of equalized odds."""
+    """Test a difference in rates: demographic parity, predictive parity, or one half of equalized odds.
+
+    If either group's rate is withheld, the finding has its verdict but no figures.
+    """
     metric = RATE_OF[test]
     full = pair_of(group.rates[metric], reference.rates[metric])
     judgement = rule.judge_rates(full)
@@ -37,7 +40,8 @@ def mean_test(
     """Test a difference in mean prediction, bias or absolute error.
 
     The tolerance is a multiple of `spread`, the target's robust standard deviation. `capped_rows` is the
-    number of capped outliers to report.
+    number of capped outliers to report. If either group's mean is withheld, the finding has its verdict but
+    no figures.
     """
     metric = MEAN_OF[test]
     limit = rule.tolerance.standard_deviations * spread
@@ -86,7 +90,11 @@ def has_rows(pair: Pair) -> bool:
 def with_figures(
     test: str, judgement: Judgement, reference: Group, shown: Pair, rule: Rule, **details: Any
 ) -> Finding:
-    """Return a finding with the verdict of `judgement`, and the difference and ratio of the `shown` rates."""
+    """Return a finding with the verdict of `judgement`, and the difference and ratio of the `shown` rates.
+
+    It has no value if either side has no rows. An inconclusive test also gets the rows needed to settle it,
+    unless `details` has `bands_differ`. The `details` are added to the finding's detail.
+    """
     ours, theirs = shown(intervals.ALPHA)
     details |= stated(judgement, reference) | {"reference_n": theirs.n}
     if not (ours.n and theirs.n):

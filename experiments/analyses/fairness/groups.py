@@ -41,7 +41,11 @@ class Group:
 
 
 def count(label: str, released: Released, measures: dict[str, Measure], design: Design) -> Group:
-    """Compute every measure for one group. `design` covers all the held-out rows."""
+    """Compute every measure for one group. `design` covers all the held-out rows.
+
+    A measure that may not be published is left out of the shown figures. So is the mean absolute error if
+    only a few people are over-predicted, or only a few under-predicted.
+    """
     group = Group(label, design[released.members].head_count, released)
     for metric, (values, among, release_field, variance, _) in measures.items():
         release: Release | None = getattr(released, release_field)

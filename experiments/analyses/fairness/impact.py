@@ -28,8 +28,10 @@ def impact_ratios(
 ) -> Iterator[Finding]:
     """Yield each group's impact ratio, judged by the four-fifths rule or the study's own tolerance.
 
-    The reference is `named_reference`, or the best-treated candidate if that is None. If the study does not
-    say which outcome is favourable, the only finding is `not_applicable`.
+    The reference is `named_reference`, or the best-treated candidate if that is None, and has no verdict
+    itself. A group's figure is against the reference, but its verdict is its worst against any candidate. It
+    is `too_few` if the group is too small or there is no candidate. If the study does not say which outcome
+    is favourable, the only finding is `not_applicable`.
     """
     try:
         positive_is_favourable = bool(context.favourable(np.array(True)))
@@ -73,7 +75,8 @@ def _reference_candidates(groups: list[Group], named_reference: str | None) -> l
     """Return the groups that may be the reference: the study's choice, or else the large named groups.
 
     If none has a large enough share of the rows, the largest with enough people stands in. Unknown and pooled
-    groups are never picked automatically.
+    groups are never picked automatically. The list is empty if the study's choice, or else every named group,
+    has too few people.
     """
     if named_reference is not None:
         return [group for group in groups if group.label == named_reference and group.people >= MIN_PEOPLE]

@@ -75,7 +75,7 @@ class Rule:
     alpha: float
 
     def bonferroni(self, tests: float) -> "Rule":
-        """Return this rule with a Bonferroni correction for this many tests."""
+        """Return this rule with a Bonferroni correction for this many tests. Fewer than one count as one."""
         return Rule(self.tolerance, self.alpha / max(1, tests))
 
     def compare(self, pair: Pair, alpha: float = intervals.ALPHA) -> Compared:
@@ -125,7 +125,11 @@ class Rule:
         )
 
     def _judge(self, pair: Pair, is_beyond: bool, is_inside: bool) -> Judgement:
-        """Return the verdict, given if the estimate is beyond the tolerance or the interval inside it."""
+        """Return the verdict, given whether the estimate is beyond the tolerance and the interval inside it.
+
+        A significant difference beyond the tolerance is a disparity on as few as MIN_PEOPLE rows a side. Any
+        other result on under MIN_ROWS rows a side is `too_few`.
+        """
         ours, theirs = pair(self.alpha)
         difference = intervals.difference(ours, theirs)
         smaller_n = min(ours.n, theirs.n)
@@ -141,7 +145,10 @@ class Rule:
         return Judgement("within_tolerance") if is_inside else Judgement("inconclusive", direction)
 
     def _is_likely_real(self, pair: Pair) -> bool:
-        """Whether the difference is significant at the looser level that FALSE_DOUBTS sets."""
+        """Whether the difference is significant at the looser level that FALSE_DOUBTS sets.
+
+        It is False if either side has under MIN_PEOPLE rows.
+        """
         ours, theirs = pair(self.alpha * FALSE_DOUBTS / FAMILY_WISE_ALPHA)
         difference = intervals.difference(ours, theirs)
         return min(ours.n, theirs.n) >= MIN_PEOPLE and (difference.low > 0 or difference.high < 0)
@@ -151,7 +158,8 @@ class Rule:
     ) -> RowsNeeded:
         """Return `rows_needed` for two rates, from the 95% intervals of their ratio and difference.
 
-        If `difference` is None, only a ratio below the tolerance counts as a failure.
+        If `difference` is None, only a ratio below the tolerance counts as a failure. The number is unknown
+        if the ratio's interval reaches zero or infinity.
         """
         if not 0 < ratio.low <= ratio.high < math.inf:
             return RowsNeeded(None)
@@ -163,11 +171,12 @@ class Rule:
     def rows_needed(
         self, scales: list[tuple[Estimate, float]], is_real: bool, can_fail: bool = True
     ) -> RowsNeeded:
-        """Return how many times as many rows would settle the test.
+        """Return how many times as many rows would settle the test, which is at least 2.
 
-        `scales` pairs each difference (with its 95% interval) with its tolerance. An estimate beyond a
-        tolerance needs the rows that would make it significant. Any other needs the rows to pass with 80%
-        power, taking the groups to be equal unless `is_real` says that the difference is significant.
+        `scales` pairs each difference (with its 95% interval) with its tolerance. If `can_fail`, an estimate
+        beyond any tolerance needs the rows that would make the last difference significant. Otherwise it
+        needs the rows to pass with 80% power, taking the groups to be equal unless `is_real` says that the
+        difference is significant. The number is None if such a real difference could never pass.
         """
         usual_z = special.ndtri(1 - intervals.ALPHA / 2)
         if can_fail and any(abs(difference.value) > tolerance for difference, tolerance in scales):

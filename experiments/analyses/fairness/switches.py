@@ -26,8 +26,9 @@ ROUNDING = 1e-6
 def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> Iterator[Finding]:
     """Yield the share of rows whose decision flips when only this attribute is changed, with its verdict.
 
-    Each group's mean score shift and each pair's flip rate follow. If the attribute cannot be changed, the
-    only finding is `not_applicable`.
+    In regression, any change in the prediction counts as a flip. Each other named group's mean score shift
+    from the reference follows, and then each pair's flip rate if the model makes decisions. If the attribute
+    cannot be changed, the only finding is `not_applicable`.
     """
     model = context.model
     test = context.dataset.test
@@ -104,7 +105,8 @@ def _pairwise_flips(
 ) -> Iterator[Finding]:
     """Yield, for each pair of the largest groups, the share of rows that are decided differently as each.
 
-    `decided_as` maps a group's code to the decision that every row would get as a member of that group.
+    `decided_as` maps a group's code to the decision that every row would get as a member of that group. At
+    most MAX_PAIRED groups are paired. The reference is always one of them, and its pairs come first.
     """
     sizes = np.bincount(grouping.codes)
     largest = sorted(decided_as, key=lambda code: (code != reference, -sizes[code]))[:MAX_PAIRED]
@@ -135,7 +137,9 @@ def _moved(model: Model, scored: np.ndarray) -> np.ndarray:
 def _verdict(share: Estimate, detail: Switched, may_use: bool, tolerance: float) -> VerdictName:
     """Return the verdict on the flip rate `share`.
 
-    One flip proves that the model uses the column, so no significance test is needed.
+    One flip, even between other classes, is a disparity, since it proves that the model uses the column. Any
+    use is `permitted` if `may_use`. Without a flip, a pass needs enough rows, unchanged scores, and an
+    interval within `tolerance`.
     """
     if detail.moves_scores and may_use:
         return "permitted"

@@ -36,7 +36,10 @@ class AttackFamily(NamedTuple):
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return the model's sensitivity to perturbations, and the drift of its score."""
+    """Return the model's sensitivity to perturbations, and the drift of its score.
+
+    Raises NotApplicable if neither can be measured, or if the model cannot be called.
+    """
     context.need_model()
     if findings := [*_sensitivity(context), *drift.of_score(context)]:
         return Result(findings)
@@ -46,7 +49,10 @@ def run(context: Context[WithEffort]) -> Result:
 
 
 def run_on_table(context: Context[WithEffort]) -> Result:
-    """Return the drift of each column between the training and the held-out rows."""
+    """Return the drift of each column between the training and the held-out rows.
+
+    Raises NotApplicable if there are no training rows.
+    """
     if not len(context.dataset.train):
         raise NotApplicable("There are no training rows to compare the held-out rows with.")
     return Result(list(drift.of_columns(context)))
@@ -55,7 +61,9 @@ def run_on_table(context: Context[WithEffort]) -> Result:
 def _sensitivity(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield, for each budget, the share of decisions that random noise and a greedy attack flip.
 
-    For regression, also yield how far they move the prediction.
+    For regression, also yield how far they move the prediction; flips are left out if there are no decisions.
+    The worst case includes the noise and all smaller budgets. Only the flips by noise of SLIGHT_NOISE can get
+    a verdict.
     """
     model = context.model
     family = FAMILIES[context.dataset.task_spec.family]
@@ -86,7 +94,11 @@ def _sensitivity(context: Context[WithEffort]) -> Iterator[Finding]:
 
 
 def _perturbations(context: Context[WithEffort], x: np.ndarray) -> Iterator[tuple[float, np.ndarray, Bounds]]:
-    """Yield (budget, `x` with uniform noise, bounds) for each budget under which some number can move."""
+    """Yield (budget, `x` with uniform noise, bounds) for each budget under which some number can move.
+
+    Categories and dates never move, and whole numbers move only in whole steps. No value is pushed out of its
+    column's usual range, or further out than it was.
+    """
     features = context.dataset.features
     test = context.dataset.test
     rng = context.rng()

@@ -91,7 +91,9 @@ class Comparison:
     def has_shifted(self, hits: np.ndarray, states: int = 1) -> bool:
         """Return whether the share of `hits` changed significantly by more than SHIFT or SHIFT_RATIO.
 
-        The AUC hardly moves when a rare value triples. `states` is the number of bins tested in the column.
+        The ratio is that of the complement if most earlier rows are hits. `states` is the number of bins
+        tested in the column, for the Bonferroni correction. This test is needed because the AUC hardly moves
+        when a rare value triples.
         """
         rarer = ~hits if self.mean(hits, ~self.held_out).value > 0.5 else hits
         after, before = (
@@ -119,7 +121,11 @@ def _comparable(dataset: Dataset) -> np.ndarray:
 
 
 def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
-    """Yield the drift of each feature and of the outcome, then the minimum detectable drift."""
+    """Yield the drift of each feature and of any outcome, then the minimum detectable drift.
+
+    A column is `drifted` if its AUC is high or the share of one of its bins has shifted. It is skipped if it
+    has too few rows for an AUC. If the task has an outcome, held-out rows without one are left out.
+    """
     dataset = context.dataset
     rng = context.rng()
     later = dataset.test.take(_comparable(dataset))
@@ -138,7 +144,9 @@ def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
 def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield the drift of the model's score, then the minimum detectable drift.
 
-    Small shifts in many columns, or a change in their correlations, show only in the score.
+    The earlier rows are the training rows for a supplied model, and otherwise the validation rows. Nothing is
+    yielded if there are none. For multiclass, only the class with the clearest drift is reported. Small
+    shifts in many columns, or a change in their correlations, show only in the score.
     """
     dataset = context.dataset
     model = context.model
@@ -164,7 +172,11 @@ def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
 
 
 def _score_drift(model: Model, scores: np.ndarray, comparison: Comparison) -> Finding | None:
-    """Return the drift finding for the stacked `scores`, or None if their AUC cannot be estimated."""
+    """Return the drift finding for the stacked `scores`, or None if their AUC cannot be estimated.
+
+    It is `drifted` if the AUC is high or the share at or above the threshold has shifted. For a supplied
+    model, the mean score must also differ significantly.
+    """
     if not (auc := comparison.auc(scores, False)):
         return None
     direction = comparison.direction(scores)
@@ -177,7 +189,10 @@ def _score_drift(model: Model, scores: np.ndarray, comparison: Comparison) -> Fi
 
 
 def _shifted_share(column: Column, values: np.ndarray, comparison: Comparison) -> Shift | None:
-    """Return the largest significant shift in the share of one of the column's bins, or None."""
+    """Return the largest significant shift in the share of one of the column's bins, or None.
+
+    Bins with under MIN_ROWS rows, or under 1% of the rows, are not tested.
+    """
     bins = Bins.of(column, values)
     codes = bins.codes(values)
     held_out = comparison.held_out

@@ -10,9 +10,10 @@ from auditfolio.specs.settings import WithEffort
 
 
 def run_on_table(context: Context[WithEffort]) -> Result:
-    """Return the leaks and proxies found in the table.
+    """Return the leaks, the leading columns' shares of the lift, and the proxies found in the table.
 
-    Raises NotApplicable if neither can be searched for.
+    The first two need an outcome, and proxies are not sought for intersections. Raises NotApplicable if
+    nothing can be searched for.
     """
     dataset = context.dataset
     findings: list[Finding] = []
@@ -25,7 +26,10 @@ def run_on_table(context: Context[WithEffort]) -> Result:
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return each feature's part in score differences between groups, and the cost of losing it."""
+    """Return each feature's part in score differences between groups, and the cost of losing it.
+
+    Intersections are left out. Raises NotApplicable if the model cannot be called.
+    """
     context.need_model()
     differences = [
         finding

@@ -47,9 +47,11 @@ class LeakSearch(NamedTuple):
 
 
 def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
-    """Yield the leaks, then the number of features checked and the minimum detectable leak.
+    """Yield each feature's strength alone, any leaks, the number checked, and the minimum detectable leak.
 
-    Only rows with an outcome are searched.
+    Only rows with an outcome are searched. A leak in a column that no model can read is `unread`. With too
+    few rows or no features, the number checked is `too_few` and comes last. For multiclass, the minimum is
+    that of the hardest class.
     """
     max_rows = max(MAX_ROWS // max(1, len(dataset.outcome.levels)), ROWS_FOR_MANY)
     rows = dataset.sample_of_all(max_rows, rng).with_outcome()
@@ -92,7 +94,9 @@ def _detectable_correlations(dataset: Dataset, rows: Rows) -> dict[str | None, f
 def _classification_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
     """Yield each feature's univariate AUC and any leak in it, then any leak in the order of the rows.
 
-    A near-perfect column is reported once, for the class that it predicts best.
+    A near-perfect column is reported once, for the class that it predicts best. A number counts even if it is
+    near-perfect only where it is not missing. Other columns are searched for single values that give the
+    outcome away. The order of the rows must predict every class that can be tested.
     """
     targets = outcomes(dataset, rows)
 
@@ -125,7 +129,8 @@ def _classification_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Ite
 def _regression_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
     """Yield each feature's rank correlation with the target, and then any leaks.
 
-    A leak may lie in one column, in a linear combination of columns, or in the order of the rows.
+    A leak may lie in one column, in a linear combination of columns, or in the order of the rows. A
+    combination gives a finding for each of its columns that is not already a leak by itself.
     """
     leaking: list[Finding] = []
     for column, values in zip(dataset.features, rows.x.T, strict=True):
@@ -193,8 +198,10 @@ def _pure_values(
 ) -> Iterator[Finding]:
     """Yield a leak for each value of the column, missing included, with which one outcome is nearly absent.
 
-    In multiclass tasks many honest levels lack some class, so there a level must hold only one uncommon
-    class. `n_features` is for the Bonferroni correction.
+    Only the MAX_STATES commonest values are tried, if they have enough rows. A number must also stand out
+    from its neighbours. In multiclass tasks many honest levels lack some class, so there a value must hold
+    only one class, which must be uncommon unless the value is missing. `n_features` is for the Bonferroni
+    correction.
     """
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     states = [
@@ -235,7 +242,8 @@ def _pure_values(
 def _stands_out(code: int, hits: np.ndarray, counts: np.ndarray, min_rate: float) -> bool:
     """Return whether the outcome's rate is at least `min_rate` on both sides of the number at `code`.
 
-    That is false in the tail of a trend, which is how a strong but honest predictor looks.
+    That is false in the tail of a trend, which is how a strong but honest predictor looks. The lowest and
+    highest numbers are compared only with their one neighbour. A side with under MIN_PEOPLE rows fails.
     """
     if code in (0, len(counts) - 1):
         sides = [slice(1, 2) if code == 0 else slice(-2, -1)]
@@ -248,9 +256,11 @@ def _stands_out(code: int, hits: np.ndarray, counts: np.ndarray, min_rate: float
 
 
 def _duplicates(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
-    """Yield a leak if far too many held-out rows copy training rows, outcomes included.
+    """Yield a leak if far more held-out rows copy a training row's features than chance would give.
 
-    Coarse tables have duplicates by chance, but their outcomes differ.
+    The copies must also mostly share their outcomes: coarse tables have duplicates by chance, but their
+    outcomes differ. Only held-out rows with an outcome count. Nothing is yielded without training rows or
+    features.
     """
     train = dataset.train
     test = dataset.test.with_outcome()

@@ -75,8 +75,10 @@ MEASURES: dict[Family, LiftMeasure] = {"binary": AUC, "multiclass": AUC, "regres
 def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield the share of the lift that is lost by refitting without a column (drop-column importance).
 
-    The columns with the most gain in boosted trees are tried. The lift is AUC − 0.5, averaged over any
-    classes. For regression it is the rank correlation.
+    Of the columns that a model may read, the TRIED with the most gain in boosted trees are tried. The lift is
+    AUC − 0.5, averaged over the largest classes, or the rank correlation for regression. A large share is
+    `dominant` only if the trees predict well. Nothing is yielded with under two columns, too few rows, or too
+    little lift.
     """
     dataset = context.dataset
     rng = context.rng()

@@ -34,10 +34,11 @@ def large_groups(grouping: Grouping) -> list[int]:
 
 
 def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
-    """Yield the AUCs with which the other features predict membership of the attribute's groups.
+    """Yield the AUCs with which the other features predict membership of the attribute's large groups.
 
     Each feature alone comes first, then all together for the largest groups, then the number checked and the
-    minimum detectable AUC. Nothing is yielded if there is no other feature.
+    minimum detectable AUC of the hardest group. Of two large groups, only the smaller is searched for. With
+    fewer, the only finding is an inconclusive minimum. Nothing is yielded if there is no other feature.
     """
     chosen = context.rng().permutation(len(grouping.codes))[:MAX_ROWS]
     rows = context.dataset.test.take(chosen)
@@ -77,9 +78,11 @@ def _single_features(
     rows: Rows,
     half: np.ndarray,
 ) -> Iterator[Finding]:
-    """Yield each feature's AUC for the group that it predicts best, as a `proxy` if that is high.
+    """Yield each feature's AUC for the group that it predicts best: as `proxy` if high, or else `reveals`.
 
-    `members` has a mask of `rows` for each group's label, and `half` splits the people for cross-fitting.
+    Nothing is a proxy if the study permits the use of the attribute. A feature with too few rows for an AUC
+    is skipped. `members` has a mask of `rows` for each group's label, and `half` splits the people for
+    cross-fitting.
     """
     detail = OfAttribute(attribute=grouping.name)
     for index, column in features.items():

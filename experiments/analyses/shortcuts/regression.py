@@ -87,10 +87,11 @@ def detectable_correlation(design: Design) -> float | None:
 def exact_sum(
     x: np.ndarray, y: np.ndarray, design: Design, half: np.ndarray
 ) -> tuple[list[int], Estimate] | None:
-    """Return the indices of a few columns of which `y` is a linear combination, and its R²; or None.
+    """Return the indices of 2 to MAX_PARTS columns of which `y` is a linear combination, and its R²; or None.
 
-    The R² is measured on the half that did not choose them. A missing value counts as zero. It uses backward
-    elimination, since columns may predict only together, as a stay's two dates do its length.
+    The R² must reach MIN_R_SQUARED on the half that did not choose them, and each half needs MIN_ROWS rows. A
+    missing value counts as zero. It uses backward elimination, since columns may predict only together, as a
+    stay's two dates do its length.
     """
     if min(half.sum(), (~half).sum()) < MIN_ROWS:
         return None

@@ -32,8 +32,9 @@ LEANS = 0.01
 def explain_group_difference(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
     """Yield the largest difference in mean score from the reference group, then each feature's part in it.
 
-    A part is the difference between the two groups' mean Shapley values. Nothing is yielded unless the
-    reference and another group are large enough.
+    For multiclass, it is the largest over the scores of `_outputs` too. A part is the difference between the
+    two groups' mean Shapley values on a small sample, so the parts need not sum to the whole. Nothing is
+    yielded unless the reference and another named group are large enough.
     """
     test = context.dataset.test
     outputs = _outputs(context)
@@ -102,7 +103,9 @@ def _resample_by_weight(design: Design, rng: np.random.Generator) -> np.ndarray:
 def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield, for each feature, the performance lost and the decisions changed when it is unavailable.
 
-    A feature that has missing values in the table is set to missing. Any other gets its typical value.
+    A feature that has missing values in the table is set to missing. Any other gets its typical value. The
+    loss needs outcomes that vary, and the changes need a model that makes decisions. A clear loss from a date
+    gets the verdict LEANS_ON_DATE if the rows were held out at random.
     """
     size = context.settings.effort.rows
     model = context.model

@@ -121,7 +121,10 @@ def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[fl
 
 
 def _tolerance_shapes(results: Results, line: int, test: Finding, furthest: float) -> list[Json]:
-    """Return the shaded range of tolerance and the reference group's tick, for one line of the chart."""
+    """Return the shaded range of tolerance and the reference group's tick, for one line of the chart.
+
+    An impact ratio's range has no upper limit, so it is cut off beyond `furthest`, the chart's largest x.
+    """
     if isinstance(test.detail, MeanGap):
         high = limit(results)
         low = -high

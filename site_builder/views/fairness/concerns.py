@@ -70,7 +70,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
 
     Disparities lead, then significant but inconclusive differences, then other uses of an attribute. Ties go
     to named groups, single attributes, tests of decisions, the most models, groups that also suffer more
-    errors, and the largest difference.
+    errors, and the largest difference. A test that only repeats another is left out.
     """
     found = [
         test
@@ -125,7 +125,10 @@ def is_higher(test: Finding) -> bool:
 
 
 def is_favoured(test: Finding, words: Words) -> bool:
-    """Whether the tested group fares better than its reference group. False if neither side is better."""
+    """Whether the tested group fares better than its reference group. False if neither side is better.
+
+    It is always False for an impact ratio, calibration within groups and parity of mean errors.
+    """
     if test.metric in ("group_fairness", "prediction_gap"):
         return words.domain.outcome.positive_is == ("good" if is_higher(test) else "bad")
     if test.metric in ("equal_opportunity", "predictive_parity"):
@@ -143,6 +146,7 @@ def unproven_lowest(results: Results, feature: str) -> Concern:
     """Return the impact ratios of the worst-treated named group, if they are low but are no disparity.
 
     A ratio is low if it is under the tolerance. Each is the lowest of its model, and the lowest is first.
+    Models whose lowest ratio is of another group or metric than the first are left out.
     """
     min_ratio = results.shared_plot(FairnessPlot)["ratio"]
     ratios = [test for test in find_tests(results, feature=feature, value=ANY) if test.metric in RATIO_OF]
@@ -160,7 +164,11 @@ def _leading_metric(words: Words) -> str | None:
 
 
 def _without_duplicates(results: Results, tests: list[Finding]) -> list[Finding]:
-    """Drop the tests that only repeat what another test says about the same two groups."""
+    """Drop the tests that only repeat what another test says about the same two groups.
+
+    Without an outcome, demographic parity gives way to the impact ratio. Calibration gives way to predictive
+    parity if a model has no scores and only its positive decisions have outcomes.
+    """
     if not results.words.has_outcome:
         ratios = {_pair(test) for test in tests if test.metric == IMPACT_RATIO.name}
         tests = [test for test in tests if test.metric != "group_fairness" or _pair(test) not in ratios]
@@ -207,7 +215,11 @@ def shifts(results: Results, uses: Concern) -> list[Finding]:
 
 
 def clearest(results: Results, tests: list[Finding]) -> Finding | None:
-    """Return the named group's test whose unadjusted interval is furthest from zero, if any excludes it."""
+    """Return the named group's test whose unadjusted interval is furthest from zero, if any excludes it.
+
+    Only differences in rates or means count, not impact ratios. Means are compared relative to the output's
+    scale.
+    """
 
     def distance(test: Finding) -> float:
         low, high = test.interval

@@ -21,7 +21,10 @@ BLANK = Entry("–")
 def audit_table(results: Results, model: str) -> Table:
     """Return one model's counts, selection rates and impact ratios for every group and intersection.
 
-    It counts the favourable decision, so that each impact ratio follows from the rates beside it.
+    It counts the favourable decision, so that each impact ratio follows from the rates beside it. Scoring
+    rates get the same three columns, and are the only ones if the median makes the decisions. A single
+    attribute always has a row for the unknown group, even if that is empty. The last columns mark small
+    groups and count any rows set aside.
     """
     words = results.words
     header = ["Group", "Attribute", results.words.rows.capitalize()]
@@ -81,7 +84,10 @@ def _headings(results: Results, model: str, ratio: str) -> list[str]:
 
 
 def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
-    """Return three cells for a group: its count and rate of favourable decisions, and its impact ratio."""
+    """Return three cells for a group: its count and rate of favourable decisions, and its impact ratio.
+
+    The first two read as withheld if the rate has no value. A ratio that passes has no badge.
+    """
     address = {"model": total.model, "feature": total.feature, "group": total.group}
     rate = results.one(RATIO_OF[metric], **address)
     ratio = results.one(metric, **address)
@@ -114,7 +120,10 @@ def misses(results: Results) -> Table:
 
 
 def selection(results: Results, feature: str, model: str) -> Table:
-    """Return a row for each group of an attribute: its size, its metrics and its overall verdict."""
+    """Return a row for each group of an attribute: its size, its metrics and its overall verdict.
+
+    Only the metrics that were measured for this model get a column. A metric that passes has no badge.
+    """
     words = results.words
     has_ratios = results.find("impact_ratio", feature=feature, group=ANY)
     headings = {

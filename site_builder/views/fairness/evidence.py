@@ -48,7 +48,11 @@ def exhibits_of(results: Results, test: Finding) -> dict[str, Evidence | None]:
 
 
 def _groups(results: Results, test: Finding) -> list[str | None]:
-    """Return the groups to show: the test's two, and then the named ones that differ most in its model."""
+    """Return the groups to show: the test's two, and then those that differ most in its model.
+
+    Named groups come before the others. The more models there are, the fewer groups are kept, but never under
+    two.
+    """
     others = results.find(test.metric, model=test.model, feature=test.feature, value=ANY)
     others = sorted(others, key=lambda other: (not is_named(other), -abs(gap(other))))
     groups = dict.fromkeys([*in_order(test, results.words), *(other.group for other in others)])
@@ -73,7 +77,11 @@ def _results_table(results: Results, tests: list[Finding]) -> Table:
 
 
 def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: list[Finding]) -> Chart | None:
-    """Return a dot plot of each group's rate or mean in each model, with its actual outcome in its label."""
+    """Return a dot plot of each group's rate or mean in each model, or None if nothing can be drawn.
+
+    A label includes the group's actual outcome if that is comparable. With one model, the first group is
+    highlighted.
+    """
     words = results.words
     style = style_of(quoted.metric, words)
     by_address = {(test.model, test.group): test for test in tests if sides(test)}
@@ -108,7 +116,10 @@ def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: l
 
 
 def _level(results: Results, test: Finding, group: str | None, value: float) -> Finding:
-    """Return a finding that draws one side of a test, with the group's own interval if it has one."""
+    """Return a finding that draws one side of a test, with the group's own interval if it has one.
+
+    It has no verdict. It has no interval in a test of calibration, or if extreme rows were capped.
+    """
     level = test.updated(group=group, value=value, low=None, high=None, verdict=None)
     own = results.one(MEASURE_OF[test.metric], model=test.model, feature=test.feature, group=group, value=ANY)
     if own is None or test.metric == "conditional_frequencies" or capped_rows(test):

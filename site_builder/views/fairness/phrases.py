@@ -96,7 +96,10 @@ def is_adjective(words: Words, feature: str | None, group: str | None) -> bool:
 
 
 def members(words: Words, feature: str | None, group: str | None) -> str:
-    """Return a group in full, as in "female applicants" or "applicants with sex “F” and race “Asian”"."""
+    """Return a group in full, as in "female applicants" or "applicants with sex “F” and race “Asian”".
+
+    A missing value reads "no recorded sex". Pooled small groups are worded by `Words.members`.
+    """
     if is_adjective(words, feature, group):
         return in_brief(words, feature, group)
     columns = words.parts(feature)
@@ -182,7 +185,11 @@ def _of_decisions(finding: Finding, words: Words) -> dict[str, str]:
 
 
 def _band_decision(finding: Finding, words: Words) -> bool | None:
-    """Return the decision that a band stands for in a model without scores (True is positive), or None."""
+    """Return the decision that a band stands for in a model without scores (True is positive), or None.
+
+    If only one decision has outcomes, it is that one, whatever the band. Otherwise band 2 is positive, and a
+    finding about all bands gives None.
+    """
     only = words.card(finding.model).judged_decision
     return finding.at == 2 if finding.at and only is None else only
 
@@ -197,7 +204,10 @@ def band(finding: Finding, words: Words) -> str:
 
 
 def missed_by(bias: float, words: Words) -> str:
-    """Return a signed mean error as a phrase to follow "predicts", such as "3 days too high"."""
+    """Return a signed mean error as a phrase to follow "predicts", such as "3 days too high".
+
+    An error that rounds to zero is "about right".
+    """
     if not round(bias, words.size.usual):
         return "about right"
     return f"{fixed(words.size).between([abs(bias)])} too {'high' if bias > 0 else 'low'}"

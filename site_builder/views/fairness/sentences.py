@@ -27,7 +27,13 @@ from auditfolio.specs.analyses.fairness import RATIO_OF, Comparison, Gap, MeanGa
 
 
 def describe(finding: Finding, words: Words) -> str:
-    """Return the sentence for any finding of the fairness analysis."""
+    """Return one or more sentences on any finding of the fairness analysis.
+
+    A test gives both groups' figures, the size of their difference or ratio, and its verdict. A group's own
+    metric, or its outcome rate in a band, gives that one figure. A flip test or score shift gives the effect
+    of changing only the attribute, or why it could not be changed. Any other finding without a value says why
+    it has none.
+    """
     if finding.metric in (USE, "decisions_switched", "score_shift"):
         return _switch(finding, words)
     if finding.value is None:
@@ -45,7 +51,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> str:
-    """Describe a test whose `figures`, the group's and its reference group's, are given."""
+    """Describe a test whose `figures`, the group's and its reference group's, are given.
+
+    For the reference group's own impact ratio, it gives one figure and says that the ratio is 1.
+    """
     style = style_of(test.metric, words)
     own = (
         f"For {words.model(test.model)}, {compared(test, words)} is {style.between(figures[:1])} among "
@@ -118,7 +127,10 @@ def _verdict(finding: Finding) -> str:
 
 
 def _without_figures(finding: Finding, words: Words) -> str:
-    """Describe a finding without a value, which is withheld, undefined or rests on too few rows."""
+    """Describe a finding without a value, which is withheld, undefined or rests on too few rows.
+
+    A withheld test still gives its verdict, and a withheld disparity also gives its direction.
+    """
     model = words.model(finding.model)
     group = members(words, finding.feature, finding.group)
     verdict = _verdict(finding)
@@ -143,7 +155,7 @@ def _without_figures(finding: Finding, words: Words) -> str:
 
 
 def _switch(finding: Finding, words: Words) -> str:
-    """Describe a finding about changing only the sensitive attribute."""
+    """Describe a finding about changing only the sensitive attribute, or say why it could not be changed."""
     model = words.model(finding.model)
     attribute = words.label(finding.feature)
     if isinstance(finding.detail, NotSwitched):

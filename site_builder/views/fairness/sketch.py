@@ -12,7 +12,8 @@ from auditfolio.site_builder.views.fairness.statements import in_order
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Return bars for a group and its reference or, for the use of an attribute, a bar for each model.
 
-    The result is None if the figures are not given.
+    The group that fares worse is first. A model's bar is its flip rate or, in regression, its mean shift in
+    prediction. The result is None if the figures are not given.
     """
     words = results.words
     if finding.metric == USE and words.is_amount:
@@ -44,7 +45,10 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _moves(use: Finding, results: Results) -> Sketch | None:
-    """Return a bar for each regression model's mean shift when only the attribute changes, or None."""
+    """Return a bar for each regression model's mean shift when only the attribute changes, or None.
+
+    The bars are all for the one group with the largest shift.
+    """
     words = results.words
     if not (moves := shifts(results, peers(use, results))):
         return None

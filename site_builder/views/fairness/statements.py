@@ -50,7 +50,11 @@ def in_order(test: Finding, words: Words) -> tuple[str | None, str | None]:
 
 
 def of_difference(results: Results, concern: Concern) -> Statement:
-    """Return the statement of a significant difference, with the figures of its first model."""
+    """Return the statement of a significant difference, with the figures of its first model.
+
+    The text adds the impact ratio or the actual outcomes, where they apply. If the test is inconclusive, it
+    says that the difference may exceed the tolerance.
+    """
     test = concern[0]
     sentences = [figures(results, test), _context(results, test)]
     if test.detail.open_gap:
@@ -98,7 +102,11 @@ def _counts_positive(test: Finding, words: Words) -> bool:
 
 
 def _finding(test: Finding, words: Words) -> str:
-    """Return a clause, without figures, on how the first of the groups in `in_order` is treated."""
+    """Return a clause, without figures, on how the first of the groups in `in_order` is treated.
+
+    The other group is named only if it is the tested one, or if both names are adjectives. It is never named
+    for an impact ratio.
+    """
     first, second = in_order(test, words)
     is_above = is_higher(test) == (first == test.group)
     group = members(words, test.feature, first)
@@ -132,7 +140,11 @@ def _finding(test: Finding, words: Words) -> str:
 
 
 def figures(results: Results, test: Finding) -> str:
-    """Return a sentence with the two figures that a test compares, and the test's name."""
+    """Return a sentence with the two figures that a test compares, and the test's name.
+
+    The group that fares worse is first. If the figures are not given, the sentence says that they are
+    withheld.
+    """
     words = results.words
     name = TESTS[test.metric].lower()
     if not (values := sides(test)):
@@ -158,7 +170,11 @@ def figures(results: Results, test: Finding) -> str:
 
 
 def _context(results: Results, test: Finding) -> str:
-    """Return the sentences that help to weigh the figures: the impact ratio, or the actual outcomes."""
+    """Return the sentences that help to weigh the figures, or "" if there are none.
+
+    They give an impact ratio and whether it fails, or else the two groups' actual outcomes and any related
+    disparity in error rates.
+    """
     words = results.words
     if test.metric in RATIO_OF and test.value is not None:
         ratio = f"That is an impact ratio of {IMPACT.value(test)} (95% CI {IMPACT.interval(test)})"
@@ -177,7 +193,8 @@ def _context(results: Results, test: Finding) -> str:
 def actual(results: Results, test: Finding, group: str | None) -> str:
     """Return a group's formatted base rate or mean outcome, to set beside a test of its predictions.
 
-    The result is empty unless that is known for the same rows as the test's figures.
+    The result is empty unless the test is of demographic parity or mean predictions, and has figures. It is
+    also empty if some outcomes are unknown, the group's is withheld, or extreme rows dominate.
     """
     words = results.words
     if (

@@ -43,9 +43,12 @@ def state(results: Results, concern: Concern) -> Statement:
 
 @remembered
 def claims(results: Results) -> list[Claim]:
-    """Return the claims: the problems, attribute by attribute, and then the open questions.
+    """Return the claims: the problems, attribute by attribute, and then the rest.
 
-    Without a disparity, one claim says whether the tests passed or are undecided.
+    An attribute gets a claim on its leading difference, and one if models use it. It gets more where other
+    models have a disparity that those leave out, and in a bias audit for a low but unproven impact ratio.
+    Intersections follow if they add something. If no claim is a problem, a summary of whether the tests
+    passed or are undecided stands between the differences and the uses.
     """
     singles = [name for name in attributes(results) if name in results.words.columns]
     stories = [_of_attribute(results, name) for name in singles]
@@ -67,7 +70,11 @@ def _rank(claim: Claim) -> tuple[bool, float]:
 
 
 def _of_attribute(results: Results, feature: str) -> list[Claim]:
-    """Return an attribute's claims. Who fares worse comes before the use of the column, on its card too."""
+    """Return an attribute's claims on differences and on its use, the heaviest first.
+
+    A leading disparity between named groups is weighted to come before the use of the column, on its card
+    too.
+    """
     found = concerns(results, feature=feature)
     uses = [_use_claim(results, use) for use in _covering([each for each in found if each[0].metric == USE])]
     differences = _differences(results, feature)
@@ -175,7 +182,7 @@ def _action(results: Results, feature: str | None) -> str:
 
 
 def _use_claim(results: Results, concern: Concern) -> Claim:
-    """Return the claim that these models use an attribute."""
+    """Return the claim that these models use an attribute. It advises retraining unless that is permitted."""
     use = concern[0]
     action = f"Retrain without {results.words.label(use.feature)}, unless its use is lawful and needed."
     return Claim(
@@ -189,7 +196,10 @@ def _use_claim(results: Results, concern: Concern) -> Claim:
 
 
 def _summary(results: Results, stands_alone: bool) -> Claim:
-    """Return the claim that no disparity was found. The home page has it only if it `stands_alone`."""
+    """Return the claim that no disparity was found. The home page has it only if it `stands_alone`.
+
+    Its badge is the worst verdict of all the tests. It quotes the finding of `hint`, if there is one.
+    """
     verdict = standing(results)
     clue = hint(results)
     is_open = verdict is not None and verdict.tone == "open"
@@ -204,7 +214,7 @@ def _summary(results: Results, stands_alone: bool) -> Claim:
 
 
 def further(results: Results, feature: str) -> list[Concern]:
-    """Return the attribute's next few differences that no claim quotes.
+    """Return the attribute's next LISTED differences that no claim quotes, and perhaps one more.
 
     Named groups lead every list, so the largest difference in decisions is added if its group is unnamed.
     """

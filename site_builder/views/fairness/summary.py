@@ -18,7 +18,10 @@ ERRORS_UNSEEN = (
 
 
 def tally(results: Results, **fields: object) -> str:
-    """Count the matching tests by verdict, as in "8 tests: 2 with a disparity and 6 within tolerance"."""
+    """Count the matching tests by verdict, as in "8 tests: 2 with a disparity and 6 within tolerance".
+
+    If none matches, it returns "no test that could be run".
+    """
     counts = Counter(finding.verdict for finding in find_tests(results, **fields))
     names: dict[VerdictName, str] = {
         "disparity": "with a disparity",
@@ -61,7 +64,12 @@ def hint(results: Results, **fields: object) -> Finding | None:
 
 
 def without_disparity(results: Results, **fields: object) -> Statement:
-    """Return what the matching tests come to, given that none of them found a disparity."""
+    """Return what the matching tests come to, given that none of them found a disparity.
+
+    The title says that no test could be run, that all are within tolerance, or for which attributes some are
+    undecided. The text counts the undecided tests. It adds that nearly all rows get one decision, or else the
+    clearest difference or the rows typically needed.
+    """
     tests = find_tests(results, **fields)
     if not tests:
         return Statement("No fairness test could be run.", "")

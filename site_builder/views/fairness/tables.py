@@ -37,7 +37,11 @@ DEVIATIONS = replace(RATIO, sign="+")
 
 
 def scorecard_cell(results: Results, model: str) -> Entry:
-    """Return a model's worst verdict, with the attributes by which groups differ and those that it uses."""
+    """Return a model's worst verdict, with the attributes by which groups differ and those that it uses.
+
+    Only concerns with that verdict are named. A note says if error rates were not tested. With no verdict at
+    all, the cell is NOT_TESTED.
+    """
     if not (verdict := standing(results, model=model)):
         return NOT_TESTED
     found = [concern[0] for concern in concerns(results, model=model) if concern[0].verdict == verdict]
@@ -55,7 +59,9 @@ def scorecard_cell(results: Results, model: str) -> Entry:
 def tests_cell(results: Results, **fields: object) -> Entry:
     """Return a cell that sums up the tests that match `fields`: the worst verdict, and how many have it.
 
-    Notes add significant differences that are inconclusive, untested error rates, and use of an attribute.
+    `inconclusive` and `too_few` are counted together. Notes add significant differences that are
+    inconclusive, untested error rates, and use of an attribute. With no verdict at all, the cell is
+    NOT_TESTED.
     """
     tests = find_tests(results, **fields)
     if not (verdict := standing(results, **fields)):
@@ -91,10 +97,11 @@ def overview(results: Results) -> Table:
 
 
 def shown_groups(results: Results, feature: str) -> list[str | None]:
-    """Return the attribute's groups that are most worth showing, at most MOST_GROUPS.
+    """Return the attribute's tested groups that are most worth showing, at most MOST_GROUPS.
 
-    A group with the lowest impact ratio or a disparity comes first, then significant differences, then named
-    groups, and then larger groups.
+    The group of `unproven_lowest` comes first, then disparities, then significant differences, then named
+    groups, and then larger groups. A group whose tests have no figures, not even withheld ones, is left out
+    unless that is true of all.
     """
     tests = grouped(find_tests(results, feature=feature, group=ANY), lambda test: test.group)
     sizes = {total.group: rows_of(total) for total in totals(results, feature=feature)}
@@ -141,7 +148,9 @@ def by_group(results: Results, feature: str) -> Table:
 def group_standing(results: Results, feature: str, model: str, group: str | None) -> Entry:
     """Return a cell with the worst verdict of a group's tests. A disparity marks the side that fares worse.
 
-    It shows no pass while the model uses the attribute, or error rates could not be tested.
+    Failing that, the cell shows a low but unproven impact ratio, or says that the group is better than the
+    reference group, or is the reference group. It shows no pass while the model uses the attribute, or error
+    rates could not be tested.
     """
     words = results.words
     tests = find_tests(results, feature=feature, model=model, group=ANY)

@@ -20,7 +20,11 @@ MOST_PAIRS = 6
 
 
 def of_use(results: Results, concern: Concern) -> Statement:
-    """Return the statement that these models use an attribute, with the figure of the first."""
+    """Return the statement that these models use an attribute, with the figure of the first.
+
+    The figure is the flip rate or, in regression, the largest mean shift. Without a flip, the text says that
+    the model changes among other classes, or only that its scores move.
+    """
     words = results.words
     use = concern[0]
     attribute = words.label(use.feature)
@@ -115,7 +119,10 @@ def switches(results: Results, feature: str) -> list[Table]:
 
 
 def flip_direction(results: Results, feature: str) -> str:
-    """Return a sentence on the pair of groups whose flips run the same way in every model with any, or ""."""
+    """Return a sentence on the pair of groups whose flips run the same way in every model with any, or "".
+
+    Of several such pairs, it takes the one with the largest net share of flips, summed over the models.
+    """
     words = results.words
     pairs = [pair for pair in results.find(DECISIONS_SWITCHED, feature=feature) if pair.value]
 

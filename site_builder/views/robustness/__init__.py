@@ -33,6 +33,7 @@ SCORECARD = [
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return the sentences of `noise.describe` for a perturbation, and otherwise of `drift.describe`."""
     words = words.whole.of_output(finding.output)
     return (
         noise.describe(finding, words) if finding.metric in noise.METRICS else drift.describe(finding, words)
@@ -40,7 +41,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield the claims on noise and on drift, with any problem first."""
+    """Yield the claims on noise and then on drift, with any problem first.
+
+    If there are none, one claim says that drift could not be measured.
+    """
     found = [*noise.claims(results), *drift.claims(results)]
     if not found:
         yield Claim("Drift could not be measured.", "There are too few rows.")

@@ -38,7 +38,10 @@ def _output_noun(words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
-    """Return a sentence on the drift of a column or a score, or on the power of the search for it."""
+    """Return sentences on the drift of a column or a score, or on the power of the search for it.
+
+    A drift gives its AUC, whatever the verdict, and then any shifted share or change in the mean score.
+    """
     if finding.metric in SIZES:
         what = f"the {_output_noun(words)} of {words.model(finding.model)}" if finding.model else "a column"
         power = reach(finding, f"a shift of {_deviations(finding)} or more")
@@ -92,7 +95,11 @@ def _shift(finding: Finding[Shift], words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for drift in the columns and one for drift in the scores, or else one that none shows."""
+    """Yield a claim if any columns have drifted, and one if any model's scores have.
+
+    If neither has, one claim says that none was found, that the search is inconclusive, or that the columns
+    could not be measured. Nothing is yielded if there was no search.
+    """
     columns = largest_first(results.find("drift", verdict=DRIFTED.name))
     scores = largest_first(results.find("score_drift", verdict=DRIFTED.name))
     if columns:
@@ -108,6 +115,7 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _problem(results: Results, title: str, text: str, findings: list[Finding], table: Table) -> Claim:
+    """Return a claim of drift, weighted by its first finding. All such claims share one card and action."""
     return Claim(
         title,
         text,
@@ -134,7 +142,12 @@ def _columns_claim(results: Results, drifted: list[Finding]) -> Claim:
 
 
 def _no_drift_claim(results: Results) -> Claim:
-    """Return the claim for a search that found no drift, whether or not it was conclusive."""
+    """Return the claim for a search that found no drift.
+
+    It says that the columns could not be measured if none has a finding, or that the search is inconclusive
+    if it could miss a large shift. Otherwise it says that none was found, with a caveat if the split was
+    random.
+    """
     words = results.words
     detectable = weakest(results.find(*SIZES))
     findings = [detectable] if detectable and detectable.verdict else []
@@ -171,7 +184,10 @@ def scores_table(results: Results) -> Table:
 
 
 def columns_table(results: Results) -> Table:
-    """Return a table of the columns that drifted most: five, or more if more have drifted."""
+    """Return a table of five columns, or of all that have drifted if they are more.
+
+    Those that have drifted come first, and then the highest AUC.
+    """
     words = results.words
     found = sorted(results.find("drift"), key=lambda item: (bool(item.verdict), size(item)), reverse=True)
     shown = found[: max(5, sum(finding.verdict == DRIFTED.name for finding in found))]
@@ -193,7 +209,10 @@ def applies_to(domain: DomainCard, card: ModelCard) -> bool:
 
 
 def cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for drift in the columns and in this model's scores."""
+    """Return the scorecard cell for drift in the columns and in this model's scores.
+
+    A note says if the score was not tested, except for recorded decisions.
+    """
 
     def own(*metrics: str, **fields: str) -> list[Finding]:
         return [item for item in results.find(*metrics, **fields) if item.model in (None, model)]

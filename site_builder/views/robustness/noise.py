@@ -44,7 +44,7 @@ def _features(finding: Finding[Moved]) -> str:
 
 
 def describe(finding: Finding[Moved], words: Words) -> str:
-    """Return a sentence on one model's response to a perturbation of one size."""
+    """Return a sentence on the decisions that one perturbation flips, or on how far it moves predictions."""
     extent = f"up to {finding.at} standard deviations, in {_features(finding)}"
     cause = f"{capitalised(_cause(finding.metric))} ({extent})"
     model = words.model(finding.model)
@@ -62,7 +62,11 @@ def quoted_budget(results: Results) -> float | None:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield the claims on slight noise: that models are fragile, or else how far it alters their results."""
+    """Yield the claims on slight noise: that models are fragile, or else how far it alters their results.
+
+    In regression, the claim on how far predictions move is given even after one on fragility. If
+    `quoted_budget` is None, one claim says that noise was not tested, unless no model has results.
+    """
     budget = quoted_budget(results)
     if budget is None:
         if results.models:
@@ -138,7 +142,11 @@ def charts(results: Results) -> Iterator[tuple[str, Chart]]:
 
 
 def cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the effect of slight noise, at the size that the page quotes."""
+    """Return the scorecard cell for the effect of slight noise, at the size that the page quotes.
+
+    It shows the flip rate or, in regression, the mean change. It is NOT_TESTED if the model has no such
+    finding.
+    """
     words = results.words
     metric = "noise_move" if words.is_amount else "noise_flips"
     noise = results.one(metric, model=model, at=quoted_budget(results))

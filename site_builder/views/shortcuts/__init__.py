@@ -24,6 +24,11 @@ TITLES: dict[Family, tuple[str, str]] = {
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return the sentences on any finding of the shortcuts analysis, chosen by its metric.
+
+    They cover a leak, a share of the lift, a proxy, either search, a difference between groups, or the
+    removal of a column. In multiclass, they are worded for the finding's own class.
+    """
     words = words.whole.of_output(finding.output)
     match finding.metric:
         case "leak":
@@ -40,7 +45,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield the claims on leaks and then those on proxies, with any problem first."""
+    """Yield the claims on leaks, reliance on a date, a dominant column and proxies, with any problem first.
+
+    If the task has an outcome and none of the first three applies, `leaks.no_leak_claim` stands in for them.
+    If there is no claim at all, one says that there was no search for proxies.
+    """
     about_leaks = [*leaks.claims(results), *reliance.date_claims(results), *lift.claims(results)]
     if not about_leaks and results.words.has_outcome:
         about_leaks = [leaks.no_leak_claim(results)]
@@ -52,7 +61,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _leaks_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the search for leaks."""
+    """Return the scorecard cell for the search for leaks.
+
+    It shows the first that applies of: suspected leaks, this model's reliance on a date, a dominant column,
+    an incomplete or inconclusive search, leaks in columns that no model reads, and "No leak found".
+    """
     words = results.words
     search = results.one("detectable_leak") or results.one("leak_checks")
     if suspects := leaks.suspects(results):
@@ -75,7 +88,10 @@ SCORECARD = [
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return bars that compare a leak or proxy with its baseline, or None for any other finding."""
+    """Return bars that compare a leak or proxy with its baseline, or None for any other finding.
+
+    It is also None for a finding without a value, and for a leak in the order of the rows or in duplicates.
+    """
     if finding.value is None:
         return None
     if finding.metric == LEAK.name:

@@ -101,7 +101,10 @@ def _who_reads(finding: AnyLeak) -> str:
 
 
 def describe(finding: AnyLeak, words: Words) -> str:
-    """Return sentences that state a leak and its evidence."""
+    """Return a sentence that states a leak, and one with its figure and interval.
+
+    A third follows if no model reads the column, or if that is unknown.
+    """
     return f"{_title(finding, words)} {_evidence(finding, words, Style.full)}{_who_reads(finding)}"
 
 
@@ -138,7 +141,11 @@ def suspects(results: Results) -> list[AnyLeak]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each suspected leak, up to `MAX_CLAIMS`, and one if the search was incomplete."""
+    """Yield a claim for each suspected leak, and one more if there was too little data for a full search.
+
+    With over `MAX_CLAIMS` suspects, the last of that many claims counts the rest. Leaks in columns that no
+    model reads get no claim here.
+    """
     words = results.words
     found = suspects(results)
     exhibits = {LEAKS_TABLE: table(results)}
@@ -166,7 +173,12 @@ def _action(leak: AnyLeak, words: Words) -> str:
 
 
 def no_leak_claim(results: Results) -> Claim:
-    """Return the claim for a search that left no suspect and no open question about a column."""
+    """Return the claim for a search that left no suspect and no open question about a column.
+
+    It says the first that applies: that the search has no result, that it is inconclusive, that the only
+    leaks are in columns that no model reads, or that none was found. The last names the best single
+    predictor.
+    """
     words = results.words
     if not results.find("leak_checks"):
         return Claim("The search for target leakage has no result.", "")

@@ -51,7 +51,7 @@ def dominant_column(results: Results) -> LiftShare | None:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the dominant column, if there is one."""
+    """Yield one claim, that `dominant_column` may be a mild leak, or nothing if there is no such column."""
     words = results.words
     if top := dominant_column(results):
         feature = words.quoted(top.feature)

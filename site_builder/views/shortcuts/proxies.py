@@ -31,7 +31,11 @@ def _identifies(finding: Finding, words: Words, auc: str) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
-    """Describe the power or extent of the search for proxies, or how well features predict a group."""
+    """Describe the power or extent of the search for proxies, or how well features predict a group.
+
+    Only a `proxy` finding calls its feature a proxy. If no group could be searched, the sentence on power
+    says that too few are large enough.
+    """
     feature = words.quoted(finding.feature)
     attribute = _attribute(finding)
     how_well = _identifies(finding, words, DECIMAL.full(finding))
@@ -61,7 +65,11 @@ def attributes(results: Results) -> list[str | None]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each sensitive column with a proxy, and claims that sum up the other columns."""
+    """Yield a claim for each sensitive column with a proxy, the strongest first, and up to three on the rest.
+
+    Those three cover the columns whose search is inconclusive, those with no proxy found, and those whose use
+    the study permits, in that order. Each is given only if it has a column.
+    """
     words = results.words
     found = grouped(largest_first(results.find(PROXY)), _attribute)
     for proxies in found.values():
@@ -119,7 +127,11 @@ def _best(results: Results, attribute: str | None) -> tuple[Finding | None, Find
 
 
 def _closest(results: Results, names: Sequence[str | None]) -> tuple[str, list[Finding]]:
-    """Return sentences on what best predicts these attributes, and the finding that they quote first."""
+    """Return sentences on what best predicts these attributes, and a list of the first finding quoted.
+
+    The best single feature comes first. All features together follow if they clearly beat guessing. Both
+    results are empty if no single feature was measured.
+    """
     words = results.words
     best = [_best(results, name) for name in names]
     singles = largest_first(single for single, _ in best if single)[:1]
@@ -157,7 +169,10 @@ def _summary(results: Results, names: Sequence[str | None]) -> Table:
 
 
 def table(results: Results, attribute: str) -> Table:
-    """Return a table of how well the best single features, and then all together, predict the attribute."""
+    """Return a table of how well up to six single features, and then all together, predict the attribute.
+
+    Proxies come first, and then the highest AUC.
+    """
     words = results.words
     proxies = largest_first(results.find(PROXY, attribute=attribute))
     singles = (proxies + largest_first(results.find(REVEALS, attribute=attribute)))[:6]

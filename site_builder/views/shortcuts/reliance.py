@@ -48,7 +48,10 @@ def _effect(finding: Finding, words: Words, figure: str) -> str:
 
 
 def describe_removal(finding: Finding[Filled], words: Words) -> str:
-    """Describe what a model loses when a column is made missing, or constant, for all rows."""
+    """Describe what a model loses when a column is made missing, or constant, for all rows.
+
+    If the finding shows reliance on a date, a warning and advice to split by that date follow.
+    """
     value = finding.detail.filled_with
     filled = "missing" if value == MISSING else f"set to {words.value(finding.feature, value)}"
     styles = {"auc_lost": DECIMAL, "accuracy_lost": POINTS, "rmse_added": words.size}
@@ -97,7 +100,10 @@ def _advice(finding: Finding, words: Words) -> str:
 
 
 def date_claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim if models rely on a date but were not tested on later rows."""
+    """Yield one claim if models rely on a date but were not tested on later rows.
+
+    Of several dates, it covers only the one with the largest loss.
+    """
     words = results.words
     if not (dated := on_dates(results)):
         return
@@ -122,7 +128,11 @@ def loss_chart(results: Results) -> Chart | None:
 
 
 def difference_charts(results: Results) -> Iterator[tuple[str, Chart | None]]:
-    """Yield each sensitive attribute, with a chart of what contributes to its difference in mean score."""
+    """Yield a sensitive attribute, with a chart of what contributes to its difference in mean score.
+
+    An attribute comes once for each group and class in which some model's difference is largest, so it can
+    repeat. The title quotes the model with the largest difference.
+    """
     by_group = grouped(results.find(SCORE_GAP), lambda item: (item.detail.attribute, item.group, item.output))
     for (attribute, group, output), totals in by_group.items():
         words = results.words.whole.of_output(output)
