@@ -58,7 +58,7 @@ def run(context: Context[Expectations]) -> Result:
         curves = context.model.predict_with(rows.x, index, edges)[:, known]
         findings += _curve(context, column, edges, curves, values[known], rows.design[known])
     if not findings:
-        raise NotApplicable("No feature is a number with two or more values.")
+        raise NotApplicable("No numeric feature has enough rows and two or more values.")
     return Result(findings)
 
 

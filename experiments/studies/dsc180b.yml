@@ -14,12 +14,12 @@ domains:
   healthcare:
     title: Healthcare
     description: >-
-      Stays of patients with diabetes at 130 US hospitals, 1999 to 2008. The models tell, at discharge, who will
+      Stays of patients with diabetes at 130 US hospitals, 1999 to 2008. The models predict, at discharge, who will
       be readmitted at any later time. Patients who died or went to a hospice are left out, since they cannot
       be readmitted.
     credit: Strack et al. (2014), Diabetes 130-US Hospitals, UCI Machine Learning Repository, data set 296.
     link: https://archive.ics.uci.edu/dataset/296/diabetes+130-us+hospitals+for+years+1999-2008
-    intended_use: &use To teach and compare explanation methods. Not for decisions about anyone.
+    intended_use: &use This is a teaching example, and not for decisions about anyone.
     publish: {rows: true, model: true}
     rows_are: hospital stays
     data:
@@ -132,7 +132,7 @@ domains:
   finance:
     title: Finance
     description: >-
-      Loans made by Home Credit. The models tell, from the application, who will have trouble repaying, which
+      Loans made by Home Credit. The models predict, from the application, who will have trouble repaying, which
       the study calls default. The source names no currency, and does not say what the three outside credit
       scores measure. The whole table has 307,511 applications, and a build that counts fewer uses a sample.
     credit: Home Credit Group, Home Credit Default Risk, on Kaggle.
@@ -219,7 +219,7 @@ domains:
   housing:
     title: Housing
     description: >-
-      Airbnb listings in Seattle in January 2016. The models tell which have a nightly price above the mean,
+      Airbnb listings in Seattle in January 2016. The models predict which have a nightly price above the mean,
       which the study takes to be good for the host. Weekly and monthly prices would give that away, so no
       model sees them. The table has no gender: one is drawn at random for each host as a control. No model
       sees it, and no test should find a disparity by it.

@@ -21,7 +21,7 @@ domains:
       show pneumonia. The images are unaltered.
     credit: &credit PneumoniaMNIST (Yang et al. 2023), from Kermany et al. (2018). CC BY 4.0.
     link: &link https://medmnist.com
-    intended_use: &use To teach and compare explanation methods. Not for decisions about anyone.
+    intended_use: &use This is a teaching example, and not for decisions about anyone.
     publish: {rows: true}
     rows_are: X-rays
     data: &xrays
@@ -39,7 +39,7 @@ domains:
       second copy of the network is trained and tested on these. No real X-ray here had a ruler.
     credit: PneumoniaMNIST (Yang et al. 2023), from Kermany et al. (2018), with a ruler added. CC BY 4.0.
     link: *link
-    intended_use: To show a shortcut that was planted on purpose. Not for decisions about anyone.
+    intended_use: This is a teaching example, with a shortcut planted on purpose.
     publish: {rows: true}
     rows_are: X-rays
     data: *xrays

@@ -113,7 +113,7 @@ def exciting(results: Results) -> Table:
             f"{words.label(item.feature)}: {words.value(item.feature, item.detail.to)}" for item in group
         )
         rows.append((f"Step {step}", [Entry(values)]))
-    return Table(["Step", "The values that raise this step's output most, largest first"], rows)
+    return Table(["Step", "The values that raise this step's output most, in the order found"], rows)
 
 
 def masks(results: Results, findings: list[Finding], title: str) -> Chart:

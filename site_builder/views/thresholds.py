@@ -86,7 +86,7 @@ def claims(results: Results) -> list[Claim]:
     found = [*_accuracy_claims(results), *(_parity_claim(results, feature) for feature in features)]
     fairness = results.siblings.get("fairness")
     if not features and (not found or (fairness and fairness.has_findings)):
-        found.append(Claim("No two groups are large enough to compare at other thresholds.", ""))
+        found.append(Claim("There are no two groups to compare at other thresholds.", ""))
     return found
 
 
@@ -163,7 +163,7 @@ def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Fi
     if narrowed:
         title = f"A nearby threshold could narrow {difference}{_unless_all(words, narrowed)}."
         return title, largest_first(narrowed)
-    return f"The counts are too rough to show how thresholds affect {difference}.", []
+    return f"The rounded counts show no clear effect of thresholds on {difference}.", []
 
 
 def _parity_claim(results: Results, feature: str | None) -> Claim:

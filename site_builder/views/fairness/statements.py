@@ -71,7 +71,7 @@ def of_lowest(results: Results, ratios: Concern, groups_differ: bool) -> Stateme
     words = results.words
     ratio = ratios[0]
     clause = f"{members(words, ratio.feature, ratio.group)} {_selected(ratio, words)} least often"
-    doubt = "This group is too small to be sure of its shortfall"
+    doubt = "There are too few people to be sure of this shortfall"
     if groups_differ:
         doubt += ", but others differ significantly (demographic parity)"
     text = f"{figures(results, ratio)} {_context(results, ratio)} {doubt}."

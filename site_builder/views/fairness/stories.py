@@ -208,7 +208,7 @@ def _summary(results: Results, stands_alone: bool) -> Claim:
         [clue] if clue else [],
         (exhibits_of(results, clue) if clue else {}) | {"attribute": overview(results)},
         NONE_FOUND_WEIGHT if stands_alone else None,
-        action="Do not take this as a pass." if is_open else "",
+        action="Test on more rows before you treat this as a pass." if is_open else "",
         status=verdict,
     )
 

@@ -40,9 +40,9 @@ def _effect(finding: Finding, words: Words, figure: str) -> str:
     """Return a clause on what the finding's model loses without a column, with the figure given."""
     model = words.model(finding.model)
     return {
-        "auc_lost": f"the AUC of {model} drops by {figure}",
-        "accuracy_lost": f"the accuracy of {model} drops by {figure}",
-        "rmse_added": f"the RMSE of {model} rises by {figure}",
+        "auc_lost": f"the loss in the AUC of {model} is {figure}",
+        "accuracy_lost": f"the loss in the accuracy of {model} is {figure}",
+        "rmse_added": f"the increase in the RMSE of {model} is {figure}",
         "decisions_changed": f"{figure} of the decisions of {model} change",
     }[finding.metric]
 
