@@ -152,7 +152,7 @@ def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Fi
     for line in lines:
         in_use = _current(line).finding
         smallest = min(nearby(line), key=size)
-        if all(finding.interval[0] > 0 for finding in nearby(line)):
+        if len(nearby(line)) > 1 and all(finding.interval[0] > 0 for finding in nearby(line)):
             lasting.append(smallest)
         elif in_use.interval[0] > 0 and smallest.figure < in_use.figure:
             narrowed.append(smallest)
