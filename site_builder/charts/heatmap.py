@@ -58,6 +58,8 @@ def heatmap(
             (label, [Entry(cell, finding=findings.get((row, column))) for column, cell in enumerate(line)])
             for row, (label, line) in enumerate(zip(ys, shown, strict=True))
         ],
+        unit=style.unit,
+        column_variable=x_title,
     )
     return Chart(
         title,

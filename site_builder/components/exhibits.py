@@ -79,7 +79,7 @@ class Exhibits:
         whole = sum(map(_word_count, chart.table.rows))
         fits = needs_table or (offers_table and whole <= min(LONGEST_UNDER_A_CHART, self.room / 2))
         shown = self._fitted(chart.table) if fits else replace(chart.table, rows=[])
-        exhibit = self._add(name, chart.table, shown)
+        exhibit = self._add(name, replace(chart.table, measure=chart.table.measure or chart.title), shown)
         self.charts[exhibit.name] = chart
         return exhibit
 

@@ -58,6 +58,9 @@ class Table:
     # For the download of cells without a finding: the name of their model, and the unit of a bare number.
     model: str | None = None
     unit: str = ""
+    # Also for the download: what such cells measure, and the variable whose values head the columns, if any.
+    measure: str = ""
+    column_variable: str = ""
 
 
 def entry(finding: Finding, style: Style, *remarks: str) -> Entry:

@@ -17,7 +17,9 @@ COLUMNS = (*SUBJECT, "metric", "unit", *FIGURES, "verdict", "note")
 # The other columns are left out where they are empty.
 ALWAYS = ("domain", "model", "metric", "unit", "value")
 # A number as the pages print it, and any unit after it. A code with a leading zero is no number.
-_PRINTED = re.compile(r"(?P<number>[+−-]?(?!0\d)\d[\d,]*(?:\.\d+)?)(?P<unit>%| [^\d]+)?")
+_PRINTED = re.compile(r"(?P<number>[+−-]?(?!0\d)\d[\d,]*(?:\.\d+)?)(?P<unit>%| (?!or )[^\d]+)?")
+# A label may end in the unit that the page prints, which is not that of an unrounded figure.
+_UNIT_IN_LABEL = re.compile(r", in (percentage )?points$")
 
 
 def tidy(table: Table, domains: Mapping[str | None, Words], page_words: Words | None) -> bytes:
@@ -80,17 +82,21 @@ def _records(table: Table, label: str, cells: list[Entry], words: Words | None) 
         for heading, cell in by_heading
         if heading not in headings and cell.text != "–"
     }
-    shared = _subject(table, label, cells, words) | {"label": label}
+    shared = _subject(table, label, cells, words) | {"label": _UNIT_IN_LABEL.sub("", label)}
     for heading, cell in observed:
         if cell.text == "–" and not cell.finding:
             continue
         record = shared | {"model": models.get(heading, shared["model"]), "verdict": cell.verdict}
-        if cell.finding:
-            record |= _of_finding(cell.finding, words)
+        if cell.finding and _shows_value(cell, cell.finding):
+            record |= _address(cell.finding, table) | _figures(cell.finding, words)
         else:
             value, unit = _parsed(cell.text, table.unit)
-            metric = table.header[0] if heading in models else heading
-            record |= {"metric": metric, "value": value, "unit": unit, "note": "; ".join(cell.notes)}
+            record |= _address(cell.finding, table) if cell.finding else {}
+            record |= {"metric": heading, "value": value, "unit": unit, "note": "; ".join(cell.notes)}
+            if table.column_variable:
+                record |= {"metric": table.measure, table.header[0]: label, table.column_variable: heading}
+            elif heading in models:
+                record["metric"] = table.measure or table.header[0]
         yield record | described
 
 
@@ -125,17 +131,31 @@ def _subject(table: Table, label: str, cells: list[Entry], words: Words | None) 
     return {"domain": words.domain.name, "model": model, "class": output}
 
 
-def _of_finding(finding: Finding, words: Words | None) -> Record:
-    """Return the finding's address, unit and figures under the names of COLUMNS."""
+def _shows_value(cell: Entry, finding: Finding) -> bool:
+    """Whether the cell prints the finding's own value, or no number, and not one of its details."""
+    printed = _PRINTED.fullmatch(cell.text)
+    if not printed or finding.value is None:
+        return True
+    number = float(printed["number"].replace("−", "-").replace(",", ""))
+    last_digit = 10.0 ** -len(printed["number"].partition(".")[2])
+    return any(abs(abs(number) - abs(scale * finding.value)) <= last_digit for scale in (1, 100))
+
+
+def _address(finding: Finding, table: Table) -> Record:
+    """Return what the finding is about, under the names of COLUMNS."""
     return {
-        "model": finding.model,
+        "model": finding.model or table.model,
         "class": finding.output,
         "case": finding.row,
         "reference_group": getattr(finding.detail, "reference", None),
-        "unit": unit_of(finding, words),
-        "note": "withheld" if finding.withheld else "",
-        **{name: getattr(finding, name) for name in ("feature", "group", "at", "metric", *FIGURES)},
+        **{name: getattr(finding, name) for name in ("feature", "group", "at")},
     }
+
+
+def _figures(finding: Finding, words: Words | None) -> Record:
+    """Return the finding's metric, unit and unrounded figures, under the names of COLUMNS."""
+    figures = {name: getattr(finding, name) for name in ("metric", *FIGURES)}
+    return figures | {"unit": unit_of(finding, words), "note": "withheld" if finding.withheld else ""}
 
 
 def _models_by_label(words: Words | None) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The view of interactions: pairs of features whose joint effect is not the sum of their own effects."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import ModelCard
@@ -116,6 +117,7 @@ def surface(results: Results, card: ModelCard, drawn: Surface) -> Chart:
     )
     xs = [words.value(x_feature, cell, unit=False) for cell in drawn["x"]]
     ys = [words.value(y_feature, cell, unit=False) for cell in drawn["y"]]
-    return heatmap(
+    chart = heatmap(
         title, words.with_unit(x_feature), words.with_unit(y_feature), xs, ys, drawn["z"], words.output
     )
+    return replace(chart, table=replace(chart.table, model=card.name, measure=f"average {words.quantity}"))

@@ -145,5 +145,6 @@ def bundles(results: Results, feature: str) -> Chart:
                 "Highest line",
             ],
             rows,
+            unit=words.change_unit,
         ),
     )

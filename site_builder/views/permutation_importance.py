@@ -131,6 +131,7 @@ def rankings(results: Results) -> Table:
     return Table(
         ["Feature", *ranks],
         [(results.words.label(feature), cells(feature)) for feature in list(features)[:15]],
+        unit="rank",
     )
 
 

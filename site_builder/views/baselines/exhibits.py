@@ -70,6 +70,7 @@ def covered(results: Results, metric: str) -> Table:
             f"Actual mean, in {words.change_unit}" if words.is_amount else "Actual rate (precision)",
         ],
         rows,
+        model="rules" if metric == RULE.name else "tree",
     )
 
 
@@ -117,6 +118,8 @@ def shape(results: Results, feature: str) -> Chart | None:
         Table(
             [words.label(feature), f"Added, in {added}"],
             [(label, [Entry(term)]) for label, term in zip(labels, terms, strict=True)],
+            model="gam",
+            unit=added,
         ),
     )
 

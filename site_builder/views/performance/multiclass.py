@@ -231,7 +231,11 @@ def confusion(results: Results, card: ModelCard) -> Chart:
         (name, [Entry(COUNT.number(count)) for count in line])
         for name, line in zip(actual, counts, strict=True)
     ]
-    return Chart(title, drawing, Table(["Actual class", *(f"Picked {name}" for name in picked)], lines))
+    return Chart(
+        title,
+        drawing,
+        Table(["Actual class", *(f"Picked {name}" for name in picked)], lines, model=card.name, unit="count"),
+    )
 
 
 def _accuracy_cell(results: Results, model: str) -> Entry:
