@@ -25,7 +25,10 @@ NOTABLE_REVERSAL = 0.01
 
 
 def check(dataset: Dataset, settings: Expectations, domain: Domain) -> None:
-    """Raise UserError unless `expect` names numeric features and, if multiclass, has positive classes."""
+    """Raise UserError unless `expect` names numeric features and, if multiclass, has positive classes.
+
+    An empty `expect` always passes.
+    """
     if settings.expect and dataset.is_multiclass and not domain.target.positive:
         raise UserError(
             "expect: not every class's chance can rise. Set target.positive to those it is about."
@@ -72,9 +75,9 @@ def _curve(
 ) -> list[Finding]:
     """Return one feature's centred ALE curve and importance, with any verdicts on the curve.
 
-    One verdict is added if it differs notably from partial dependence. Another says whether it runs the way
-    that the study expects, and in multiclass is given only for the positive classes. `curves` has shape
-    (edges, rows): each row's score at each edge. `values` are the rows' own, without NaN.
+    One verdict is added if it differs notably from partial dependence. Another tests its direction if
+    `expect` names the feature, and in multiclass only for the positive classes. `curves` has shape (edges,
+    rows): each row's score at each edge. `values` are the rows' own, without NaN.
     """
     n = len(values)
     steps = np.arange(len(edges) - 1)

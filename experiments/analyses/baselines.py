@@ -92,8 +92,9 @@ COMPARISONS: dict[Family, Comparison] = {
 def run(context: Context[Settings]) -> Result:
     """Return the model's paired gain in performance over each baseline, on the held-out rows.
 
-    A trained model is not compared with the baseline of its own name. A gain is withheld if either model's
-    figure is. Raises NotApplicable if there are no baselines, or if a binary model has no scores.
+    Each gain is `better`, `worse` or `inconclusive`. A trained model is not compared with the baseline of its
+    own name. A gain is withheld if either model's figure is. Raises NotApplicable if there are no baselines,
+    or if a binary model has no scores.
     """
     models = _baselines(context)
     comparison = COMPARISONS[context.dataset.task_spec.family]
@@ -170,7 +171,10 @@ def _own_scorer(model: Model) -> Any:
 
 
 def _released(context: Context[Settings], comparison: Comparison, accounts: Accounts) -> set[str]:
-    """Return the names of the baselines whose performance may be published, and record it in `accounts`."""
+    """Return the names of the baselines whose performance may be published, and record it in `accounts`.
+
+    The set is empty if the outcomes of all the rows together are withheld.
+    """
     everyone = context.disclosure.everyone.outcomes
     y = context.dataset.test.y
     return {
@@ -213,8 +217,9 @@ def _outcomes_by_part(
 ) -> list[Finding]:
     """Return the mean outcome in each leaf or rule, in order, and enter what is published in `accounts`.
 
-    Parts are numbered from 1 in `at`. One that is too small or may not be published has no figure, but still
-    has its conditions, support and prediction. A part without rows has no prediction.
+    A figure must also pass the accounts of `model` itself. Parts are numbered from 1 in `at`. One that is too
+    small or may not be published has no figure, but still has its conditions, support and prediction. A part
+    without rows has no prediction.
     """
     test = context.dataset.test
     everyone = [np.ones(len(context.dataset.test), bool)]
@@ -258,7 +263,11 @@ def _mean_outcome(
 
 
 def _tree(context: Context[Settings], tree: Any) -> tuple[Split | Leaf, list[Covered]]:
-    """Return the root of the tree for drawing, and its leaves in the order of their numbers."""
+    """Return the root of the tree for drawing, and its leaves in the order of their numbers.
+
+    Leaves count from 1, with each split's "no" branch first. Each comes with a mask of its held-out rows, and
+    the conditions on the path to it.
+    """
     nodes = tree.form.nodes
     x = context.dataset.test.x
     leaves: list[Covered] = []

@@ -19,9 +19,9 @@ MAX_ROWS = 200
 def run(context: Context[WithEffort]) -> Result:
     """Return the interaction strength of each pair of the most important features, and the top surfaces.
 
-    The strength is the root mean square of the interaction over the grid, in the output's units. A finding's
-    `group` is its second feature. Raises NotApplicable if under two features vary, or if the model cannot be
-    called.
+    At most FEATURES features are paired, and MAX_SURFACES surfaces plotted. The strength is the root mean
+    square of the interaction over the grid, in the output's units. A finding's `group` is its second feature.
+    Raises NotApplicable if under two features vary, or if the model cannot be called.
     """
     context.need_model()
     rows = context.sample(min(MAX_ROWS, context.settings.effort.rows))

@@ -25,9 +25,9 @@ DECIMALS = 4
 def run(context: Context[WithEffort]) -> Result:
     """Return each feature's partial dependence curve and importance, with bundled ICE curves to plot.
 
-    A feature with no grid points is skipped, and only numeric features get ICE curves. An importance names
-    the most correlated other feature, if that reaches MIN_CORRELATION. Raises NotApplicable if the model
-    cannot be called.
+    A feature with no grid points is skipped, and only a numeric one with two or more gets ICE curves. An
+    importance names the most correlated other feature, if that reaches MIN_CORRELATION. Raises NotApplicable
+    if the model cannot be called.
     """
     context.need_model()
     rows = context.sample(context.settings.effort.rows)

@@ -12,8 +12,9 @@ from auditfolio.specs.settings import WithEffort
 def run(context: Context[WithEffort]) -> Result:
     """Return each feature's importance under each of the task's measures. Higher means more important.
 
-    Only rows with an outcome are used. Raises NotApplicable if the sampled rows all have one outcome, or if
-    the model cannot be called.
+    The metric is the measure's name with `_drop` or `_rise`. It uses a sample of the held-out rows that have
+    an outcome. Raises NotApplicable if the sampled rows all have one outcome, or if the model cannot be
+    called.
     """
     context.need_model()
     rows = context.sample(context.settings.effort.rows, with_outcome=True)

@@ -34,7 +34,8 @@ REFERENCE_ROWS = 50
 def run(context: Context[Narrowing]) -> Result:
     """Search for alternatives for each attribute with a disparity, and return the findings and saved models.
 
-    Raises NotApplicable if there is no disparity, or if only the rows with one decision have an outcome.
+    Raises NotApplicable if there is no disparity, or if only the rows with one decision have an outcome. A
+    crossing is skipped if one of its columns already has a difference to narrow.
     """
     if not (wanted := list(aims(context))):
         raise NotApplicable("No test found a disparity, so no alternative was sought.")
@@ -65,7 +66,7 @@ def _search(
 
     If there are no groups or inputs to work with, or too few rows, it yields only a `gap` finding that says
     why. A candidate that is not comparable on the confirming rows is dropped. The usable candidates, and the
-    blind one, are pickled into `files`.
+    blind one, are pickled into `files`. Releases are entered in `accounts`.
     """
     if not (wanted.groups and candidates.columns):
         yield Finding(metric="gap", detail=Unsearched(why="no_inputs" if wanted.groups else "other_tests"))
@@ -107,9 +108,10 @@ def _confirm(
     """Yield each candidate's change in the difference and its costs, then the best one's effects by group.
 
     A candidate is usable if it is significantly narrower after the Benjamini-Hochberg correction, or if the
-    aim has no difference to narrow. The best is the first usable one in `compared`, and there may be none.
-    The usable candidates, and the blind one, are pickled into `files`. `kept` is the mask of the held-out
-    rows compared.
+    aim has no difference to narrow. Its verdict is `narrower` if it is significant and its interval is below
+    zero, or else `inconclusive`. The best is the first usable one in `compared`, and there may be none. The
+    usable candidates, and the blind one, are pickled into `files`. `kept` is the mask of the held-out rows
+    compared.
     """
     rates = aim.rates(parts.choosing, parts.flagged)
     changes, p_values = zip(
@@ -170,7 +172,8 @@ def _publishable(
 def _audited(aim: Aim, unchanged: Comparison, tried: int, spent: int, privacy: Privacy) -> Finding:
     """Return the audited model's widest difference between the groups' rates, with details of the search.
 
-    `tried` counts the candidates, and `spent` the held-out rows that were used to choose among them.
+    Its `n` counts all the confirming rows, not only the two groups'. `tried` counts the candidates, and
+    `spent` the held-out rows that were used to choose among them.
     """
     rows = unchanged.rows
     labels = [aim.grouping.labels[code] for code in aim.groups]

@@ -127,6 +127,7 @@ class Candidates:
     def _held(self, name: str, kind: Kind, model: Model, without: list[str], **details: Any) -> Candidate:
         """Return `model` with the sensitive columns, and those in `without`, held at typical values.
 
+        Columns that the model does not read are held too. Any `without` is added to the candidate's details.
         If its scores do not range from 0 to 1, the refitted model is fitted too, to give it a probability
         scale.
         """

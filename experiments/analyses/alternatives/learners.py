@@ -38,7 +38,8 @@ def learn(
 ) -> tuple[Learnt, np.ndarray]:
     """Return a cached classifier of `y`, and its out-of-sample probabilities for the choosing rows.
 
-    `y` and `weights` are for the fitting rows, or for the choosing rows if there are none.
+    `y` and `weights` are for the fitting rows, or for the choosing rows if there are none. The cache is
+    shared by the whole process, and the array returned is not a copy.
     """
     seen = [rows and (rows.x, rows.people) for rows in (parts.fitting, parts.choosing)]
     key = str(joblib.hash((columns, seen, y, weights)))

@@ -31,9 +31,10 @@ class Parts:
 def parts_of(context: Context[Narrowing]) -> Parts:
     """Return the rows on which alternatives are fitted, chosen and confirmed.
 
-    They are fitted on training rows, unless those lack one of the outcomes. They are chosen on validation
-    rows, and confirmed on all held-out rows. For a supplied model, they are instead chosen on up to a third
-    of the held-out people (half if there are no rows to fit on), and confirmed on the rest.
+    They are fitted on training rows, and `fitting` is None if those lack one of the outcomes. They are chosen
+    on validation rows, and confirmed on all held-out rows. For a supplied model, they are instead chosen on
+    up to a third of the held-out people (half if there are no rows to fit on), and confirmed on the rest.
+    Large sets of rows for fitting or choosing are sampled.
     """
     dataset = context.dataset
     model = context.model

@@ -24,7 +24,10 @@ from auditfolio.study import Domain
 
 
 def check(dataset: Dataset, settings: Questions, domain: Domain) -> None:
-    """Raise UserError if a question under `errors` does not suit the task, its column or the graph."""
+    """Raise UserError if a question under `errors` does not suit the task, its column or the graph.
+
+    Without a graph, the treatment need not be in one. With no questions, nothing is checked.
+    """
     for question in settings.errors:
         _check_kind(dataset, question)
         treatment_of(dataset, question)

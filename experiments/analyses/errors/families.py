@@ -88,6 +88,10 @@ class ClassificationErrors(ErrorFamily):
     def offer_count(
         self, accounts: Accounts, rows: np.ndarray, summed: np.ndarray, at_risk: np.ndarray
     ) -> bool:
+        """Return whether the count may be published, and if so enter it.
+
+        Even if it is refused, `accounts` afterwards tells `rows` from the others.
+        """
         accounts.distinguish(np.isin(np.arange(len(summed)), rows))
         return accounts.offer(accounts.whole(rows), [summed], [at_risk])
 

@@ -52,9 +52,10 @@ class Comparison:
     def findings(self, metric: str, kind: Kind, among_all: bool, accounts: Accounts) -> list[Finding]:
         """Return the effect on this kind of error, followed by any sensitivity checks.
 
-        It is averaged over all rows if `among_all`, and otherwise over those that can have the error. Only
-        the latter gets checks, and only for the question's own kind. What is published is entered in
-        `accounts`. If that allows no release, only the verdicts are given.
+        Rows with no outcome or no treatment value are left out. It is averaged over all rows if `among_all`,
+        and otherwise over those that can have the error. Only the latter gets checks, and only for the
+        question's own kind. What is published is entered in `accounts`. If that allows no release, the
+        figures are withheld. The effect's detail gains a count of `errors` if that may be published.
         """
         treatment, binary, _ = self.treatment
         dataset = self.context.dataset

@@ -36,9 +36,10 @@ def rescored_effects(
     """Return a finding for each of `effects`, with every row keeping its real outcome.
 
     `effects` maps a metric to its kind of error, and whether it is averaged over all rows or only those that
-    can have that error. A finding has no value if it is `not_identified` or `too_few`, and is `no_effect` if
-    no prediction moves. What is published is entered in `accounts`, and the figures are withheld if that
-    refuses.
+    can have that error. Rows with no outcome or no treatment value are left out, and at most MAX_DRAWN are
+    used if other inputs respond to the treatment. A finding has no value if it is `not_identified` or
+    `too_few`, and is `no_effect` if no prediction moves. What is published is entered in `accounts`, and the
+    figures are withheld if that refuses.
     """
     context = responses.context
     name = question.treatment
@@ -83,8 +84,8 @@ def _release(
 ) -> Release | None:
     """Enter the effects' sums over `rows` in `accounts`, and return their release, or None if withheld.
 
-    `change` is the change in prediction, and `moved` says whether it is more than rounding. Both have shape
-    (draws, rows).
+    Even if it is withheld, `accounts` afterwards tells these rows from the others. `change` is the change in
+    prediction, and `moved` says whether it is more than rounding. Both have shape (draws, rows).
     """
     family = family_of(dataset)
     design = dataset.test.design
@@ -104,7 +105,10 @@ def _rescore(responses: Responses, name: str, rows: np.ndarray, values: np.ndarr
 
 
 def _raised(responses: Responses, question: ErrorQuestion, rows: np.ndarray) -> list[World]:
-    """Return the worlds with a numeric treatment raised by `question.per`, and left as it is."""
+    """Return the worlds with a numeric treatment raised by `question.per`, and left as it is.
+
+    Each has DRAWS draws if other inputs respond to the treatment, and otherwise one.
+    """
     name = question.treatment
     own = np.tile(
         responses.context.dataset.values(name)[rows], (DRAWS if responses.responding([name]) else 1, 1)

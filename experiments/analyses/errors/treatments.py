@@ -30,7 +30,8 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
 
     It is binary if the question gives `treated` or `above`. Without them, a category of two levels is treated
     where it says yes, and a column of 0 and 1 where it is 1. Any other number is continuous, in units of
-    `per`. Any other category needs `treated`.
+    `per`. Any other category needs `treated`. A row's value is NaN if its treatment or its outcome is
+    missing.
     """
     name = question.treatment
     if name == dataset.target:

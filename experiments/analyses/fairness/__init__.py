@@ -43,10 +43,10 @@ BY_CONSTRUCTION = (
 
 
 def run(context: Context[Tolerances]) -> Result:
-    """Test every sensitive attribute, and every crossing of two. Raises NotApplicable if there is none.
+    """Return the group metrics and fairness tests of each grouping: an attribute, or a crossing of two.
 
     If the model gives nearly all rows one decision, a test of its decisions that would pass is
-    `inconclusive`.
+    `inconclusive`. Raises NotApplicable if the study names no sensitive column.
     """
     dataset = context.dataset
     if not dataset.groupings:
@@ -84,7 +84,8 @@ def run(context: Context[Tolerances]) -> Result:
 def _without_pass(finding: Finding) -> Finding:
     """Return the finding with a pass downgraded to `inconclusive`, and with no gross fault ruled out.
 
-    This is for a model that gives nearly all rows one decision, whose groups can hardly differ.
+    This is for a model that gives nearly all rows one decision, whose groups can hardly differ. Any other
+    finding keeps its verdict, and a downgraded one gains `one_decision` in its detail.
     """
     if finding.verdict == "within_tolerance":
         return finding.updated(verdict="inconclusive", detail=finding.detail.updated(one_decision=True))
@@ -154,7 +155,10 @@ def _difference_test(
     measures: dict[str, Measure],
     banded: dict[str, bands.Banded],
 ) -> Finding:
-    """Return the named test of a group against its reference, which is `too_few` if either is too small."""
+    """Return the named test of a group against its reference, which is `too_few` if either is too small.
+
+    The finding carries the marks of `with_evidence`, but the caller must set its `group`.
+    """
     if min(group.people, reference.people) < context.privacy.min_people:
         comparison = Comparison(reference=reference.label)
         finding = Finding(metric=test, n=group.size, verdict="too_few", detail=comparison)
@@ -212,9 +216,10 @@ def _group_metric(context: Context[Tolerances], group: Group, metric: str, measu
 
 
 def _without_verdict(ratio: Finding) -> Finding:
-    """Return an impact ratio as a secondary figure, with its verdict and the related details removed.
+    """Return a copy of an impact ratio that is marked secondary, and has no verdict or direction.
 
-    A finding that compares nothing, such as one that is `not_applicable`, keeps its verdict.
+    It also loses `rules_out_gross_fault`, and the details that qualify a verdict, such as the rows needed. A
+    finding whose detail is no Comparison, such as one that is `not_applicable`, keeps its verdict.
     """
     # It has no verdict, so it must not leave a gate undecided.
     ratio = ratio.updated(rules_out_gross_fault=None, is_secondary=True)

@@ -129,10 +129,11 @@ def _figures(
 def judge_bands(ours: Bands, theirs: Bands, rule: Rule) -> tuple[Judgement, int | None, bool]:
     """Return the judgement, its band, and whether only a single band prevents a pass.
 
-    The band counts from 1, and is None for all bands pooled. Differences of opposite sign cancel when pooled,
-    so each band is also tested alone. A pooled disparity takes precedence, then the widest band with a
-    disparity, and then the widest significant band if the pooled test has no direction. The pooled test has
-    half of alpha, and the bands share the other half (Bonferroni).
+    A pooled pass becomes `inconclusive` if a band that does not pass differs beyond the tolerance, or
+    significantly at PASS_ALPHA. The band counts from 1, and is None for all bands pooled. Differences of
+    opposite sign cancel when pooled, so each band is also tested alone. A pooled disparity takes precedence,
+    then the widest band with a disparity, and then the widest significant band if the pooled test has no
+    direction. The pooled test has half of alpha, and the bands share the other half (Bonferroni).
     """
     pooled = rule.bonferroni(2).judge_rates(_pair(ours, theirs, None))
     if pooled.verdict == "disparity":

@@ -45,8 +45,9 @@ def mark_by_group(
 ) -> None:
     """Set `is_secondary` on the findings, in place, according to their group.
 
-    Tests outside `main_groups` become secondary, unless they show clear disparate impact. Tests of a main
-    group that lacks outcomes become primary.
+    Only tests of a rate or mean that have a verdict are changed. Those outside `main_groups` become
+    secondary, unless a named group's impact ratio is wholly below the tolerance. Tests of a main group that
+    lacks outcomes become primary.
     """
     main = main_groups(grouping)
     without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]
@@ -80,6 +81,6 @@ def _is_plainly_harmed(finding: Finding, grouping: Grouping, tolerance: Toleranc
 
 
 def _lacks_outcomes(context: Context[Tolerances], group: Group) -> bool:
-    """Whether the group is large enough to judge, but its errors are unknown for lack of outcomes."""
+    """Whether the group has at least MIN_ROWS people, but fewer than MIN_ROWS rows with an outcome."""
     known = context.dataset.test.labelled[group.released.members].sum()
     return bool(known < MIN_ROWS <= group.people)

@@ -20,7 +20,8 @@ from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap
 def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
     """Test a difference in rates: demographic parity, predictive parity, or one half of equalized odds.
 
-    If either group's rate is withheld, the finding has its verdict but no figures.
+    If either group's rate is withheld, the finding has its verdict but no figures. It carries the marks of
+    `with_evidence`, but the caller must set its `group`.
     """
     metric = RATE_OF[test]
     full = pair_of(group.rates[metric], reference.rates[metric])
@@ -41,7 +42,7 @@ def mean_test(
 
     The tolerance is a multiple of `spread`, the target's robust standard deviation. `capped_rows` is the
     number of capped outliers to report. If either group's mean is withheld, the finding has its verdict but
-    no figures.
+    no figures. It carries the marks of `with_evidence`, but the caller must set its `group`.
     """
     metric = MEAN_OF[test]
     limit = rule.tolerance.standard_deviations * spread

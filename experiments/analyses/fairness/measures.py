@@ -63,7 +63,8 @@ def regression_measures(context: Context[Tolerances]) -> dict[str, Measure]:
 def _capped(measure: Measure, design: Design) -> Measure:
     """Return the measure with any dominant outliers clipped to the range of the other rows.
 
-    A few extreme rows would otherwise hide a difference among all the rest.
+    The original values are kept in `uncapped`, and rows outside `among` are not clipped. A few extreme rows
+    would otherwise hide a difference among all the rest.
     """
     values = measure.values[measure.among]
     dominant = dominant_rows(values, design[measure.among])
@@ -80,7 +81,8 @@ def _with_variance(measure: Measure, design: Design) -> Measure:
 def binary_measures(context: Context[Tolerances]) -> dict[str, Measure]:
     """Return the base rate, and the precision and error rates that are not fixed by construction.
 
-    They are so fixed if the rows with one decision almost never have a known outcome.
+    The error rates are left out if the rows with either decision almost never have a known outcome. Precision
+    is left out too if that decision is the positive one.
     """
     y = context.dataset.test.y
     labelled = context.dataset.test.labelled

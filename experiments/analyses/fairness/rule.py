@@ -114,7 +114,10 @@ class Rule:
         )
 
     def judge_impact(self, pair: Pair) -> Judgement:
-        """Judge disparate impact: only a ratio below the tolerance fails, as in the four-fifths rule."""
+        """Judge disparate impact: only a ratio below the tolerance fails, as in the four-fifths rule.
+
+        Its direction is `lower` or None, never `higher`. It is never marked as informative.
+        """
         ratio = intervals.ratio(*pair(PASS_ALPHA))
         judgement = self._judge(pair, ratio.value < self.tolerance.ratio, ratio.low >= self.tolerance.ratio)
         return Judgement(
@@ -128,7 +131,8 @@ class Rule:
         """Return the verdict, given whether the estimate is beyond the tolerance and the interval inside it.
 
         A significant difference beyond the tolerance is a disparity on as few as MIN_PEOPLE rows a side. Any
-        other result on under MIN_ROWS rows a side is `too_few`.
+        other result on under MIN_ROWS rows a side is `too_few`. Otherwise it is `within_tolerance` if
+        `is_inside`, or else `inconclusive`, with a direction if the difference is significant.
         """
         ours, theirs = pair(self.alpha)
         difference = intervals.difference(ours, theirs)

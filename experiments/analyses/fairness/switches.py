@@ -103,7 +103,7 @@ def _obstacle(context: Context[Tolerances], grouping: Grouping, group_count: int
 def _pairwise_flips(
     grouping: Grouping, decided_as: dict[int, np.ndarray], reference: int, design: Design
 ) -> Iterator[Finding]:
-    """Yield, for each pair of the largest groups, the share of rows that are decided differently as each.
+    """Yield, for each pair of the largest groups, the share of all rows decided differently as each.
 
     `decided_as` maps a group's code to the decision that every row would get as a member of that group. At
     most MAX_PAIRED groups are paired. The reference is always one of them, and its pairs come first.

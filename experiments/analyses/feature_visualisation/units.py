@@ -82,7 +82,8 @@ def tally(
 ) -> dict[Layer, Tally]:
     """Return each layer's Tally over the batches of `images`, with gradients for these decisions.
 
-    For a binary network, `decisions` is ignored and both are tallied.
+    With no layers, the result is empty and no image is read. For a binary network, `decisions` is ignored and
+    both are tallied.
     """
     tallies = {layer: Tally() for layer in layers}
     edges: dict[Layer, Any] = {}

@@ -47,10 +47,10 @@ Pictured = tuple[Finding[Any], str]
 
 
 def visualise(context: Context[VisualisationSettings], model: MediaModel, network: Network) -> Result:
-    """Return pictures of the commonest decisions and most important units, within a compute budget.
+    """Return a finding and a picture for the commonest decisions and the most important units.
 
-    A decision whose class has few people is not pictured, unless rows may be published. Raises NotApplicable
-    if there is nothing to picture.
+    A costly network gets fewer pictures, steps and real images. A decision whose class has few people is not
+    pictured, unless rows may be published. Raises NotApplicable if there is nothing to picture.
     """
     media = context.dataset.media
     shape = model.shape
@@ -179,7 +179,10 @@ class FeatureVisualiser:
         return beaten.finding(metric, verdict=WEAK.name if beaten.value < STRONG else None, **fields)
 
     def _deviations(self, value: float, real: np.ndarray) -> float | None:
-        """Return the z-score of `value` among the `real` activations, or None if they do not vary."""
+        """Return the z-score of `value` among the `real` activations, or None if they do not vary.
+
+        It is weighted, and rounded to one decimal.
+        """
         design = self.rows.design
         real = real.astype(float)
         spread = np.sqrt(design.variance(real))

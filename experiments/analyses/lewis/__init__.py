@@ -95,7 +95,7 @@ def _adjustment(responses: Responses, graph: nx.DiGraph, name: str) -> list[str]
 def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
     """Yield the question for everyone, and for each group whose membership the feature cannot change.
 
-    Intersections of attributes are left out.
+    The groups are those of the sensitive attributes, however few their rows. Intersections are left out.
     """
     everyone = context.disclosure.accounts().whole(contrast.rows)
     yield Question(contrast, everyone)
@@ -132,7 +132,10 @@ def _release(context: Context[WithGraph], questions: list[Question]) -> dict[Que
 def _observed(
     context: Context[WithGraph], contrast: Contrast, rows: np.ndarray
 ) -> dict[str, tuple[Bounds, int]]:
-    """Return each score's bounds and row count from the observed decisions, stratified on confounders."""
+    """Return each score's bounds and row count from the observed decisions, stratified on confounders.
+
+    `rows` are indices of held-out rows. A score with no rows in its denominator is left out.
+    """
     arms = contrast.arms[rows]
     accepted = context.favourable(context.model.decisions)[rows]
     design = context.dataset.test.design[rows]

@@ -36,7 +36,7 @@ class States:
     def middle(self, state: int) -> float:
         """Return the value that stands for a state: the category itself, or the median of the range.
 
-        A median is rounded and clipped so that it may be published.
+        A median is rounded and clipped so that it may be published. The value is cached.
         """
         if state not in self._middles:
             inside = self.codes == state

@@ -53,7 +53,10 @@ def strata(confounders: np.ndarray, arms: np.ndarray, design: Design, seed: int)
 def bounds(
     accepted: np.ndarray, arms: np.ndarray, stratum: np.ndarray, design: Design, rng: np.random.Generator
 ) -> dict[str, tuple[Bounds, int]]:
-    """Return the bounds on each score, and its number of rows. A score without rows is left out."""
+    """Return the bounds on each score, and its number of rows. A score without rows is left out.
+
+    The interval around the bounds comes from a bootstrap of people, which draws from `rng`.
+    """
     cells = (stratum * 3 + arms) * 2 + accepted
     size = (stratum.max() + 1) * 6
     lower, upper, _, net = _from_counts(np.bincount(cells, design.weights, size).reshape(-1, 3, 2))

@@ -27,6 +27,7 @@ def _no_outcome(context: Context[Settings]) -> Result:
 
 
 def _regression(context: Context[Settings]) -> Result:
+    """Return the errors, any leakage test and selection rate, the figures by band, and the coverage."""
     findings = [
         *regression.errors(context),
         *leakage_findings(context),
@@ -43,6 +44,10 @@ def _multiclass(context: Context[Settings]) -> Result:
 
 
 def _binary(context: Context[Settings]) -> Result:
+    """Return the metrics of the decisions and of any scores, with any warnings and leakage test.
+
+    The plot has the ROC and precision-recall curves, and is empty if they are withheld or cannot be measured.
+    """
     accuracy, *confusion = decisions.confusion(context)
     findings = [
         *decisions.alarm(context),

@@ -15,7 +15,8 @@ from auditfolio.specs.settings import Settings
 def bands(context: Context[Settings]) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
     """Yield the indices of each band's publishable rows, and the fields for a finding about them.
 
-    The field `at` is their mean score. Nothing is yielded if figures by score are withheld.
+    Bands run from the lowest scores up, and none is empty. The field `at` is their mean score, and any other
+    counts the rows set aside. Nothing is yielded if figures by score are withheld.
     """
     if not (release := context.disclosure.everyone.by_score):
         return

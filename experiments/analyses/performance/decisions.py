@@ -46,9 +46,9 @@ def _share(context: Context[Settings], metric: str) -> Finding:
 def confusion(context: Context[Settings]) -> list[Finding]:
     """Return the accuracy, then precision, the true and false positive rates and the four weighted counts.
 
-    If nearly all labelled rows have one decision, the only finding is a `not_applicable` accuracy. The
-    accuracy has a verdict unless the decisions clearly beat guessing. All are withheld if the confusion
-    matrix may not be published.
+    The rows used are those with an outcome, less any set aside. If nearly all labelled rows have one
+    decision, the only finding is a `not_applicable` accuracy. The accuracy has a verdict unless the decisions
+    clearly beat guessing. All are withheld if the confusion matrix may not be published.
     """
     if context.outcome_follows_decision:
         why = "Nearly all rows with an outcome got the same decision, so error rates cannot be measured."
@@ -86,8 +86,8 @@ def _against_guessing(context: Context[Settings]) -> VerdictName | None:
     """Return None if the decisions clearly beat guessing, and otherwise `suspect` or `inconclusive`.
 
     The test is on Youden's J (TPR - FPR), since a useful model of a rare outcome can be less accurate than a
-    constant answer. A class that is not positive is doubted only if it is common and the model's decision on
-    it is nearly constant.
+    constant answer. They are `suspect` only if J is significantly negative. A class that is not positive gets
+    None, or `inconclusive` if it is common and the model's decision on it is nearly constant.
     """
     test = context.dataset.test
     y = test.y[test.labelled]

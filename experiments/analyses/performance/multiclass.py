@@ -81,7 +81,10 @@ def accuracy(context: Context[Settings]) -> Finding:
 
 
 def _balanced_accuracy(y: np.ndarray, predicted: np.ndarray, design: Design) -> intervals.Estimate:
-    """Return the mean recall of the classes. Its interval adds their exact intervals in quadrature."""
+    """Return the mean recall of the classes. Its interval adds their exact intervals in quadrature.
+
+    Only the classes that occur in `y` count.
+    """
     recalls = [intervals.rate(predicted[y == code] == code, design[y == code]) for code in np.unique(y)]
     value = float(np.mean([recall.value for recall in recalls]))
     below = np.linalg.norm([recall.value - recall.low for recall in recalls]) / len(recalls)

@@ -140,7 +140,10 @@ def lifts(rows: Banded) -> Iterator[Estimate]:
 
 
 def distribution(rows: Banded, card: ModelCard) -> Iterator[Finding]:
-    """Yield the cumulative distribution of positives' and negatives' scores, on the user's own scale."""
+    """Yield the cumulative distribution of positives' and negatives' scores, on the user's own scale.
+
+    There is a finding for each cut between bands, with the positives' first. A single band yields nothing.
+    """
     for metric, among in (("positives_below", rows.y), ("negatives_below", ~rows.y)):
         for above, *ends in rows.cuts():
             below = above == card.is_reversed

@@ -28,7 +28,8 @@ def figures(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the calibration slope and intercept, or nothing if the scores are not probabilities.
 
     Each is `miscalibrated` only if its whole interval is beyond its margin and the expected calibration error
-    is large too. Either can be withheld. The slope's sum is entered in the privacy accounts.
+    is large too. Both are withheld if figures by score are. The slope is also withheld if the privacy
+    accounts refuse its sum. It is `not_applicable` if the scores are constant or separate the outcomes.
     """
     if not context.model.card.is_probability:
         return

@@ -20,8 +20,9 @@ from auditfolio.verdicts import VerdictName
 def errors(context: Context[Settings]) -> list[Finding]:
     """Return the MAE, RMSE, R² and bias. If a few outliers dominate, R² is also given without them.
 
-    An R² has a verdict unless it is significantly positive, and a gross bias is `suspect`. All the findings
-    are withheld if figures by score may not be published.
+    An R² has a verdict unless it is significantly positive, and a gross bias is `suspect`. If the R² without
+    outliers has a verdict, the plain R² gets `rules_out_gross_fault=False`. All the findings are withheld if
+    figures by score may not be published.
     """
     test = context.dataset.test
     release = context.disclosure.everyone.by_score

@@ -46,7 +46,11 @@ class Comparison:
 
     @property
     def leads_far(self) -> bool:
-        """Whether the lead is large, in itself or relative to the rival's shortfall from an AUC of 1."""
+        """Whether the lead is large, in itself or relative to the rival's shortfall from an AUC of 1.
+
+        Its lower limit must exceed FAR_LEAD, or CLEAR_LEAD if the model surely halves the shortfall. In a
+        regression, SLIGHT_LEAD is enough if under a twentieth of the shortfall is left.
+        """
         shortfall = 1 - self.rival_auc
         if self.lead.low > FAR_LEAD:
             return True

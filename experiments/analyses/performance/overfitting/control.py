@@ -55,7 +55,11 @@ def leads(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.Gener
 
 
 def mix_rows(x: np.ndarray, columns: list[int], rng: np.random.Generator) -> np.ndarray:
-    """A copy of `x` in which each row takes a random half of `columns` from one other row."""
+    """A copy of `x` in which each row takes a random half of `columns` from one other row.
+
+    The half is rounded down, so a single column is never changed. The donors are a permutation of the rows,
+    so a row can be its own.
+    """
     half = np.arange(len(columns)) < len(columns) // 2
     is_replaced = np.zeros(x.shape, bool)
     is_replaced[:, columns] = rng.permuted(np.tile(half, (len(x), 1)), axis=1)

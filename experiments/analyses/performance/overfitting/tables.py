@@ -36,8 +36,9 @@ def judge(
 ) -> Judgement | None:
     """Judge whether the model was fitted on the held-out rows at these indices.
 
-    Returns None if it has no known inputs, reads free text, or has too few rows or too low an AUC. A model
-    that stores the rows is `suspect` on a clear lead. Otherwise only a large lead can get a verdict.
+    The AUCs use a sample of at most MAX_ROWS. Returns None if it has no known inputs, reads free text, or has
+    too few rows or too low an AUC. A model that stores the rows is `suspect` on a clear lead. Otherwise only
+    a large lead can get a verdict.
     """
     rows = sample_rows(audited_rows, rng)
     scores = model.scores[rows]

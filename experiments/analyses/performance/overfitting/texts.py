@@ -40,9 +40,9 @@ def judge(
     """Judge whether a text pipeline was fitted on the held-out rows at `audited_rows`, by refitting it.
 
     Returns None for anything but a supplied bag-of-words pipeline in this environment, for too few rows or a
-    low AUC, and for a vocabulary from other texts. A failed refit also gives None, or `inconclusive` if the
-    vocabulary comes from these texts. `dataset` and `model` are binary: for a multiclass `context`, they are
-    one class against the rest.
+    low AUC, and for a vocabulary from other texts. Only a lead significantly over CLEAR_LEAD can get a
+    verdict. A failed refit also gives None, or `inconclusive` if the vocabulary comes from these texts.
+    `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest.
     """
     media_model = context.model.media
     if (
@@ -135,7 +135,11 @@ class Refits:
         return scores
 
     def _scores(self, fitted_rows: np.ndarray, scored_rows: np.ndarray) -> np.ndarray:
-        """Fit a copy on the texts at `fitted_rows`, and return its scores for those at `scored_rows`."""
+        """Fit a copy on the texts at `fitted_rows`, and return its scores for those at `scored_rows`.
+
+        The scores are probabilities of `positive`, or decision values if the pipeline gives none. Any unset
+        `random_state` is 0 in the copy.
+        """
         from sklearn.base import clone
 
         copy = clone(self.pipeline)

@@ -88,7 +88,10 @@ def _source_of_hashed(bag: BagOfWords, frequencies: np.ndarray) -> Source:
 
 
 def _idf(bag: BagOfWords) -> np.ndarray | None:
-    """The inverse document frequencies of the training texts, if the pipeline kept them."""
+    """The inverse document frequencies of the training texts, if the pipeline kept them.
+
+    Only the vectoriser and the step after it are searched. It is None if neither has them.
+    """
     steps = [bag.vectoriser, *bag.later_steps[:1]]
     return next((step.idf_ for step in steps if hasattr(step, "idf_")), None)
 
