@@ -100,7 +100,8 @@ class Search:
     def confirming(self, hosts: list[Host], decision: int, word: str = "") -> list[Host]:
         """Return the first eligible hosts that the budget allows, rounded down to a multiple of ROUNDING.
 
-        That may leave none. The exact number would disclose the decisions of the few who have the word.
+        Eligible hosts have neither the decision nor the word. Rounding may leave none. The exact number would
+        disclose the decisions of the few who have the word.
         """
         found = self.eligible(hosts, decision, word)
         max_hosts = np.clip(self.predictor.affords(INSERTING / (FINALISTS + 2), self.length), *HOSTS)
@@ -115,6 +116,8 @@ class Search:
 
         The effect is the flip rate plus the decision's mean probability, with the word inserted into a few
         hosts. Only the pairs with the largest effects in `screened`, of shape (words, decisions), are tried.
+        A pair with no eligible host is dropped. The decisions take turns, so the list is not sorted by
+        effect.
         """
         shortlist_size = np.clip(
             self.predictor.affords(SHORTLISTING / TRIAL_TEXTS, self.length), FINALISTS, SHORTLIST
@@ -243,7 +246,8 @@ def run(context: Context[WithEffort]) -> Result:
 def _split_hosts(search: Search, hosts: list[Host], n_decisions: int) -> tuple[list[Host], list[Host]]:
     """Return a few hosts for choosing the finalists, and the rest for confirming them.
 
-    They are split by person, so that selection does not bias the estimates.
+    For each decision, a fifth of the hosts that lack it choose, up to twice TRIAL_TEXTS. They are split by
+    person, so that selection does not bias the estimates.
     """
     people = search.context.dataset.test.people
     chosen = set[int]()

@@ -122,7 +122,7 @@ def run(context: Context[Settings]) -> Result:
 
     If errors cannot be measured, the selection rate replaces the accuracy. Intersections, and attributes with
     under two large named groups, are left out. Raises NotApplicable if there is no threshold to move, or too
-    little data.
+    little data. The plot has the counts behind them and, if either side has few thresholds, a finer `slider`.
     """
     test = context.dataset.test
     model = context.model
@@ -165,7 +165,8 @@ def run(context: Context[Settings]) -> Result:
 def _further_cuts(model: Model, cuts: np.ndarray) -> list[float]:
     """Return more thresholds for each side of the model's own that has under STEPS_A_SIDE of the `cuts`.
 
-    At least ROWS_PER_CUT rows lie between each of them and any other threshold.
+    At least ROWS_PER_CUT rows lie between each of them and any other threshold. A side with under twice that
+    many rows gets none, so the list may be empty.
     """
     scores = np.sort(model.scores)
     rows_below = list(np.searchsorted(scores, cuts))
@@ -262,7 +263,10 @@ def _all(sides: Sides) -> np.ndarray:
 
 
 def _large_groups(sweep: Sweep, grouping: Grouping) -> dict[str, Sides]:
-    """Return the Sides of each named group that is large enough to publish by threshold, by label."""
+    """Return the Sides of each named group that is large enough to publish by threshold, by label.
+
+    That needs `min_group_by_threshold` people, and sides that are not withheld.
+    """
     context = sweep.context
     released = context.disclosure.groups(grouping)
     design = context.dataset.test.design

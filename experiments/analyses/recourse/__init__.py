@@ -34,6 +34,7 @@ def run(context: Context[Actions]) -> Result:
     """Return the plans for each explained case, and the share of refused rows that have a plan.
 
     Raises NotApplicable if the model cannot be called, or the study has no actions or no favourable decision.
+    The plot describes the actions and the limits on a plan.
     """
     context.need_model()
     if not context.settings.actions:
@@ -87,8 +88,8 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     """Yield the share of refused rows that have a plan and its median cost, overall and by group.
 
     At most `effort.rows` refused rows are searched, or a twentieth as many under `min_sufficiency`.
-    Intersections, and groups whose totals may not be published, are left out. If the overall totals may not
-    be, the overall coverage is yielded as withheld. A median needs enough people with a plan.
+    Intersections, and sensitive groups whose totals may not be published, are left out. If the overall totals
+    may not be, the overall coverage is yielded as withheld. A median needs enough people with a plan.
     """
     context = planner.context
     test = planner.context.dataset.test

@@ -91,7 +91,8 @@ class Lever:
         """Return the numbers that `value` may become, and the steps to each. A missing value has none.
 
         They are whole steps away from `value`, or else the action's `to` values, which count as one step
-        each. All lie within the column's range, and respect the action's direction and size limit.
+        each. All lie within the column's range, and respect the action's direction and size limit. `value`
+        itself is not among them.
         """
         low = self.column.low
         high = self.column.high

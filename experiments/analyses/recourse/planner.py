@@ -37,6 +37,7 @@ class Planner:
     """Searches for plans under a study's actions, cost limit, plausibility tests and minimum sufficiency."""
 
     def __init__(self, context: Context[Actions]) -> None:
+        """Build the levers and fit their plausibility tests. Raises UserError if an action does not fit."""
         self.context = context
         settings = context.settings
         self.levers = levers(context.dataset, settings.actions)

@@ -84,7 +84,7 @@ class Peers:
                 self.high[leaf] = known[-1 - tail]
 
     def _shares(self, codes: np.ndarray) -> np.ndarray:
-        """Return each level's share of all the rows, including those with a missing value."""
+        """Return each level's share of `codes`. Missing values count in the total, but get no share."""
         known = codes[~np.isnan(codes)].astype(int)
         return np.bincount(known, minlength=len(self.column.levels)) / len(codes)
 
@@ -165,8 +165,9 @@ def allow(tests: list[Peers], starts: np.ndarray, person: np.ndarray, x: np.ndar
 def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> list[list[Peers]]:
     """Return, for each lever, a test of each column that it changes and that has covariates.
 
-    A column's covariates are the few features most associated with it. Sensitive columns, and those that the
-    same lever changes, are never covariates. There are no tests if the table has too few people.
+    A column's covariates are up to MAX_COVARIATES features whose Linfoot correlation with it is highest and
+    at least MIN_CORRELATION. Sensitive columns, and those that the same lever changes, are never covariates.
+    Every list is empty if there are under twice MIN_PEERS people.
     """
     rows = dataset.sample_of_all(ROWS, rng)
     x = rows.x[np.unique(rows.people, return_index=True)[1]]
@@ -203,8 +204,8 @@ def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> li
 def _encode(column: Column, values: np.ndarray) -> np.ndarray:
     """Return a column's values as a tree's inputs, of shape (rows, inputs) or, for a number, (rows,).
 
-    A category gets a flag for each common level and one for missing. A number is scaled to [0, 1], with -1
-    for missing.
+    A category gets a flag for each of its LEVELS commonest levels, and one for missing. A number is scaled to
+    [0, 1], with -1 for missing.
     """
     if column.is_category:
         return np.column_stack([values[:, None] == column.common[:LEVELS], np.isnan(values)])

@@ -153,14 +153,21 @@ def _cost(costs: list[np.ndarray], combinations: np.ndarray) -> np.ndarray:
 
 
 def _cheapest(costs: list[np.ndarray], count: int) -> np.ndarray:
-    """Return the `count` cheapest combinations, in an order that a larger count only extends."""
+    """Return the `count` cheapest combinations, in an order that a larger count only extends.
+
+    The shape is (found, levers), with fewer rows if there are no more. The array may be cached and shared, so
+    it must not be changed.
+    """
     # Many people have the same costs. The long lists would take too much memory to keep.
     list_by_cost = _enumerate_cached if count <= 8 * FIRST_BATCH + 1 else _enumerate_by_cost
     return list_by_cost(tuple(tuple(cost[:count].tolist()) for cost in costs), count)
 
 
 def _enumerate_by_cost(costs: tuple[tuple[float, ...], ...], count: int) -> np.ndarray:
-    """Return the `count` cheapest combinations (count × levers), adding one lever at a time."""
+    """Return the `count` cheapest combinations (count × levers), adding one lever at a time.
+
+    They are sorted by cost. There are fewer rows if there are no more combinations.
+    """
     combinations = np.zeros((1, 0), int)
     totals = np.zeros(1)
     for cost in map(np.array, costs):
@@ -195,7 +202,10 @@ def _proper_subsets(combination: np.ndarray) -> np.ndarray:
 
 
 def _single_moves(start: np.ndarray, ends: list[int] | np.ndarray) -> np.ndarray:
-    """Return copies of `start` in which one lever is set to each option below its entry in `ends`."""
+    """Return copies of `start` in which one lever is set to each option below its entry in `ends`.
+
+    The rows go lever by lever, from option 0. A lever whose entry is 0 gives none.
+    """
     moves = np.tile(start, (sum(ends), 1))
     moves[np.arange(len(moves)), np.repeat(np.arange(len(start)), ends)] = np.concatenate(
         [np.arange(end) for end in ends]

@@ -63,7 +63,8 @@ def _sensitivity(context: Context[WithEffort]) -> Iterator[Finding]:
 
     For regression, also yield how far they move the prediction; flips are left out if there are no decisions.
     The worst case includes the noise and all smaller budgets. Only the flips by noise of SLIGHT_NOISE can get
-    a verdict.
+    a verdict. It uses a sample of at most MAX_ROWS held-out rows. A budget under which no number can move is
+    skipped, so nothing may be yielded.
     """
     model = context.model
     family = FAMILIES[context.dataset.task_spec.family]
@@ -94,10 +95,11 @@ def _sensitivity(context: Context[WithEffort]) -> Iterator[Finding]:
 
 
 def _perturbations(context: Context[WithEffort], x: np.ndarray) -> Iterator[tuple[float, np.ndarray, Bounds]]:
-    """Yield (budget, `x` with uniform noise, bounds) for each budget under which some number can move.
+    """Yield (budget, a noisy copy of `x`, bounds) for each budget under which some number can move.
 
     Categories and dates never move, and whole numbers move only in whole steps. No value is pushed out of its
-    column's usual range, or further out than it was.
+    column's usual range, or further out than it was. The noise is uniform, and `bounds` has only the features
+    that can move.
     """
     features = context.dataset.features
     test = context.dataset.test
@@ -190,7 +192,7 @@ def _rival_margin(
 def _greedy_attack(objective: Objective, start: np.ndarray, bounds: Bounds) -> np.ndarray:
     """Return a copy of `start` that is changed, one feature at a time, to maximise the objective.
 
-    Each feature keeps its value or takes one of its bounds.
+    Each feature in `bounds` is visited once, and keeps its value or takes one of its bounds.
     """
     x = start.copy()
     for index, ends in bounds.items():

@@ -123,8 +123,9 @@ def _comparable(dataset: Dataset) -> np.ndarray:
 def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield the drift of each feature and of any outcome, then the minimum detectable drift.
 
-    A column is `drifted` if its AUC is high or the share of one of its bins has shifted. It is skipped if it
-    has too few rows for an AUC. If the task has an outcome, held-out rows without one are left out.
+    A column is `drifted` if its AUC is significantly over DRIFT, or the share of one of its bins has shifted.
+    It is skipped if it has too few rows for an AUC. If the task has an outcome, held-out rows without one are
+    left out.
     """
     dataset = context.dataset
     rng = context.rng()
@@ -144,9 +145,10 @@ def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
 def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield the drift of the model's score, then the minimum detectable drift.
 
-    The earlier rows are the training rows for a supplied model, and otherwise the validation rows. Nothing is
-    yielded if there are none. For multiclass, only the class with the clearest drift is reported. Small
-    shifts in many columns, or a change in their correlations, show only in the score.
+    The earlier rows are the training rows for a supplied model, and otherwise the validation rows. With too
+    few rows for an AUC, only the minimum is yielded. Nothing is yielded if there are none. For multiclass,
+    only the class with the clearest drift is reported. Small shifts in many columns, or a change in their
+    correlations, show only in the score.
     """
     dataset = context.dataset
     model = context.model
@@ -174,8 +176,8 @@ def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
 def _score_drift(model: Model, scores: np.ndarray, comparison: Comparison) -> Finding | None:
     """Return the drift finding for the stacked `scores`, or None if their AUC cannot be estimated.
 
-    It is `drifted` if the AUC is high or the share at or above the threshold has shifted. For a supplied
-    model, the mean score must also differ significantly.
+    It is `drifted` if the AUC is significantly over DRIFT, or the share at or above the threshold has
+    shifted. For a supplied model, the mean score must also differ significantly.
     """
     if not (auc := comparison.auc(scores, False)):
         return None

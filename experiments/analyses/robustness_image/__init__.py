@@ -36,8 +36,9 @@ MAX_MASKED_SHARE = 0.05
 def run(context: Context[RobustnessSettings]) -> Result:
     """Return the flip rates and accuracies under each corruption and, for a network, under attack.
 
-    A sample of the held-out images is used. If the model gives no gradients, the attack's findings are
-    `not_applicable`. Raises NotApplicable if the model cannot be called.
+    A sample of the held-out images is used. The plot shows one image under each change, and is empty if there
+    are too few people. If the model gives no gradients, the attack's findings are `not_applicable`. Raises
+    NotApplicable if the model cannot be called.
     """
     model = context.need_media()
     test = context.dataset.test

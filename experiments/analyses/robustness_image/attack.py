@@ -78,7 +78,8 @@ class Attack:
 
         `start` and the pixel bounds `low` and `high` are N × C × H × W, in levels. Returns each image as it
         was at its lowest log-odds, those log-odds, and a mask of the images whose decision flipped at any
-        step.
+        step. The last step's image is tested for a flip but not scored, so the returned image may not be the
+        flipped one. `start` is not changed.
         """
         current = start.copy()
         best = start.copy()

@@ -62,7 +62,10 @@ class MapStore:
         return {name: drawing.finished(name, maps) for name, maps in found.items()}
 
     def make(self, rows: np.ndarray) -> None:
-        """Compute and store each method's maps for these held-out rows."""
+        """Compute and store each method's maps for these held-out rows.
+
+        They are added to `kept`. A method that fails gets no further maps, and the mapper records why.
+        """
         for batch in batches(rows, self.model.shape):
             for name, maps in self.fresh_maps(batch).items():
                 self.kept[name] |= dict(zip(batch.tolist(), maps.astype(np.float32), strict=True))
@@ -201,7 +204,8 @@ def _pictures(
     """Return one case group's decision and outcome, with its mean image and maps if it has enough people.
 
     It then also names the methods whose map is blank, and those that win the deletion test too rarely on
-    images with this decision. `wins` holds each method's results for the rows `deleted`.
+    images with this decision. `wins` holds each method's results for the rows `deleted`. A picture's maps are
+    those of the methods in `wins`.
     """
     if not (composite := case.composite):
         return PicturedCase(decision=case.decision, outcome=case.outcome)

@@ -85,7 +85,10 @@ def choose_layer(hooked: HookedNetwork) -> Layer:
 
 
 def grad_cam(hooked: HookedNetwork, layer: Layer, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-    """Return N × H × W Grad-CAM maps of the decisions at `layer` (Selvaraju et al., 2017)."""
+    """Return N × H × W Grad-CAM maps of the decisions at `layer` (Selvaraju et al., 2017).
+
+    Negative evidence is clipped to 0, and the maps are not normalised.
+    """
     inputs = hooked.inputs(images)
     with _recorded(hooked, [layer.name]) as outputs:
         margin = hooked.margin(hooked.logits(inputs), decisions)

@@ -27,7 +27,7 @@ class HookedNetwork:
     """
 
     def __init__(self, network: Network, example: np.ndarray) -> None:
-        """`example` is a batch of one image."""
+        """Copy the network's module, leaving the original unchanged. `example` is a batch of one image."""
         self.network = network
         self.example = example
         self.module = _frozen_copy(network.module)
@@ -40,7 +40,8 @@ class HookedNetwork:
     def _try_channels_last(self) -> None:
         """Switch the module to the channels-last memory format, unless that fails or changes its output.
 
-        Convolutions and pooling are far faster in it, but a module that calls `view` cannot take it.
+        Convolutions and pooling are far faster in it, but a module that calls `view` cannot take it. On
+        failure, `self.module` is replaced by a fresh copy of the original.
         """
         inputs = self.inputs(self.example)
         usual = self.logits(inputs)
@@ -109,7 +110,11 @@ class HookedNetwork:
         self._renormalise()
 
     def _renormalise(self) -> None:
-        """Re-estimate the batch-norm statistics, since under the old ones a deep network would overflow."""
+        """Re-estimate the batch-norm statistics, since under the old ones a deep network would overflow.
+
+        They are overwritten in the copy, from the example and the probe pattern. The layers are left in
+        evaluation mode with a momentum of 1. A network with no batch norm is unchanged.
+        """
         norms = [part for part in self.module.modules() if isinstance(part, BATCH_NORMS)]
         if not norms:
             return
@@ -166,7 +171,10 @@ class HookedNetwork:
 
     @cached_property
     def _keeps_alignment(self) -> bool:
-        """Whether the preprocess leaves each part of the image where it was, apart from resizing."""
+        """Whether the preprocess leaves each part of the image where it was, apart from resizing.
+
+        It is judged by the correlation of a probe pattern, and is False if the inputs are not N × C × H × W.
+        """
         seen = self.inputs(self._pattern.numpy()).float()
         if seen.ndim != 4:
             return False

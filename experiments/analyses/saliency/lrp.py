@@ -34,6 +34,7 @@ class _PassThrough(TorchFunctionMode):
     """Makes each activation's gradient its output divided by its input, so relevance passes unchanged."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """Call `function`, giving the ACTIVATIONS a gradient of output over input, or 0 at an input of 0."""
         name = getattr(function, "__name__", "")
         kwargs = kwargs or {}
         if name.removesuffix("_") not in ACTIVATIONS or not args:

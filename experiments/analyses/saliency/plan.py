@@ -89,9 +89,9 @@ class CaseGroup:
 def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Plan) -> list[CaseGroup]:
     """Return disjoint groups of held-out rows to picture. `order` is a shuffle of those rows.
 
-    They are grouped by decision and outcome. The commonest few decisions are used instead if that shows more
-    decisions, or if there would be more averaged pictures than the plan allows. A group with too few people
-    is returned with no `composite`.
+    They are grouped by decision and outcome. They are grouped by decision alone, for the commonest few, if
+    that shows more decisions, or if there would be more averaged pictures than the plan allows. Such groups
+    have no `outcome`. A group with too few people is returned with no `composite`.
     """
     dataset = context.dataset
     model = context.model

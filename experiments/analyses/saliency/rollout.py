@@ -21,6 +21,7 @@ class _AttentionRecorder(TorchFunctionMode):
         self.layers: list[torch.Tensor] = []
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """Return the result of `function`, and append its weights to `layers` if it computes attention."""
         kwargs = kwargs or {}
         result = function(*args, **kwargs)
         if function is functional.scaled_dot_product_attention and len(args) > 2:
@@ -35,7 +36,7 @@ class _AttentionRecorder(TorchFunctionMode):
         return result
 
     def _keep(self, weights: torch.Tensor) -> None:
-        """Record one layer's attention as N × queries × keys, averaged over any heads."""
+        """Append one layer's attention to `layers` as N × queries × keys, averaged over any heads."""
         self.layers.append(weights.mean(1) if weights.ndim == 4 else weights)
 
 

@@ -100,14 +100,17 @@ def deletion(method: str, wins: np.ndarray, design: Design) -> Finding:
 
 
 def is_weak(wins: np.ndarray) -> bool:
-    """Return whether a method wins too rarely on one decision's images, even if it passes overall."""
+    """Return whether a method wins too rarely on one decision's images, even if it passes overall.
+
+    That is a mean under USEFUL_WINS. It is False with fewer than MIN_PEOPLE results.
+    """
     return len(wins) >= MIN_PEOPLE and bool(wins.mean() < USEFUL_WINS)
 
 
 def similarity(maps: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return the absolute Spearman correlation of each pair of maps, or 1 if both are blank.
 
-    The sign is ignored, since a negated map draws the same picture.
+    The sign is ignored, since a negated map draws the same picture. One blank map gives 0.
     """
     one, other = (stats.rankdata(each.reshape(len(each), -1), axis=1) for each in (maps, others))
     one, other = (each - each.mean(1, keepdims=True) for each in (one, other))

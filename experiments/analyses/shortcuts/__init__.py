@@ -28,7 +28,8 @@ def run_on_table(context: Context[WithEffort]) -> Result:
 def run(context: Context[WithEffort]) -> Result:
     """Return each feature's part in score differences between groups, and the cost of losing it.
 
-    Intersections are left out. Raises NotApplicable if the model cannot be called.
+    Intersections are left out. The cost is the performance lost and the decisions changed. Raises
+    NotApplicable if the model cannot be called.
     """
     context.need_model()
     differences = [

@@ -79,7 +79,10 @@ def outcomes(dataset: Dataset, rows: Rows) -> dict[str | None, np.ndarray]:
 
 
 def _detectable_aucs(dataset: Dataset, rows: Rows) -> dict[str | None, float | None]:
-    """Return the minimum detectable AUC for each target, or {} if all have too few rows of one outcome."""
+    """Return the minimum detectable AUC for each target, or {} if all have too few rows of one outcome.
+
+    A target's value is None if no AUC would reliably be flagged.
+    """
     targets = outcomes(dataset, rows)
     if all(min(y.sum(), (~y).sum()) < MIN_OF_EACH for y in targets.values()):
         return {}
@@ -166,7 +169,8 @@ def _strongest_leak(
 ) -> list[Finding]:
     """Return a list of one leak, or [] if no output's estimate reaches the thresholds.
 
-    Among those that do, it is for the output with the highest lower bound.
+    Among those that do, it is for the output with the highest lower bound. Its verdict is `suspect`, and its
+    detail counts the other outputs that reach them.
     """
     reached = [output for output, estimate in estimates.items() if _reaches(estimate, thresholds)]
     if not reached:
@@ -179,9 +183,10 @@ def _strongest_leak(
 
 
 def _qualified_by_use(leak: Finding, column: str, inputs: Inputs) -> Finding:
-    """Return the leak, marked `unread` if no model can read the column, or noted if that is unknown.
+    """Return the leak itself if a model is known to read the column, and otherwise a qualified copy.
 
-    A leak flatters only a model that reads it.
+    The copy has the verdict `unread` if no model can read the column, and else `inputs_unknown` in its
+    detail. A leak flatters only a model that reads it.
     """
     if not inputs.may_include(column):
         return leak.updated(verdict="unread")

@@ -38,7 +38,8 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
 
     Each feature alone comes first, then all together for the largest groups, then the number checked and the
     minimum detectable AUC of the hardest group. Of two large groups, only the smaller is searched for. With
-    fewer, the only finding is an inconclusive minimum. Nothing is yielded if there is no other feature.
+    fewer, the only finding is an inconclusive minimum. Nothing is yielded if there is no other feature. Where
+    the study permits the use of the attribute, a minimum that has a value gets no verdict.
     """
     chosen = context.rng().permutation(len(grouping.codes))[:MAX_ROWS]
     rows = context.dataset.test.take(chosen)
@@ -80,9 +81,9 @@ def _single_features(
 ) -> Iterator[Finding]:
     """Yield each feature's AUC for the group that it predicts best: as `proxy` if high, or else `reveals`.
 
-    Nothing is a proxy if the study permits the use of the attribute. A feature with too few rows for an AUC
-    is skipped. `members` has a mask of `rows` for each group's label, and `half` splits the people for
-    cross-fitting.
+    A proxy has a lower bound over PROXY, and the verdict `suspect`. Nothing is a proxy if the study permits
+    the use of the attribute. A feature with too few rows for an AUC is skipped. `members` has a mask of
+    `rows` for each group's label, and `half` splits the people for cross-fitting.
     """
     detail = OfAttribute(attribute=grouping.name)
     for index, column in features.items():

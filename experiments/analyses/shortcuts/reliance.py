@@ -103,9 +103,9 @@ def _resample_by_weight(design: Design, rng: np.random.Generator) -> np.ndarray:
 def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield, for each feature, the performance lost and the decisions changed when it is unavailable.
 
-    A feature that has missing values in the table is set to missing. Any other gets its typical value. The
-    loss needs outcomes that vary, and the changes need a model that makes decisions. A clear loss from a date
-    gets the verdict LEANS_ON_DATE if the rows were held out at random.
+    A feature that has missing values in the table is set to missing. Any other gets its typical value, or is
+    skipped if it has none. The loss needs outcomes that vary, and the changes need a model that makes
+    decisions. A clear loss from a date gets the verdict LEANS_ON_DATE if the rows were held out at random.
     """
     size = context.settings.effort.rows
     model = context.model

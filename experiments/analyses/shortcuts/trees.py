@@ -38,7 +38,8 @@ def cross_fitted(
 ) -> CrossFit:
     """Fit LightGBM on each half and score the other.
 
-    `columns` are the columns of `x` to use, by index, and `y` is boolean or numeric.
+    `columns` are the columns of `x` to use, by index, and `y` is boolean or numeric. The gains are summed
+    over both fits.
     """
     import lightgbm
 

@@ -137,8 +137,8 @@ def _call_budget(audited: AuditedImages, rows: int) -> int:
 def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Return shuffled indices of held-out rows for choosing, and for confirming.
 
-    They are split by person and stratified by decision. Raises NotApplicable if either side has too few
-    people outside its commonest decision.
+    They are split by person and stratified by decision, and CHOOSING_SHARE of the people choose. Raises
+    NotApplicable if either side has too few people outside its commonest decision.
     """
     _, firsts, person = np.unique(audited.test.people, return_index=True, return_inverse=True)
     # People in the order of their decisions, so that each side gets its share of a rare one.
@@ -156,10 +156,10 @@ def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.
 
 
 def _regions(audited: AuditedImages, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
-    """Yield a finding for each box with a verdict, or else for the strongest box, numbered from 1 in `at`.
+    """Yield a finding for each box with a verdict, or else the strongest, numbered from 1 in `at`.
 
-    Suspects come first, and then higher flip rates. A box larger than SMALL_AREA must pass a stricter rule.
-    `rates` alternates the flip rates of each box and of the band around it.
+    Suspects come first, then inconclusive boxes, each by falling flip rate. A box larger than SMALL_AREA must
+    pass a stricter rule. `rates` alternates the flip rates of each box and of the band around it.
     """
     small = SMALL_AREA * audited.shape.width * audited.shape.height
     results = [
@@ -194,8 +194,9 @@ def _moving_marks(
 ) -> tuple[list[Finding], list[MeanPatch], list[int]]:
     """Return the findings on moving marks, their mean patches, and the rows behind those pictures.
 
-    The mark that beats its control by most comes first. Only a mark with a verdict has a patch. Such a mark
-    is left out altogether if most of its flips come from patches that overlap `suspects`.
+    The mark that beats its control by most comes first. Only a mark with a verdict has a patch, whose picture
+    is None if it has too few people. Such a mark is left out altogether if over FIXED_SHARE of its flips come
+    from patches that overlap `suspects`.
     """
     findings = []
     patches = []

@@ -88,7 +88,8 @@ def _decisions_after_pasting(
 ) -> np.ndarray:
     """Return the hosts' decisions with each list of patches pasted in, as lists × hosts.
 
-    A host gets each of its patches at the same random position.
+    Each list in `cuts` has one box for each of `images`, whose patch goes to the host at the same index. A
+    host has one random position, so each patch replaces the one before.
     """
     shape = audited.shape
     changed = audited.read(hosts)

@@ -22,8 +22,9 @@ ROUNDS = 3
 def averages(audited: AuditedImages, box: Box, taken: list[int]) -> MeanImages:
     """Return the mean images of the two decisions that differ most in the box, and their difference.
 
-    The people of the `taken` rows, and decisions with too few people, are left out. With fewer than two
-    decisions left there is no difference. Each mean is of a sample of people, which the decisions seed.
+    The people of the `taken` rows, and decisions with under twice COMPOSITE_OF people, are left out. With
+    fewer than two decisions left there is no `difference` key, and `means` may be empty. Each mean is of a
+    sample of people, which the decisions seed.
     """
     # Two models' means must not differ by a few people. So each draws its own, from twice as many.
     rng = np.random.default_rng(zlib.crc32(audited.decisions.tobytes()))
@@ -51,7 +52,10 @@ def averages(audited: AuditedImages, box: Box, taken: list[int]) -> MeanImages:
 
 
 def flip_map(audited: AuditedImages, shares: np.ndarray) -> str:
-    """Return a PNG of the cells' flip rates, from black for none, through blue, to white."""
+    """Return a PNG of the cells' flip rates, from black for none, through blue, to white.
+
+    It has the images' size. White is a rate of FULL_SHARE, or the highest rate if that is more.
+    """
     levels = shares.reshape(GRID, GRID) / max(FULL_SHARE, shares.max())
     down, across = (np.arange(side) * GRID // side for side in (audited.shape.height, audited.shape.width))
     return png(levels[np.ix_(down, across)] ** np.array([1.6, 1, 0.6])[:, None, None])

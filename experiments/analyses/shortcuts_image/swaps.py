@@ -75,6 +75,7 @@ class Trial:
     """A limited number of image pairs, kept in memory, on which boxes are tried. Results are cached."""
 
     def __init__(self, audited: AuditedImages, rows: np.ndarray, donors: np.ndarray) -> None:
+        """Read the images of `rows` and of their `donors`, and score the former unchanged."""
         self.audited = audited
         self.rows = rows
         self.donors = donors

@@ -94,8 +94,9 @@ def _weak_slices(context: Context[Settings]) -> Iterator[Finding]:
 def _slice_findings(context: Context[Settings], search: Search, accounts: Accounts) -> Iterator[Finding]:
     """Yield a finding for each confirmed slice, recording it in the privacy `accounts`.
 
-    A slice whose figures are withheld keeps its verdict. The figures come from the confirming half alone, and
-    a bias without a figure keeps its direction.
+    Its verdict is `weak`, even if its figures are withheld. In a binary task, a slice with a figure also
+    names its main kind of error. The figures come from the confirming half alone, and a bias without a figure
+    keeps its direction.
     """
     test = context.dataset.test
     errors = search.errors
@@ -145,7 +146,11 @@ def _released_error(
     release: Release | None,
     **fields: Any,
 ) -> Finding:
-    """Return a finding with a group's mean error, withheld wherever a rate in that group would be."""
+    """Return a finding with a group's mean error, withheld wherever a rate in that group would be.
+
+    It uses only the rows of `release`. Boolean errors give a rate. The interval of an absolute error is
+    clipped at 0.
+    """
     finding = released_rate(metric, errors != 0, design, members, release, **fields)
     if errors.dtype == bool or release is None or finding.value is None:
         return finding
@@ -166,9 +171,10 @@ def detectable_excess(context: Context[Settings], search: Search) -> Finding:
 
 
 def _with_overall_excess(context: Context[Settings], checks: Finding, errors: Errors) -> Iterator[Finding]:
-    """Yield `checks` with the excess of errors over all rows, and a finding if the model is overconfident.
+    """Yield a copy of `checks` with the overall excess of errors, and any finding of overconfidence.
 
-    The excess discloses the number of errors, so it uses the rows released for the accuracy, or is withheld.
+    Overconfidence is a significant excess of at least OVERCONFIDENT. A negative excess is given as 0. The
+    excess discloses the number of errors, so it uses the rows released for the accuracy, or is withheld.
     """
     release = context.disclosure.everyone.confusion
     known = np.flatnonzero(context.dataset.test.labelled)
@@ -185,7 +191,8 @@ def _by_group(context: Context[Settings]) -> Iterator[Finding]:
     """Yield each sensitive group's errors and AUC, as far as they may be published.
 
     Groups without labelled rows are skipped. No errors are given if nearly all labelled rows have one
-    decision. Only binary scores have an AUC, and one that may not be published is `too_few`.
+    decision. Only binary scores have an AUC, and one that may not be published is `too_few`. A regression
+    group's mean absolute error is also withheld if only a few of its people err in one direction.
     """
     test = context.dataset.test
     model = context.model

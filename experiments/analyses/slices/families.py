@@ -64,6 +64,7 @@ class BinarySlices(ClassificationSlices):
 
 class MulticlassSlices(ClassificationSlices):
     def peers(self, model: Model, test: Rows) -> np.ndarray:
+        """Return one code for all labelled rows if scores are probabilities, and else a code per decision."""
         if model.card.is_probability:
             return score_bands(model.scores[test.labelled], 1)
         return np.unique(model.decisions[test.labelled], return_inverse=True)[1]

@@ -100,6 +100,7 @@ def _detectable(track: Track, n_tracks: int) -> float:
 
 
 def _plot(context: Context[WithTime], periods: Periods) -> PeriodsPlot:
+    """Return the periods' labels and unit, the time setting, and the number of undated held-out rows."""
     time = context.settings.time
     assert time
     return PeriodsPlot(

@@ -120,7 +120,8 @@ def _psi_track(
     """Return a track of the PSI of the bin `codes` against the baseline period.
 
     If `released` is None, every period is published on all its rows. The training rows always are. Otherwise
-    a period's figure is withheld if it, or a held-out baseline period, has no release.
+    a period's figure is withheld if it, or a held-out baseline period, has no release. Undated rows are left
+    out.
     """
     dated = periods.codes >= 0
     baseline = periods.baseline
@@ -175,8 +176,8 @@ def _moved_state(
 ) -> dict[str, Any]:
     """Return the fields of a Step for the state whose share moved most.
 
-    A state is a level, missing, or above a bin edge. The shares are left out if they would describe only a
-    few people.
+    A state is a level, missing, or above a bin edge. The keys are `state`, `way`, `before` and `after`. The
+    last two are left out if they would describe under MIN_PEOPLE people.
     """
     codes = bins.codes(values)
     column = bins.column

@@ -115,7 +115,8 @@ class BinaryMeasures(ClassificationMeasures):
     def _accepted_releases(self, offer: Callable[[Release], bool]) -> list[Release | None]:
         """Return each period's release of outcomes if the ledger accepts `offer` on it, and else None.
 
-        A period whose outcomes are incomplete is not offered, and gets None.
+        A period whose outcomes are incomplete is not offered, and gets None. `offer` is called in the order
+        of the periods, and may record sums in the ledger.
         """
         return [
             release if release and period in self._with_outcomes and offer(release) else None
@@ -154,12 +155,14 @@ class RegressionMeasures(Measures):
         return change.high <= GROSS_RISE * baseline.value
 
     def _prediction_tracks(self, rows: dict[int, np.ndarray]) -> Iterator[Track]:
+        """Yield the track of the mean prediction."""
         scores = self._model.scores
         yield self._mean_track(
             "mean_prediction", scores, rows, self._releases.totals, self._min_change(scores)
         )
 
     def _error_tracks(self, rows: dict[int, np.ndarray]) -> Iterator[Track]:
+        """Yield the tracks of the mean absolute error, and of the bias (prediction minus outcome)."""
         errors = self._model.scores - self._test.y
         released = self._releases.outcomes
         known = np.concatenate(list(rows.values()))

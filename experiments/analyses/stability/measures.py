@@ -44,6 +44,7 @@ class Measures(ABC):
     """
 
     def __init__(self, context: Context[Any], periods: Periods) -> None:
+        """Choose the groups to follow, and enter each period's sums in a copy of the privacy accounts."""
         self._context = context
         self._dataset = context.dataset
         self._model = context.model

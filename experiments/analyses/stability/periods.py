@@ -57,7 +57,7 @@ class Periods:
         return 0 if self.training_rows else int(np.argmax(sizes >= np.median(sizes) / 2))
 
     def after_training(self, rows: int) -> "Periods":
-        """Return these periods with `rows` training rows put in front, as a new first period."""
+        """Return a copy with `rows` training rows put in front, as a new first period."""
         codes = np.concatenate([np.zeros(rows, int), np.where(self.codes < 0, -1, self.codes + 1)])
         return replace(self, labels=[TRAINING, *self.labels], codes=codes, training_rows=rows)
 
@@ -115,8 +115,8 @@ def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:
 def _by_calendar(days: np.ndarray, every: str | None) -> tuple[str, np.ndarray, list[str]]:
     """Return the calendar unit, each row's period, and the names of the periods that have rows.
 
-    The unit is `every`, or a longer one if that gives too many periods. If `every` is None, it is chosen from
-    the data.
+    The unit is `every`, or a longer one, up to a year, if that gives over MAX_PERIODS periods. If `every` is
+    None, it is chosen from the data.
     """
     distinct, day = np.unique(np.floor(days).astype(np.int64), return_inverse=True)
     dates = pd.DatetimeIndex(distinct.astype("datetime64[D]"))

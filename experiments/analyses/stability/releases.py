@@ -21,6 +21,7 @@ class Releases:
     """
 
     def __init__(self, context: Context[Any], periods: Periods, groups: list[Group]) -> None:
+        """Settle the releases of all periods, and record them in `accounts`, a copy of the model's ledger."""
         table = context.disclosure_for(None)
         test = context.dataset.test
         self._periods = periods
@@ -49,7 +50,9 @@ class Releases:
         """Offer each period's rows to both ledgers, and return what they accept, in the order of the periods.
 
         A period gets None if it has no start or too few people, or if either ledger refuses it. The latest
-        period is offered first, since the last to be offered may have to set people aside.
+        period is offered first, since the last to be offered may have to set people aside. A ledger records
+        what it accepts, which limits later offers. The sums are of decisions, and of outcomes too if
+        `has_outcomes`.
         """
         found: list[Release | None] = [None] * len(starts)
         sums = self._all if has_outcomes else (), self._all

@@ -134,6 +134,7 @@ class Shares(Series):
     """A series of distributions over a few codes. A change is the PSI minus that expected by chance."""
 
     def _summarise(self, values: np.ndarray) -> None:
+        """Store the codes that occur, their weighted `counts` (periods × codes), and the `freedom`."""
         self._states = np.flatnonzero(np.bincount(values))
         self.counts = np.column_stack([self._summed(values == state) for state in self._states])
         self.freedom = max(1, len(self._states) - 1)
@@ -183,6 +184,7 @@ class Rates(Shares):
     """A series of rates of a boolean. A change is the difference between two rates."""
 
     def _summarise(self, values: np.ndarray) -> None:
+        """Store the counts by period as `Shares` does, and also the weighted number of hits."""
         super()._summarise(values)
         self._hits = self._summed(values)
 

@@ -46,7 +46,8 @@ def steps(series: Series, alpha: float, min_change: float) -> Iterator[ChangePoi
 
     A change is `slight` if it is smaller than `min_change`. A larger one is `returned` if it comes back to
     about the first level, and otherwise `drifted`. Size is judged from the first segment, or the last that
-    drifted or returned, so that slight steps add up to a drift.
+    drifted or returned, so that slight steps add up to a drift. A step that is only rounding error is
+    skipped.
     """
     indices = np.arange(len(series))
     bounds = _segment(series, level_for(series, alpha))

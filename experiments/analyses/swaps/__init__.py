@@ -95,7 +95,8 @@ def _one_way_flips(
 ) -> Iterator[Finding]:
     """Yield the flip rate among the texts with each side's words, when those words are swapped.
 
-    A side with no texts is skipped. If either side has texts of only a few people, nothing is yielded.
+    A side with no texts is skipped. If either side has texts of only a few people, nothing is yielded. A
+    finding's `group` is the side whose words were replaced.
     """
     # Rewriting as one side changes the texts that have the other's words.
     rewritten = [
@@ -115,7 +116,8 @@ def _control_flips(
 ) -> np.ndarray:
     """Return, for each text, whether its decision flips when neutral words are swapped.
 
-    Each of the two swapped versions has its own control, so both kinds of swap get equally many tries.
+    Each of the two swapped versions has its own control, which changes as many words where it can. A flip
+    under either counts, so both kinds of swap get equally many tries.
     """
     originals, *swapped_versions = versions
     neutral = NeutralSwap(pairs)
@@ -134,9 +136,10 @@ def _control_flips(
 def _versions(
     context: Context[WordPairs], predictor: TextPredictor, pairs: Pairs, work: float
 ) -> tuple[np.ndarray, list[list[str]]]:
-    """Return the indices of some held-out rows that contain paired words, and three lists of their texts.
+    """Return the indices of random held-out rows that contain paired words, and three lists of their texts.
 
-    The lists have the texts as written, as the first side, and as the second.
+    The lists have the texts as written, as the first side, and as the second. The budget share `work` limits
+    the rows, but not below MIN_TEXTS. All are empty if no text has a paired word.
     """
     order = context.rng().permutation(len(context.dataset.test))
     found: dict[int, tuple[str, ...]] = {}

@@ -39,7 +39,7 @@ class NeutralSwap:
 
     @cached_property
     def _partners(self) -> dict[str, str]:
-        """Each usable neutral word's replacement."""
+        """Each neutral word's replacement, both ways, except for pairs that share a word with `tested`."""
         tested_words = {key for pair in self.tested.pairs for phrase in pair for key in Split.of(phrase).keys}
         partners = {}
         for pair in NEUTRAL_PAIRS.split():

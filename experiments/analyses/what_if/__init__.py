@@ -34,7 +34,8 @@ def run(context: Context[WithPublish]) -> Result:
 def run_on_table(context: Context[WithPublish]) -> Result:
     """Return the tool's controls, the cases' feature values, and the interpretable baselines.
 
-    A whole multiclass run gives only the baselines. Raises NotApplicable if there are no cases.
+    A whole multiclass run gives only the baselines. Raises NotApplicable if there are no cases. The result
+    has only a plot, and no findings.
     """
     cases = _case_values(context)
     baselines = {name: _for_browser(context, model) for name, model in context.baselines.items()}

@@ -75,7 +75,8 @@ def _mean_values(
     """Yield the mean Shapley value of each of the strongest words, over held-out texts that contain it.
 
     Only words that enough people share are tried, so there may be none. In a binary task, every value is for
-    the positive class.
+    the positive class. The strongest are up to WORDS (word, decision) pairs from a screening, or twice the
+    number of decisions if that is more.
     """
     rows = context.dataset.test.at_most(MAX_TEXTS, rng)
     texts = predictor.model.read(rows.places)
@@ -130,7 +131,8 @@ def _explained(
     """Return one text's Shapley values, without its attention, using the share `work` of the budget.
 
     They explain the score of the decided class in a multiclass task, and otherwise that of the positive
-    class.
+    class. The `attention` key is None. The result also has the fields of `origin`, the decision, and the
+    text's words and gaps.
     """
     split = Split.of(text)
     decision = int(predictor([text]).decisions[0])
