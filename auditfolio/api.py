@@ -143,9 +143,10 @@ def _medium(settings: Mapping[str, Any]) -> Medium:
 
 
 def _with_thresholds(entries: list[dict[str, Any]], thresholds: Mapping[str, float]) -> list[dict[str, Any]]:
-    """Return the models' settings with `thresholds` added. Raises UserError for an unknown model.
+    """Return copies of the models' settings, each with a `threshold` key, which is None if none is given.
 
-    A threshold that is already in a model's settings takes precedence.
+    A model's own `threshold`, even None, takes precedence over `thresholds`. Raises UserError if that names
+    an unknown model.
     """
     if unknown := set(thresholds) - {entry["name"] for entry in entries}:
         raise UserError(f"thresholds: there is no model {next(iter(unknown))!r}.")
@@ -155,9 +156,10 @@ def _with_thresholds(entries: list[dict[str, Any]], thresholds: Mapping[str, flo
 def _save_models(models: Mapping[str, Any] | Sequence[str], folder: Path) -> list[dict[str, Any]]:
     """Pickle each fitted model under `folder`, and return every model's entry for the study's `models`.
 
-    A bare name, or one that maps to None, gives an entry with only that name. A mapping gives the model's
-    settings, and its `model` is pickled. Raises UserError if `models` is malformed or a model cannot be
-    pickled.
+    A fitted model's entry gets the pickle's path as `file`. A bare name, or one that maps to None, gives an
+    entry with only that name. A mapping is copied into the entry, with `file` in place of any `model` and
+    with `classes` as a list if it was an array. Raises UserError if `models` is malformed or a model cannot
+    be pickled.
     """
     if not isinstance(models, Mapping | list | tuple) or not all(isinstance(name, str) for name in models):
         raise UserError('models must map a name to each model, as in {"production": model}.')

@@ -50,7 +50,8 @@ def main(argv: list[str] | None = None) -> int:
 def _status(command: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
     """Run the command and return its exit status, printing any error to stderr.
 
-    The status is 2 for wrong input or an OSError, 1 for a crash, and 130 for Ctrl+C.
+    The status is 2 for wrong input or an OSError, 1 for a crash, and 130 for Ctrl+C. Stdout is left
+    line-buffered, and escapes the characters that it cannot encode.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Findings hold quotation marks and users' names, which not every console can show.
@@ -174,7 +175,8 @@ def _check_model_options(options: argparse.Namespace) -> None:
 def _check_domain_options(options: argparse.Namespace, domain: dict[str, Any]) -> None:
     """Raise UserError if an option of `init` lacks the images, outcome or positive class that it needs.
 
-    --decision needs --positive-class only beside a binary outcome in another column.
+    --size needs images, and any --task but binary needs an outcome. --decision needs --positive-class only
+    beside a binary outcome in another column.
     """
     if options.size and "image" not in domain:
         raise UserError("--size is for images. Name their column with --image.")

@@ -68,14 +68,17 @@ def quote_error(error: BaseException) -> str:
 
 
 def quote_traceback(error: BaseException) -> str:
-    """The traceback, which in CI has the lines of code but no error's message."""
+    """Return the traceback as text. In CI it has the lines of code, but no message and no chained error."""
     if log_is_public():
         return "".join(traceback.format_tb(error.__traceback__)) + quote_error(error)
     return "".join(traceback.format_exception(type(error), error, error.__traceback__))
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """Return a sentence that offers the nearest valid name, ignoring case, or else lists up to 20 of them."""
+    """Return a sentence that offers the nearest of `known`, ignoring case.
+
+    If none is near, it lists the first 20.
+    """
     options = {option.casefold(): option for option in known}
     if nearest := difflib.get_close_matches(name.casefold(), options, n=1):
         return f"Did you mean {options[nearest[0]]!r}?"

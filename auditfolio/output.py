@@ -72,9 +72,10 @@ def write_atomically(path: Path, content: bytes) -> None:
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder, which replaces `folder` if the block ends without an error.
 
-    Files in `folder` that auditfolio did not write are kept, and a link to a folder stays a link. What a
-    killed build left behind is restored or removed first. Raises UserError if `folder` is someone else's, its
-    marker is damaged, or a foreign file is in the way.
+    The new folder gets a marker that lists the files written. Files in `folder` that auditfolio did not write
+    are kept, and a link to a folder stays a link. What a killed build left behind is restored or removed
+    first. Raises UserError if `folder` is someone else's, its marker is damaged, or a foreign file is in the
+    way.
     """
     check_output_folders(folder)
     # A link to a folder elsewhere stays a link.

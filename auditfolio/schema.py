@@ -22,7 +22,7 @@ Text = Annotated[
 
 
 def one_or_many(item: Any) -> BeforeValidator:
-    """Return a validator that accepts a single value as a list of one."""
+    """Return a validator that wraps anything but a list or tuple in a list. `item` is for the JSON Schema."""
     return BeforeValidator(
         lambda value: value if isinstance(value, list | tuple) else [value],
         json_schema_input_type=item | list[item],

@@ -509,7 +509,10 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     @model_validator(mode="before")
     @classmethod
     def _default_to_medium(cls, given: Any) -> Any:
-        """Fill in the default `models` and `rows_are` of a domain of images or texts."""
+        """Return the input with default `models` and `rows_are`, if it is a domain of images or texts.
+
+        Only keys that are absent or None are filled in, and in a copy.
+        """
         if not isinstance(given, dict):
             return given
         media: tuple[Medium, ...] = ("image", "text")

@@ -36,7 +36,7 @@ NOT_INSTALLED = (
 
 
 def _style(finding: Finding, words: Words) -> Style:
-    """Return the number format for the unit of the finding's metric."""
+    """Return the number format for the unit of the finding's metric, or DECIMAL if either is unknown."""
     metric = metric_of(finding.analysis, finding.metric)
     styles = STYLES | {
         Unit.OUTPUT: words.output,
@@ -59,7 +59,10 @@ def _subject(finding: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
-    """Return a generic sentence with the finding's model, subject, figure and verdict."""
+    """Return a generic sentence with the finding's model, subject, figure and verdict, if it has one.
+
+    A figure that is missing, but not withheld, reads "not known".
+    """
     verdict = f": {finding.verdict.replace('_', ' ')}" if finding.verdict else ""
     figure = (
         _style(finding, words).full(finding) if finding.value is not None or finding.withheld else "not known"
@@ -68,7 +71,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    """Describe the first problem, or else the first finding, and count the other findings."""
+    """Describe the first problem, or else the first finding, and count the other findings.
+
+    An analysis that is not installed gives NOT_INSTALLED, and one without findings a sentence that says so.
+    """
     if results.analysis not in ANALYSES:
         return NOT_INSTALLED
     first = next(filter(is_problem, results.findings), next(iter(results.findings), None))
@@ -80,7 +86,10 @@ def answer(results: Results) -> str:
 
 
 def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[Claim]:
-    """Yield a claim for each problem, with the text that `sentence` gives for its finding."""
+    """Yield a claim for each problem, with the text that `sentence` gives for its finding.
+
+    If the analysis is not installed and any finding has a verdict, a NOT_INSTALLED claim comes first.
+    """
     if results.analysis not in ANALYSES and any(finding.verdict for finding in results.findings):
         yield Claim("", NOT_INSTALLED, weight=HARM)
     for finding in results.problems:
@@ -88,7 +97,10 @@ def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[C
 
 
 def claim_of(problem: Finding, results: Results, sentence: Callable[[Finding], str]) -> Claim:
-    """Return a claim that a table of one finding supports. Its severity is unknown, so it ranks as a harm."""
+    """Return an untitled claim of the problem, with a table of that one finding as its exhibit.
+
+    It ranks as a harm, or as INVALIDATING if its metric makes the other findings moot.
+    """
     metric = metric_of(problem.analysis, problem.metric)
     weight = INVALIDATING if metric and metric.comes_first else HARM
     table = findings_table(results, [problem])
@@ -104,7 +116,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def findings_table(results: Results, findings: list[Finding] | None = None) -> Table:
-    """Return a table with a row for each of these findings; by default, for all."""
+    """Return a table with a row for each of these findings, or for all if `findings` is None or empty."""
     words = results.words
 
     def row(finding: Finding) -> tuple[str, list[Entry]]:

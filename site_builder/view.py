@@ -101,7 +101,8 @@ class View:
 def view_of(analysis: str) -> View:
     """Return the view of the analysis with this stem. Never raises.
 
-    An analysis that names no view, or is no longer installed, gets the default view.
+    An analysis that names no view, or is no longer installed, gets the default view. So does one whose view
+    fails to load, with `error` set.
     """
     spec = BY_STEM.get(analysis)
     if spec is None or (spec.run and not spec.view):
@@ -141,7 +142,10 @@ def method_of(results: Results) -> Method:
 
 
 def describe(results: Results, finding: Finding) -> str:
-    """Return the finding's own text, or else the view's sentence for it. Raises ViewError if that fails."""
+    """Return the finding's own text, or else the view's sentence for it, which names its class if it has one.
+
+    Raises ViewError if the view fails. If it could not be loaded, that holds even for a finding with a text.
+    """
     view = view_of(results.stem)
     with blamed_on(results):
         if view.error:
@@ -154,7 +158,9 @@ def describe(results: Results, finding: Finding) -> str:
 def claims(results: Results) -> list[Claim]:
     """Return the analysis's claims, the lead first; none if it has no findings. Raises ViewError.
 
-    If the results have a problem, so does at least one claim, whatever the view leaves out.
+    A view without `claims` gives its answer and a claim for each problem. If the results have a problem, so
+    does at least one claim, whatever the view leaves out. Claims about one class name it, and the lead ends
+    with `results.left_out`.
     """
     if not results.has_findings:
         return []
@@ -196,7 +202,10 @@ def remedy(results: Results, problem: Finding) -> Claim | None:
 
 
 def sketch(results: Results, finding: Finding) -> Sketch | None:
-    """Return the bars on a problem's card: the view's own, or else a bar for each model."""
+    """Return the bars on a problem's card: the view's own, or else a bar for each model.
+
+    It is None if the view draws none and no model has a value. Raises ViewError if the view fails.
+    """
     with blamed_on(results):
         own = getattr(view_of(results.stem).module, "sketch", default_view.sketch)
         return own(finding, results) or default_view.sketch(finding, results)

@@ -81,9 +81,10 @@ def _result(
 
 
 def _report(results: list[GateResult], site: FindingsFile) -> Summary:
-    """Return a summary with a section for each gate, and one for any problems that no gate covers.
+    """Return a summary with a section for each gate, and one for any problems that breach no gate.
 
-    In CI, a confidential audit shows only the gates' statuses.
+    Its title counts the breached gates, and any undecided or unmatched ones. In CI, a confidential audit
+    shows only the gates' statuses.
     """
     counts = Counter(result.status for result in results)
     title = f"Gates breached: {counts['breached']} of {len(results)}"

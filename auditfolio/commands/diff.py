@@ -81,9 +81,9 @@ def diff(
 
 
 def _lines_by_kind(old: list[FlatFinding], new: list[FlatFinding]) -> tuple[dict[Kind, list[str]], int]:
-    """Return a line for each finding that changed, by the kind of change, and the number that did not.
+    """Return a line for each finding that changed, came or went, by kind, and the number that are the same.
 
-    Every kind has a list, in the order of HEADINGS, and problems come first in each.
+    Every kind has a list, even an empty one, in the order of HEADINGS. Problems come first in each.
     """
     before = by_address(old)
     after = by_address(new)

@@ -132,7 +132,11 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
 
 
 def _template_context(domain: Domain, given: dict[str, Any], profile: TableProfile) -> dict[str, Any]:
-    """Return the variables of study.yml.j2. The settings that the user has `given` override the profile's."""
+    """Return the variables of study.yml.j2. The settings that the user has `given` override the profile's.
+
+    `models` is empty unless they were given, and one with only a name is that bare name. `extra` holds the
+    settings for which the template has no place of its own.
+    """
     excluded = _columns_to_exclude(domain, profile.parts)
     keys_in_template = {"data", "target", "sensitive", "columns", "models"}
     if excluded:
@@ -163,7 +167,7 @@ def _study_for_workflow(written: str) -> Study | None:
 
 
 def _columns_to_exclude(domain: Domain, parts: list[str]) -> list[str]:
-    """Return the list for `exclude` that hides the target's `parts` from trained models.
+    """Return the domain's `exclude` plus the target's `parts`, to hide those from trained models.
 
     It is empty if there are no parts, or if the study lists features, supplies a model or reads media.
     """
@@ -176,8 +180,9 @@ def _columns_to_exclude(domain: Domain, parts: list[str]) -> list[str]:
 def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[str, Any]]:
     """Return the default gates that apply to this study, and add any warnings to `notices`.
 
-    They cover performance, shortcuts, word swaps, drift and leaks, but not fairness. Gates on shortcuts in
-    images or texts, and on swaps, are left out if any model is only columns.
+    They cover performance, shortcuts, word swaps, drift and leaks, but not fairness, and only for analyses
+    that the study runs. The minimum on performance is left out if any model is only decisions. Gates on
+    shortcuts in images or texts, and on swaps, are left out if any model is only columns.
     """
     gates: list[dict[str, Any]] = []
     task = domain.target.task_spec

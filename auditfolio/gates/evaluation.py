@@ -130,7 +130,10 @@ def _unmatched(gate: Gate, where: str, reason: str) -> GateResult:
 
 
 def _undecided(gate: Gate, blocking: list[FlatFinding]) -> GateResult:
-    """Return the result of a gate that these findings leave undecided, and the setting that would pass it."""
+    """Return the result of a gate that these findings leave undecided.
+
+    Its `passes_with` is the gate's own list plus the names that cover them, or True if no list would.
+    """
     names = names_to_allow(blocking)
     allowed_already = gate.allow_undecided if isinstance(gate.allow_undecided, list) else []
     return GateResult(

@@ -88,7 +88,7 @@ class Gate(Section):
         return self._verdict_mistake(self.verdict, named) if self.verdict else self._limit_mistake(named[0])
 
     def _verdict_mistake(self, wanted: VerdictName, metrics: list[Metric[Any]]) -> str | None:
-        """Return a message if the verdict is a pass, or if none of the metrics has it."""
+        """Return a message if none of the metrics has the verdict, other than as a pass; or else None."""
         alarms = [verdict.name for metric in metrics for verdict in metric.verdicts if verdict.tone != "pass"]
         if wanted in alarms:
             return None
@@ -107,7 +107,10 @@ class Gate(Section):
 
     @property
     def metrics(self) -> list[Metric[Any]]:
-        """The metrics whose findings could breach the gate."""
+        """The analysis's metrics, `status` included, that match the gate's `metric` and have its `verdict`.
+
+        Either condition holds for all if it is not set. Raises KeyError for an unknown analysis.
+        """
         return [
             metric
             for metric in REPORTERS[self.analysis].by_name.values()

@@ -66,9 +66,9 @@ def with_failed_pages(result: GateResult, findings: list[FlatFinding], due: Plan
 
 
 def finding_lines(result: GateResult, published: Published) -> list[tuple[str | None, str]]:
-    """Return the domain and a sentence for each breach or, with none, for MAX_UNDECIDED undecided findings.
+    """Return the domain and a sentence for each breach or, with none, for the undecided findings.
 
-    Repeated lines are dropped.
+    Only the first MAX_UNDECIDED of those are used. Repeated lines are dropped.
     """
     findings = result.breaches or result.undecided[:MAX_UNDECIDED]
     lines = ((finding.domain, _sentence(result, finding, published)) for finding in findings)

@@ -33,10 +33,10 @@ def undecided_findings(gate: Gate, findings: list[FlatFinding]) -> list[FlatFind
 
 
 def _required(watched: list[FlatFinding]) -> list[FlatFinding]:
-    """Return the findings that must be decided. Secondary ones count only where nothing else is tested.
+    """Return the findings that must be decided: all that are not secondary, and some that are.
 
-    That is asked of each attribute, so that one whose groups are all too small does not pass beside another.
-    A secondary test of crossed attributes counts only if there is no primary test at all.
+    A secondary test counts if its attribute has no primary test, so that one whose groups are all too small
+    does not pass beside another. One of crossed attributes counts only if there is no primary test at all.
     """
     tested = {finding.feature for finding in watched if _is_primary_test(finding)}
 
@@ -137,7 +137,11 @@ def _is_primary_test(finding: FlatFinding) -> bool:
 
 
 def _watched(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
-    """The findings that could have the gate's verdict, and those that tell what a search could have found."""
+    """Return the selected findings of the gate's metrics and of their witnesses.
+
+    A witness tells what a search could have found. It need match only the selectors for which it has a value,
+    apart from `metric`.
+    """
     metrics = {metric.name for metric in gate.metrics}
     witnesses = {name for metric in gate.metrics for name in metric.witnesses}
     watched = []

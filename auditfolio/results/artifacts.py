@@ -54,9 +54,10 @@ class Artifact(Stored):
     is_redacted: bool = False
 
     def flat_findings(self) -> list[FlatFinding]:
-        """Return its findings without their sentences, and then a status for each output that has no result.
+        """Return its findings, flattened, and then a not_applicable status for each output with a reason.
 
-        If the whole analysis failed or does not apply, there is one status for it instead.
+        If the whole analysis failed or does not apply, there is one status for it instead. No sentences are
+        added.
         """
         reasons = {output: run.reason for output, run in self.outputs.items() if run.reason}
         verdict = NOT_APPLICABLE.name
@@ -482,7 +483,10 @@ class DamagedError(UserError):
 
 
 def read_manifest(path: Path) -> Manifest:
-    """Read a manifest, migrated to the current format. Raises DamagedError if it cannot be parsed."""
+    """Read a manifest, migrated to the current format.
+
+    Raises DamagedError if it cannot be parsed, UserError for a later format, and OSError if it is missing.
+    """
     return _read(path, Manifest, migrations.migrate_manifest)
 
 

@@ -112,7 +112,7 @@ def lead_of(finding: FlatFinding) -> Lead | None:
 
 
 def as_reported(finding: FlatFinding) -> FlatFinding:
-    """Return the finding as it is reported: 1 minus its value and interval, if its lead is a complement."""
+    """Return the finding itself or, for a complement lead, a copy with 1 minus its value and interval."""
     if not ((lead := lead_of(finding)) and lead.is_complement):
         return finding
     value, low, high = (
@@ -224,7 +224,8 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
     """Yield every reset setting, every problem that came or went, and every other significant move.
 
     A problem that went is "cleared" if it now passes, and else "gone". It is left out while the model has
-    another problem of that analysis with the same feature.
+    another problem of that analysis with the same feature. Only leading figures with the same reference group
+    in both audits can be reset or move.
     """
     before = by_address(filter(lead_of, old))
     after = by_address(new)
@@ -259,10 +260,10 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
 
 
 def _resets(pairs: Iterable[tuple[FlatFinding, FlatFinding]], moves: Iterable[Change]) -> Iterator[Change]:
-    """Yield the settings that changed between two hand-picked values.
+    """Yield a "reset" Change for each pair that is a setting and whose value changed.
 
-    Any other setting counts only if it changed by more than FITTED_TOLERANCE, and its model has one of
-    `moves`.
+    Unless both values are hand-picked, the relative change must exceed FITTED_TOLERANCE, and the model must
+    have one of `moves`.
     """
     moved = {(move.finding.domain, move.finding.model) for move in moves}
     for old, new in pairs:

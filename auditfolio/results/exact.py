@@ -22,9 +22,10 @@ def judge_gates(gates: list[Gate], cards: list[DomainCard], due: PlannedRuns, ou
 
 
 def _judge(gate: Gate, cards: list[DomainCard], due: PlannedRuns, out: Path) -> GateResult:
-    """Return one gate's redacted result. It is undecided if the exact figures are not available.
+    """Return one gate's result on the exact figures, redacted.
 
-    A gate whose `at` selects no exact finding is judged on the published figures.
+    It is undecided if an artifact that it needs has lost its exact twin. A gate whose `at` selects no exact
+    finding is judged on the published figures.
     """
     public: list[FlatFinding] = []
     exact: list[FlatFinding] = []

@@ -35,8 +35,9 @@ def migrate_manifest(manifest: Json) -> Json:
 def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
     """Upgrade an artifact of format 1 or 2 in place, and return it. Its `format` is left unchanged.
 
-    Both formats gain `rules_out_gross_fault`. Format 1 also gains the verdicts, derived findings and fields
-    that it did not store. `threshold` is that of the artifact's model, and decides which cases are flagged.
+    In both formats, findings that justify no pass gain `rules_out_gross_fault`. Format 1 also gains the
+    verdicts, derived findings and fields that it did not store. `threshold` is that of the artifact's model,
+    and decides which cases are flagged.
     """
     for finding in artifact.get("findings", []):
         _mark_evidence(finding, finding.get("detail", {}))
@@ -63,7 +64,8 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
 def migrate_findings(content: Json) -> Json:
     """Upgrade the content of a findings.json in place, and return it. Its `format` is left unchanged.
 
-    Format 1 gains verdicts and derived findings, and formats 1 and 2 gain `rules_out_gross_fault`.
+    Format 1 gains verdicts and derived findings. In formats 1 and 2, findings that justify no pass gain
+    `rules_out_gross_fault`.
     """
     if content["format"] == 1:
         content["findings"] = [new for old in content["findings"] for new in _with_verdicts(old, old)]
@@ -81,10 +83,10 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
 
 
 def _mark_evidence(finding: Json, detail: Json) -> None:
-    """Set `rules_out_gross_fault`, which formats 1 and 2 lack, to False where a pass is not justified.
+    """Set `rules_out_gross_fault` to False in place, where a finding of format 1 or 2 justifies no pass.
 
     That is for an impact ratio that is not applicable, and for an accuracy with no verdict whose interval
-    reaches down to both one half and the majority's share.
+    reaches down to both one half and the majority's share. Any other finding is left without the key.
     """
     match finding.get("analysis"), finding["metric"], finding.get("verdict"):
         case "performance", "accuracy", None if finding.get("low", 1) <= min(

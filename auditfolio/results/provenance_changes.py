@@ -96,7 +96,8 @@ def _loosened_tolerances(old: DomainProvenance, new: DomainProvenance) -> Iterat
 def _replaced_inputs(old: DomainProvenance, new: DomainProvenance) -> Iterator[str]:
     """Yield a sentence for each change, or possible change, of the models, tables or images.
 
-    Renaming a table is no change. Changed images are reported only if the tables are the same.
+    Added and removed models share one sentence, as do all tables. Renaming a table is no change. Changed
+    images are reported only if the tables are the same.
     """
     if old.models.keys() != new.models.keys():
         yield f"The models changed from {', '.join(old.models)} to {', '.join(new.models)}."

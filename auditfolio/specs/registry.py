@@ -19,10 +19,11 @@ _ADDED_BY: dict[tuple[str, str], str] = {}
 
 
 def _find(package: ModuleType, group: str, kind: type[S]) -> dict[str, S]:
-    """Return the specs of the package's modules and of the entry point group, by name, sorted by `order`.
+    """Return the specs of the package's modules and of the entry point group, by name.
 
-    A plug-in is left out, with a warning on stderr, if it fails to load, is not a `kind`, or has a name that
-    is taken or is no identifier. The others' modules are recorded in `_ADDED_BY`.
+    They are sorted by `order`, and then by name. A plug-in is left out, with a warning on stderr, if it fails
+    to load, is not a `kind`, or has a name that is taken or is no identifier. The other plug-ins' modules are
+    recorded in `_ADDED_BY`.
     """
     names = [f"{package.__name__}.{module.name}" for module in pkgutil.iter_modules(package.__path__)]
     found: dict[str, S] = {spec.name: spec for spec in (importlib.import_module(name).SPEC for name in names)}

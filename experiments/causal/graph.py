@@ -31,10 +31,10 @@ def backdoor_set(graph: nx.DiGraph, treatment: str, unobserved: Iterable[str]) -
 
 
 def adjustment_set(context: Context[WithGraph], graph: nx.DiGraph, treatment: str) -> list[str] | None:
-    """Return a back-door set plus the model inputs that the treatment does not cause; None if there is none.
+    """Return a back-door set plus the model inputs that the treatment does not cause, sorted.
 
-    Inputs are added because they are correlated in ways that a graph leaves out, and each affects the
-    decision. The target is left out.
+    It is None if there is no back-door set. Inputs are added because they are correlated in ways that a graph
+    leaves out, and each affects the decision. The treatment and the target are left out.
     """
     if (back_door := backdoor_set(graph, treatment, context.settings.unobserved)) is None:
         return None

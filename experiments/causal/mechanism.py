@@ -90,7 +90,11 @@ class Mechanism:
         return [self._pool_cache[key] for key in keys]
 
     def _near(self, cells: np.ndarray) -> np.ndarray:
-        """Return a mask (cells, held-out cells) of the nearest cells with NEIGHBOURS rows, or else all."""
+        """Return a mask (cells, held-out cells) of the held-out cells that lie nearest to each of `cells`.
+
+        It reaches to the smallest distance that holds NEIGHBOURS effective rows, ties included, or else to
+        all.
+        """
         distance = np.zeros((len(cells), len(self._cells)), np.int32)
         for cause, query, held in zip(self.causes, cells.T, self._cells.T, strict=True):
             codes, inverse = np.unique(query, return_inverse=True)

@@ -86,7 +86,10 @@ class Responses:
         ]
 
     def is_identified(self, changed: list[str]) -> bool:
-        """Whether no unobserved cause confounds a changed feature with one that responds."""
+        """Whether no unobserved cause acts on both a changed feature and one that responds.
+
+        Only direct effects count, and those that pass through hidden nodes alone.
+        """
         responding = set(self.responding(changed))
         acted_on = (self._effects(cause) for cause in self.context.settings.unobserved if cause in self.graph)
         return not any(effects & set(changed) and effects & responding for effects in acted_on)

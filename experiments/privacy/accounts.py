@@ -130,7 +130,7 @@ class Accounts:
     def release(self, start: Release, outcomes: Sums = (), decisions: Sums = ()) -> Release | None:
         """Enter the sums with as few further people set aside as possible, and return that release.
 
-        None means that they must be withheld.
+        None means that they must be withheld, and that nothing was entered.
         """
         tries = self.attempts(start, [*outcomes, *decisions])
         return next((attempt for attempt in tries if self.offer(attempt, outcomes, decisions)), None)

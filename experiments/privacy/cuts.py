@@ -33,8 +33,8 @@ class Cuts:
     def offer(self, max_bands: int, accounts: Accounts, release: Release) -> None:
         """Offer the ledger the cuts for `max_bands` equal bands, and remember those that it admits.
 
-        For a refused cut, the nearest candidates within half a band are tried. If all are refused, it is
-        skipped.
+        Their sums are entered in `accounts`. For a refused cut, the nearest candidates within half a band are
+        tried. If all are refused, it is skipped.
         """
         for wanted in band_starts(self._sorted, max_bands):
             rows_apart = np.abs(self._rows_below(self.candidates) - self._rows_below(wanted))

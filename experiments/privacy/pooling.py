@@ -8,9 +8,10 @@ POOLED = -1
 
 
 def pooled_classes(codes: np.ndarray, people: np.ndarray, rows: np.ndarray, min_people: int) -> np.ndarray:
-    """Return `codes`, with POOLED for each class that has fewer than `min_people` people among `rows`.
+    """Return a copy of `codes`, with POOLED for each class of fewer than `min_people` people among `rows`.
 
-    If the pool is itself that small, the next smallest class joins it.
+    If the pool has somebody but is itself that small, the next smallest class joins it. Codes outside `rows`
+    are replaced too.
     """
     sizes = people_per_code(codes[rows], people[rows], codes.max() + 1)
     smallest_first = np.argsort(sizes, kind="stable")

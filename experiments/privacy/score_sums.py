@@ -29,7 +29,8 @@ def offer_auc(accounts: Accounts, release: Release, scores: np.ndarray, y: np.nd
 def offer_group_auc(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
     """Offer one group's AUC, and return whether it may be published beside those of other groups.
 
-    With over MAX_RANKED rows and many distinct scores, it is allowed without being entered.
+    With over MAX_RANKED rows and many distinct scores, it is allowed without being entered. Otherwise the
+    accounts' cells are refined, even after a refusal.
     """
     rows = release.rows
     if len(rows) <= MAX_RANKED or _has_few_values(scores[rows]):

@@ -164,9 +164,10 @@ def _two_sample_size(new: Sample, audited: Sample) -> float | None:
 
 
 def _number_shift(column: Column, new: Sample, audited: Sample, subject: str) -> Shift | None:
-    """Return a large Kolmogorov-Smirnov shift beyond TOLERATED_FACTOR, or None.
+    """Return the shift if the Kolmogorov-Smirnov distance is large even after allowing for TOLERATED_FACTOR.
 
-    `subject` names the values in its description.
+    It is None if the distance is smaller, or if either sample is too small. `subject` names the values in its
+    description.
     """
     if (size := _two_sample_size(new, audited)) is None:
         return None
@@ -188,7 +189,10 @@ def _number_shift(column: Column, new: Sample, audited: Sample, subject: str) ->
 
 
 def _category_shift(column: Column, new: Sample, audited: Sample) -> Shift | None:
-    """Return a large shift in total variation distance, with rare categories pooled, or None."""
+    """Return the shift if the total variation distance is large, with rare categories pooled.
+
+    It is None if the distance is smaller, or if either sample is too small.
+    """
     if (size := _two_sample_size(new, audited)) is None:
         return None
     levels = np.union1d(new.values, audited.values)

@@ -198,7 +198,10 @@ class Refusals:
         return lines
 
     def _values(self, names: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return, for each of `rows`, its value in the column at the same position of `names`, or ""."""
+        """Return each row's display value in the column at the same position of `names`.
+
+        An empty name gives "". Rare categories are named, so the result is private.
+        """
         dataset = self.context.dataset
         cells = np.full(len(rows), "", object)
         for name in set(names) - {""}:
@@ -232,8 +235,8 @@ class Refusals:
     def _plans(self, part: slice, refused: np.ndarray, scores: np.ndarray) -> list[Line]:
         """Return the plan's cells for each refused row, or an empty list if plans were not requested.
 
-        For a supplied model, a new row gets NOT_SOUGHT if it has an unseen category, or if coding it changes
-        its score.
+        `refused` holds indices within `part`, and `scores` those rows' scores. For a supplied model, a new
+        row gets NOT_SOUGHT if an input has an unseen category, or if coding the row changes its score.
         """
         if not self.planner:
             return []
@@ -257,7 +260,7 @@ def _caller_of(model: Model) -> Caller | None:
 
 
 def _other_columns(context: Context[Any]) -> list[str]:
-    """Return the columns besides features that the search for plans reads. Only sufficiency needs any."""
+    """Return the held-out columns besides features that the settings name; none without `min_sufficiency`."""
     if not context.settings.min_sufficiency:
         return []
     return [name for name in context.dataset.test.others if name in context.settings.named_columns()]

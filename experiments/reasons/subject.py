@@ -79,11 +79,11 @@ def _missing_settings(domain: Domain) -> list[str]:
 def open_subject(
     study: Study, domain: str, name: str, out: Path, data: Path | None
 ) -> tuple[Audit, Context[Any]]:
-    """Return the domain's audit and a binary context for the model `name`.
+    """Return the domain's audit, with the model `name` added to it, and a binary recourse context for that.
 
     A trained model comes from the cache under `out` if it is current. Otherwise it is fitted, and not cached.
     A multiclass context sets the positive classes against the rest. `data` defaults to the last build's
-    folder.
+    folder. Progress is printed.
     """
     say(f"Reading {domain}")
     audit = open_audit(study, domain, data or data_folders(out).get(domain))

@@ -19,9 +19,10 @@ FINDINGS_FILES = JSON, CSV = "findings.json", "findings.csv"
 
 
 def all_findings(audits: list[Audit]) -> list[FlatFinding]:
-    """Return every finding, flattened and with its sentence. Raises ViewError if a view fails.
+    """Return the findings of every analysis and output, with their sentences, and those of each table.
 
-    Findings that would invalidate the rest come first.
+    All are flattened, and each missing result adds a status finding. Findings that would invalidate the rest
+    come first. Raises ViewError if a view fails.
     """
     findings: list[Finding] = []
     for domain, analyses in audits:

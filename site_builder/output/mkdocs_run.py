@@ -81,7 +81,11 @@ def mkdocs_waiting() -> Iterator[MkDocs]:
 
 
 def _merged(defaults: Any, overrides: Any) -> Any:
-    """Merge two configurations recursively. Overrides win, but the lists named in JOINED_LISTS are joined."""
+    """Merge two configurations recursively, without changing either.
+
+    Overrides win, but a list named in JOINED_LISTS is appended to the default one. Unless both arguments are
+    dicts, the result is `overrides`.
+    """
     if not (isinstance(defaults, dict) and isinstance(overrides, dict)):
         return overrides
     # Without our own styles, scripts and extensions the pages would break, so theirs are added to them.

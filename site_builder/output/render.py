@@ -148,7 +148,7 @@ def _mark_as_failed(error: ViewError) -> None:
 def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
     """Write the draft's files, the assets and a copy of the listed artifacts into `pages`.
 
-    The study's own assets replace ours of the same name. The manifest is not copied.
+    The assets include Plotly, and the study's own replace ours of the same name. The manifest is not copied.
     """
     manifest = draft.manifest
     for name, content in draft.files.items():

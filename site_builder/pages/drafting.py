@@ -153,7 +153,11 @@ class Pages:
         ]
 
     def _domain(self, domain: DomainCard, analyses: dict[str, Results]) -> Nav:
-        """Render a domain's overview, result pages, cases and model cards, and return their navigation."""
+        """Render a domain's overview, result pages, cases and model cards, and return their navigation.
+
+        Result pages and cases are grouped by topic, and a topic with one page links straight to it. It sets
+        `_sought` to this domain's findings.
+        """
         folder = f"results/{slug(domain.name)}"
         words = Words(domain)
         self._sought = sought_findings((domain, analyses))
@@ -192,7 +196,11 @@ class Pages:
         return self.exhibits.get((slug(results.words.domain.name), results.page), Exhibits(PurePosixPath()))
 
     def _new_terms(self, text: str, results: Results | None = None) -> list[Term]:
-        """Return the terms in the text that this page has not defined yet, and add them to the glossary."""
+        """Return the terms in the text that this page has not defined yet, and mark them as defined on it.
+
+        It looks for the built-in terms and those of the method page of `results`. They are added to the
+        glossary, the latter with a link to this page.
+        """
         own = method_of(results).terms if results else ()
         terms = self.page.add_terms(terms_in(text, (*own, *built_in_terms())))
         for term in terms:
@@ -229,7 +237,10 @@ class Pages:
         return nav
 
     def _has_cases(self, domain: DomainCard, analyses: dict[str, Results]) -> bool:
-        """Whether any analysis explains a case, judged by a trial render whose plots are discarded."""
+        """Whether any analysis explains a case, judged by a trial render whose plots are discarded.
+
+        It leaves `self.page` set to the trial page.
+        """
         plots = self.plots
         self.plots = {}
         self.page = Exhibits(PurePosixPath("trial.md"))
@@ -252,7 +263,12 @@ class Pages:
         return Markup(path.name)
 
     def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
-        """Render one page and its downloads into `files`, and return {title: path} for the navigation."""
+        """Render one page and its downloads into `files`, and return {escaped title: path}.
+
+        The page gets front matter and any confidential banner. Its exhibits become `self.page`, and those of
+        a result or case page are also kept in `exhibits`. Result pages and the history have only
+        TABLES_A_PAGE of room for tables.
+        """
         is_limited = "results" in context or path == "history.md"
         room = TABLES_A_PAGE if is_limited else math.inf
         sought = self._sought if "results" in context else ()
@@ -298,9 +314,11 @@ class Pages:
             raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
 
     def _author_section(self, section: str, files: list[File], embeds: Embeds) -> Nav | str:
-        """Add a section of the author's files, with embeds filled in, and return its navigation.
+        """Add a section of the author's files to `self.files`, and return its navigation.
 
-        That is just a path if there is one Markdown page. Raises UserError if two files would share a path.
+        Only Markdown pages are listed, by first heading or else by file name, and one alone gives just its
+        path. Each gets its embeds and any banner, and becomes `self.page`. Raises UserError if a path is
+        already taken, ignoring case.
         """
         nav = []
         for file in files:

@@ -166,7 +166,10 @@ def _by_page(audit: Audit) -> dict[str, Results]:
 
 
 def _chosen_rows(gallery: Gallery, filters: list[str]) -> Gallery:
-    """Return the rows that `row=N` filters name, from 1, or all of them. Raises LookupError for any other."""
+    """Return a gallery of the rows that `row=N` filters name, in their order and counted from 1.
+
+    Without filters it returns `gallery` itself. Raises LookupError for any other filter.
+    """
     rows = {f"row={number}": row for number, row in enumerate(gallery.rows, 1)}
     if unknown := [each for each in filters if each not in rows]:
         raise LookupError(f"The gallery has no {unknown[0]!r}. Choose from row=1 to row={len(rows)}.")

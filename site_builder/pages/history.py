@@ -107,7 +107,7 @@ class History:
 
     @property
     def uncompared(self) -> list[DomainCard]:
-        """The domains of which the last audit has no figure or problem for some model."""
+        """The domains with a model of which the last audit has no finding at all."""
         known = {(item.domain, item.model) for item in self.earlier[-1].findings}
         domains = (domain for domain, _ in self._audits.values())
         return [each for each in domains if any((each.name, card.name) not in known for card in each.models)]
@@ -219,10 +219,10 @@ class History:
         return Table(["Figure", *self.names], rows)
 
     def _trends(self, domain: DomainCard) -> list[Trend]:
-        """Return the main figures that have a value in at least two audits, with the same reference group.
+        """Return this audit's main figures for the domain that have a value in at least two audits.
 
-        Points have no verdicts, since earlier rules may have differed. Intersectional groups are too many,
-        and are left out.
+        An audit with another reference group gives no point. Points have no verdicts, since earlier rules may
+        have differed. Intersectional groups are too many, and are left out.
         """
         audits = [
             by_address(as_reported(item) for item in findings if item.domain == domain.name and lead_of(item))

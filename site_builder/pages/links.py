@@ -24,7 +24,7 @@ def claim_anchor(results: Results, claim: Claim) -> str:
 
 
 def sought_findings(audit: Audit) -> set[Address]:
-    """Return the findings that the domain's scorecard and model cards link to."""
+    """Return the addresses of the findings behind the domain's scorecard cells and all of its claims."""
     cells = (cell for _, cells in scorecard(*audit).rows for cell in cells)
     every = (results for first in audit[1].values() for results in first.by_output.values())
     claimed = (item for results in every for claim in view.claims(results) for item in claim.findings)
@@ -57,7 +57,10 @@ class Links:
         return _address(results, finding.model or model, anchor)
 
     def scorecard(self, audit: Audit, root: str) -> Table:
-        """Return the domain's scorecard, with each cell linked to its evidence. `root` leads to the root."""
+        """Return the domain's scorecard, with each cell linked to its evidence if its analysis has a page.
+
+        `root` is the relative URL from the current page to the site's root.
+        """
         domain, analyses = audit
         table = scorecard(domain, analyses)
 
@@ -78,6 +81,10 @@ class Links:
 
 
 def _address(results: Results, model: str | None, anchor: str) -> Markup:
+    """Return the URL of the results' page from the site's root, with the anchor unless it is empty.
+
+    It selects `model` only if that is one of several in the domain.
+    """
     words = results.words
     is_a_choice = len(words.domain.models) > 1 and model in [card.name for card in words.domain.models]
     query = f"?model={quote(words.model(model), safe='')}" if is_a_choice else ""

@@ -90,7 +90,12 @@ class Digest:
 
 
 def digest(audits: list[Audit]) -> Digest:
-    """Sort these domains' claims into problems, open questions, performance and context."""
+    """Sort these domains' claims into problems, open questions, performance and context.
+
+    A domain's problems with the same story share a card. Another claim is an open question if its badge is
+    open or it weighs at least HARM. One without a weight is dropped, unless it is on performance. A claim on
+    performance can also be a problem or an open question.
+    """
     rows = [cells for audit in audits for _, cells in scorecard(*audit).rows]
     tones = [{cell.verdict.tone for cell in cells if cell.verdict} for cells in rows]
     unanswered = sum("open" in row and "problem" not in row for row in tones)
@@ -114,7 +119,10 @@ def digest(audits: list[Audit]) -> Digest:
 
 
 def problems_of(model: str, audit: Audit) -> list[tuple[Placed, Finding]]:
-    """Return each problem that a model or its table has, with the finding that shows it for that model."""
+    """Return each problem that a model or its table has, with the first finding that shows it for either.
+
+    A problem without such a finding, such as a failed analysis, is left out.
+    """
     found = []
     for placed in (problem for card in digest([audit]).problems for problem in card.problems):
         own = [item for item in placed.claim.findings if item.model in (model, None) and is_problem(item)]
@@ -137,7 +145,10 @@ def topic_of(analysis: str) -> Topic:
 
 
 def _placed(audits: list[Audit]) -> Iterator[Placed]:
-    """Yield every claim of these domains, and one for each failure of an analysis."""
+    """Yield the claims of these domains' analyses, and one for each reason why an analysis failed.
+
+    Outputs after an analysis's first add only their problems.
+    """
     for _, analyses in audits:
         for first in analyses.values():
             yield from (Placed(first, claim) for claim in (*_failures(first), *view.claims(first)))

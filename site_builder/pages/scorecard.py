@@ -18,7 +18,9 @@ DOES_NOT_APPLY = Entry("Does not apply")
 def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
     """Return the scorecard: a row for each question that applies to the domain, and a column for each model.
 
-    Questions of installed analyses that were not run show "not tested".
+    Questions of installed analyses that were not run show "not tested", but an `only_with` analysis that the
+    domain does not list has no rows. An untested question that does not apply to a model says so, and is
+    dropped if that holds for every model.
     """
     rows = []
     links = {}
@@ -72,7 +74,10 @@ def _cells(results: Results, model: str) -> list[Entry]:
 
 
 def _gravest_cell(question: Question, results: Results, model: str) -> Entry:
-    """Return the cell for the whole model or, if it was analysed class by class, for its worst class."""
+    """Return the cell for the whole model or, if it was analysed class by class, for its worst class.
+
+    In the second case, the cell gains a note that names the class.
+    """
     if results.output is None:
         return _cell(question, results, model)
     cells = {output: _cell(question, each, model) for output, each in results.by_output.items()}
