@@ -95,7 +95,11 @@ class Adapter:
 
     @property
     def compares_pairs(self) -> bool:
-        """Whether its `decision_function` has a column for each pair of classes, as an SVC's may."""
+        """Whether its `decision_function` has a column for each pair of classes, as an SVC's may.
+
+        It goes by any parameter `decision_function_shape="ovo"`, even in a nested estimator, and not by the
+        output.
+        """
         fitted = getattr(self.native, "best_estimator_", self.native)
         settings = fitted.get_params() if hasattr(fitted, "get_params") else {}
         return any(value == "ovo" for name, value in settings.items() if name.endswith("function_shape"))
@@ -229,7 +233,10 @@ def _first_estimator(wrapper: Any) -> Any:
 
 
 def real_names(names: Any) -> list[str]:
-    """The names as text; none if they are those that a boosting library invents for an array's columns."""
+    """The names as text; none if they are those that a boosting library invents for an array's columns.
+
+    Those are `Column_0`, `Column_1` and so on, or `0`, `1` and so on, in every position.
+    """
     names = [str(name) for name in names]
     return [] if all(name in (f"Column_{index}", str(index)) for index, name in enumerate(names)) else names
 

@@ -61,6 +61,10 @@ class XgboostBooster(Adapter):
         return not self.names
 
     def raw_output(self, rows: Any, base_margin: np.ndarray | None = None) -> Any:
+        """Return the Booster's predictions, with `self.missing` as the marker of missing values.
+
+        A `base_margin` replaces the Booster's own intercept.
+        """
         import xgboost
 
         matrix = xgboost.DMatrix(rows, missing=self.missing, base_margin=base_margin, enable_categorical=True)

@@ -70,7 +70,10 @@ def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known
 
 
 def _column_transformer(transformer: Any, names: list[str], depth: int) -> dict[str, KnownLevels]:
-    """Return the categorical columns of all of a ColumnTransformer's parts."""
+    """Return the categorical columns of all of a ColumnTransformer's parts.
+
+    For a column that several parts know, the last one wins.
+    """
     found = {}
     for _, step, columns in transformer.transformers_:
         found.update(_categories(step, _selected(columns, names), depth + 1))
@@ -137,7 +140,10 @@ def _selected(columns: Any, names: list[str]) -> list[str]:
 
 
 def _xgboost(booster: Any) -> dict[str, KnownLevels]:
-    """Return an XGBoost Booster's categorical columns, with their levels if those can be read."""
+    """Return an XGBoost Booster's categorical columns, with their levels if those can be read.
+
+    Each needs pandas' category dtype. The result is empty if the Booster records no column names.
+    """
     names, kinds = (getattr(booster, name, None) or [] for name in ("feature_names", "feature_types"))
     if "c" not in kinds:
         return {}

@@ -23,7 +23,10 @@ class HuggingFace(Module):
     gives_logits = True
 
     def __init__(self, native: Any, medium: str, processor: Any = None) -> None:
-        """Wrap a model, or its name. Raises UserError for a multi-label or regression model."""
+        """Wrap a model, or its name. Raises UserError for a multi-label or regression model.
+
+        The model is loaded at once. It is put in evaluation mode and moved to the CPU, in place.
+        """
         self.medium = medium
         self._processor = processor
         super().__init__(native)
@@ -40,6 +43,7 @@ class HuggingFace(Module):
 
     @property
     def processor(self) -> Any:
+        """The tokenizer or image processor that was given, or else the one saved under the model's name."""
         if self._processor is not None:
             return self._processor
         return _processor(self.module.name_or_path, self.medium)

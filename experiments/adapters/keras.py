@@ -57,7 +57,10 @@ class Keras(Adapter):
         return self.native.get_weights()
 
     def raw_output(self, rows: Any) -> Any:
-        """Return the chosen output as floats. `head` may be an index, or one of the model's output names."""
+        """Return the chosen output as floats. `head` may be an index, or one of the model's output names.
+
+        Raises SettingNeeded if the model has several outputs and the choice is unclear.
+        """
         outputs = self.native.predict_on_batch(rows if hasattr(rows, "keys") else np.asarray(rows))
         names = getattr(self.native, "output_names", None) or []
         if isinstance(outputs, (list, tuple)) and len(names) == len(outputs):

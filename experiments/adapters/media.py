@@ -68,7 +68,7 @@ def _rescaled(images: Any, pixels: str, as_tensor: bool) -> Any:
 
 
 def _in_stated_layout(adapter: Adapter, images: Any) -> Any:
-    """Return N × C × H × W images in the layout that the model states, or unchanged if it states none.
+    """Return N × C × H × W images in the layout that the model states, by default the same.
 
     A scikit-learn model, or one with a 2-D input, gets each image flattened in H × W × C order. One with a
     3-D input gets only the first channel. For a model that takes bytes, the values are rounded and clipped to

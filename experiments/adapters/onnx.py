@@ -99,6 +99,7 @@ class Onnx(Adapter):
         return []
 
     def raw_output(self, rows: Any) -> Any:
+        """Return the graph's output of scores. A ZipMap's becomes a list of probabilities for each row."""
         output = self._run(self.score_output, rows)
         # A ZipMap gives a mapping from class to probability for each row.
         return [list(row.values()) for row in output] if isinstance(output[0], dict) else output
@@ -121,7 +122,10 @@ class Onnx(Adapter):
         return np.asarray(self._run(self.label_output, rows))
 
     def _run(self, output: str | None, rows: Any) -> Any:
-        """Return the graph's named output for the rows, in batches if the graph has a fixed batch size."""
+        """Return the graph's named output for the rows, in batches if the graph has a fixed batch size.
+
+        A short last batch is filled up with the first rows, whose extra outputs are dropped.
+        """
         feed = {name: self._tensor(rows, name, tensor, shape) for name, tensor, shape in self.inputs}
         count = len(feed[self.inputs[0][0]])
         size = next(iter(self.input_shape), None)

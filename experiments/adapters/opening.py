@@ -27,7 +27,7 @@ def open_model(source: ModelSource) -> Adapter:
 
     Raises UserError, with the likely cause, for a model that cannot be opened or is of no known kind. Loading
     may run the user's code, from a module or a pickle. The adapter's `saved_by` records the versions of
-    scikit-learn that saved its estimators.
+    scikit-learn that saved its estimators. Its `head` is set from `source`.
     """
     recorded = SavedVersions()
     try:
@@ -173,7 +173,11 @@ def _network_adapter(native: Any, source: ModelSource) -> Adapter | None:
 
 
 def _onnx_adapter(native: Any, source: ModelSource) -> Adapter:
-    """Return the adapter for a graph's bytes, a ModelProto or an InferenceSession."""
+    """Return the adapter for a graph's bytes, a ModelProto or an InferenceSession.
+
+    A session is not reused. Its graph is loaded again, from its bytes or its file, so its options and
+    providers are dropped. External files of weights are found only for a graph that came from a file.
+    """
     from .onnx import Onnx
 
     if isinstance(native, bytes):

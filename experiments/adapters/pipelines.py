@@ -98,7 +98,11 @@ class CustomTextPipeline(Adapter):
 
 
 def pipeline_scores(adapter: Any, inputs: list[Any]) -> np.ndarray:
-    """What the pipeline itself gives for texts or 8-bit RGB images, of shape (inputs, labels)."""
+    """What the pipeline itself gives for texts or 8-bit RGB images, of shape (inputs, labels).
+
+    The columns are in the order of the labels' ids. Texts are tokenized with the adapter's settings, so they
+    may be truncated.
+    """
     pipeline = adapter.pipeline
     if adapter.medium == "image":
         results = pipeline(as_pictures(inputs), top_k=pipeline.model.config.num_labels)

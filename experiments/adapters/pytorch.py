@@ -77,12 +77,18 @@ class Module(Adapter):
         return dict(self.module.state_dict())
 
     def cast(self, images: Any) -> Any:
-        """Return the images in the floating-point type of the module's weights."""
+        """Return the images in the floating-point type of the module's weights.
+
+        They keep their own type if it has no such weights.
+        """
         weights = (each for each in self.module.parameters() if each.is_floating_point())
         return images.to(next(weights, images).dtype)
 
     def prepare(self, inputs: Any) -> Any:
-        """What the model's own library does to the inputs, if the study names no `preprocess`."""
+        """Return a list of texts unchanged, or images cast to the type of the module's weights.
+
+        It is used only if the study names no `preprocess`.
+        """
         return inputs if isinstance(inputs, list) else self.cast(inputs)
 
     def raw_output(self, rows: Any) -> Any:
@@ -102,7 +108,8 @@ class Module(Adapter):
     def _accepts_channels_last(self, images: Any, channels_last: Any) -> bool:
         """Whether the module gives the same output for the channels-last memory format. It is tried once.
 
-        Pooling is far faster in that format, but a module that calls `view` cannot take it.
+        Pooling is far faster in that format, but a module that calls `view` cannot take it. The answer is
+        kept on `self`, and later calls ignore their arguments. An error in that format gives False.
         """
         if self._takes_channels_last is None:
             usual = forward(self.module, images.clone(), self.head)

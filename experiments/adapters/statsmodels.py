@@ -26,7 +26,11 @@ class Statsmodels(Adapter):
 
     @property
     def _constant(self) -> int | None:
-        """The index of the column that `add_constant` or patsy added, or None."""
+        """The index of the column that `add_constant` or patsy added, or None.
+
+        It is found by the name `const` or `Intercept`. Without such a list of names, it is the index that
+        statsmodels recorded.
+        """
         if not self._design_names:
             index = self.native.model.data.const_idx
             return None if index is None else int(index)

@@ -55,6 +55,7 @@ class _Unpickler(pickle.Unpickler):
     """Finds auditfolio's classes and functions under the name that the package has in this process."""
 
     def find_class(self, module: str, name: str) -> Any:
+        """Find a class or function, reading either of auditfolio's package names as the one in use here."""
         package, dot, rest = module.partition(".")
         if package in ("auditfolio", HOSTED_NAME):
             module = __name__.partition(".")[0] + dot + rest
@@ -63,6 +64,7 @@ class _Unpickler(pickle.Unpickler):
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
+        """Reduce paths and NumPy and pandas values to plain ones; return NotImplemented for anything else."""
         if isinstance(value, PurePath):
             return _path, (str(value),)
         library = type(value).__module__.partition(".")[0]
@@ -116,6 +118,7 @@ class _Column:
         self.series = series
 
     def __reduce__(self) -> Any:
+        """Return a reduction that keeps the Series' values and dtype, but neither its index nor its name."""
         import numpy as np
         import pandas as pd
 
@@ -216,12 +219,14 @@ class Columns:
 
 
 def _array(dtype: str, shape: tuple[int, ...], content: bytes) -> Any:
+    """Rebuild an array from its bytes, as a writable copy."""
     import numpy as np
 
     return np.frombuffer(content, dtype).reshape(shape).copy()
 
 
 def _object_array(items: list[Any], shape: tuple[int, ...]) -> Any:
+    """Rebuild an array of objects from its flat list of items."""
     import numpy as np
 
     array = np.empty(len(items), object)

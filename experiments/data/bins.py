@@ -57,7 +57,8 @@ class Bins:
         """Return the publishable description of a bin: its value, or its range.
 
         The bin of missing values gives MISSING, and that of uncommon levels gives RARE. An inner range that
-        holds a single whole number gives that number.
+        holds a single whole number gives that number. The first range has no lower end, and the last has no
+        upper end.
         """
         cell = self.column.cell
         edges = self.edges

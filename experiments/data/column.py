@@ -66,7 +66,7 @@ class Column:
     def moderated(self, values: np.ndarray, privacy: Privacy) -> np.ndarray:
         """Return a group's values, clipped to the published range if their mean is outside it.
 
-        They are unchanged if `privacy` is exact.
+        Otherwise `values` itself is returned. So it is if `privacy` is exact, or if any value is NaN.
         """
         is_outside = values.mean() < self.low or values.mean() > self.high
         return values.clip(self.low, self.high) if is_outside and not privacy.is_exact else values
@@ -133,7 +133,11 @@ def describe(
 
 
 def _without_exact_dates(column: Column, values: np.ndarray, people: np.ndarray) -> Column:
-    """Return the column with its range in whole days, or in whole months if too few people share some day."""
+    """Return the column with its range in whole days, or in whole months if too few people share some day.
+
+    Only days inside the range are tested. A range of months ends on the first day after its last month, and
+    sets `by_month`.
+    """
     days, codes = np.unique(np.floor(values), return_inverse=True)
     low = math.floor(column.low)
     high = math.floor(column.high)
@@ -155,7 +159,8 @@ def _month_start(days: np.ndarray) -> np.ndarray:
 def _with_stand_ins(column: Column, values: np.ndarray) -> tuple[Column, np.ndarray]:
     """Replace each infinity by a number far beyond all others, since sums and quantiles need finite ones.
 
-    The returned Column records the threshold in `finite`.
+    Both results are copies. The Column's `finite` is twice the largest finite magnitude on each side of 0,
+    and the stand-ins are twice that.
     """
     reach = 2 * np.ceil(np.abs(values[np.isfinite(values)]).max(initial=1))
     return replace(column, finite=(-reach, reach)), np.clip(values, -2 * reach, 2 * reach)

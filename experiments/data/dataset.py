@@ -71,7 +71,10 @@ class Rows:
         return self if self.labelled.all() else self.take(self.labelled)
 
     def at_most(self, count: int, seed: int | np.random.Generator) -> "Rows":
-        """Return up to `count` rows, sampled without replacement and kept in order."""
+        """Return up to `count` rows, sampled without replacement and kept in order.
+
+        It is this same object if there are no more than `count`.
+        """
         if len(self) <= count:
             return self
         return self.take(np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False)))

@@ -26,7 +26,7 @@ class Design:
 
     @property
     def relative(self) -> np.ndarray:
-        """The weights, scaled to a mean of 1."""
+        """The weights, scaled to a mean of 1. They are all 1 if the design has none."""
         if self.weights is None or not len(self):
             return np.ones(len(self))
         return np.asarray(self.weights / self.weights.mean())

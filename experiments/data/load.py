@@ -133,7 +133,10 @@ def _summary(rows: ChosenRows) -> dict[str, Any]:
 
 
 def _part(columns: Columns, rows: ChosenRows, part: int) -> Rows:
-    """Return the Rows of one part: TRAIN, VALIDATION or TEST."""
+    """Return the Rows of one part: TRAIN, VALIDATION or TEST.
+
+    Its `places` are indices among all rows in use. Its weights are not rescaled to the part.
+    """
     indices = np.flatnonzero(rows.parts == part)
     x = np.empty((len(indices), len(columns.features)))
     for index, (_, values) in enumerate(columns.features.values()):

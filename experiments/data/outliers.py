@@ -31,7 +31,11 @@ def robust_deviation(values: np.ndarray, design: Design) -> float:
 
 
 def dominant_rows(values: np.ndarray, design: Design) -> np.ndarray:
-    """A mask of the extreme rows. It is all false unless they are few and hold most of the variance."""
+    """A mask of the extreme rows. It is all false unless they are few and hold most of the variance.
+
+    A row is extreme beyond EXTREME robust standard deviations from the median. Few means at most FEW_ROWS, or
+    at most FEW_SHARE of the rows.
+    """
     distances = np.abs(values - design.median(values))
     extreme = distances > EXTREME * robust_deviation(values, design)
     squares = design.relative * distances**2

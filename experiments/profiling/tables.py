@@ -118,7 +118,8 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
 def _columns_to_profile(cells: Cells, profile: TableProfile) -> list[str]:
     """Return the sensitive columns and the possible features: those with no role in the study or profile.
 
-    They are in the table's order. If the study lists its `features`, only those are possible.
+    They are in the table's order. If the study lists its `features`, only those are possible. A column of
+    recorded decisions, and the study's own `id`, are not left out.
     """
     domain = cells.domain
     skipped = {
@@ -141,7 +142,7 @@ def _only_trains(domain: Domain) -> bool:
 
 
 def _profile_numeric_target(cells: Cells, others: list[str], profile: TableProfile) -> None:
-    """Add to `profile` the target's median, and any of the `others` that add up to it, with a notice.
+    """Add to `profile` the target's rounded median, and any of the `others` that add up to it, with a notice.
 
     Such parts are sought only in a study of a table that supplies no model and lists no `features`.
     """
@@ -158,10 +159,11 @@ def _profile_numeric_target(cells: Cells, others: list[str], profile: TableProfi
 
 
 def _profile_categorical_target(cells: Cells, profile: TableProfile) -> None:
-    """Add to `profile` a multiclass target's common classes, and at most one notice.
+    """Add to `profile` a multiclass target's classes of at least MIN_PEOPLE rows, and at most one notice.
 
-    For images or texts, the notice says that the positive class is a guess. For a table with no supplied
-    model, it says that the target looks like a decision, which the study will not audit.
+    For images or texts, a notice says that the positive class is a guess, if the study names none and the two
+    values are not yes and no. For a table with no supplied model, a notice says that the target will not be
+    audited, if its name or a common value sounds like a decision.
     """
     domain = cells.domain
     target = domain.target
@@ -248,7 +250,10 @@ def _profile_column(name: str, cells: Cells, profile: TableProfile) -> None:
 
 
 def _bands(values: pd.Series) -> dict[str, Any]:
-    """Return a `bands` setting at the values' terciles, or {} if they are few enough to need none."""
+    """Return a `bands` setting at the values' terciles, or {} for at most MAX_UNBANDED distinct values.
+
+    The edges are rounded to four significant digits. Equal terciles give one edge.
+    """
     if values.nunique() <= MAX_UNBANDED:
         return {}
     return {

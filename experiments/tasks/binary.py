@@ -57,7 +57,10 @@ class Binary:
         return (~np.isin(people, people[y])).astype(int)
 
     def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
-        """Return a message if either outcome has too few rows, and otherwise None."""
+        """Return a message if either outcome has too few rows, and otherwise None.
+
+        Each needs MIN_OF_EACH_OUTCOME rows, whether or not the part is held out.
+        """
         if min(y.sum(), (~y).sum()) >= MIN_OF_EACH_OUTCOME:
             return None
         return (
@@ -66,7 +69,10 @@ class Binary:
         )
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
-        """Return masks of the confusion matrix's four cells, and of each decision among unlabelled rows."""
+        """Return masks of the confusion matrix's four cells, and of each decision among unlabelled rows.
+
+        All six are returned, even if empty. `scores` is not used.
+        """
         assert decisions is not None
         positive = rows.y & rows.labelled
         negative = ~rows.y & rows.labelled
@@ -95,7 +101,10 @@ def favourable(target: Target, decisions: np.ndarray) -> np.ndarray | None:
 
 
 def _labels_by_cutoff(values: pd.Series, target: Target) -> tuple[pd.Series, tuple[str, str]]:
-    """Return 1 above the target's cut-off, 0 at or below it and NaN if missing; and words for both sides."""
+    """Return 1 above the target's cut-off, 0 at or below it and NaN if missing; and words for both sides.
+
+    A cut-off that is named, such as "median", is computed from `values` without weights.
+    """
     if isinstance(target.above, str):
         cut = values.agg(target.above)
         shown = f"the {target.above} ({cut:,.6g})"
@@ -183,7 +192,11 @@ def usual_positive(commonest_first: list[str], target: Target) -> int:
 
 
 def _not_binary_message(counts: pd.Series, column: str) -> str:
-    """Return the error message for a target whose value `counts` do not make two outcomes."""
+    """Return the error message for a target whose value `counts` do not make two outcomes.
+
+    With fewer than two values, it advises another column. Otherwise it lists the first eight with their
+    counts, and the settings that would fit.
+    """
     listed = ", ".join(f"{quote_cells(value)} ({count:,} rows)" for value, count in counts.head(8).items())
     if len(counts) < 2:
         return (

@@ -132,7 +132,9 @@ def _pool_rare_classes(
 ) -> tuple[Column, np.ndarray, np.ndarray]:
     """Pool the classes of fewer than `least` people. Return the column, the codes and a mask of rows to drop.
 
-    If the pool is itself too small, it is not a class: its rows get NaN, and are in the mask.
+    If the pool is itself too small, it is not a class: its rows get NaN, and are in the mask. Otherwise it is
+    the last level, RARE. The column is a new one, in which the classes are renumbered and all count as
+    common.
     """
     known = ~np.isnan(codes)
     people_per_class = people_per_code(codes[known].astype(int), people[known], len(column.levels))

@@ -32,7 +32,11 @@ class Regression:
     measures = (RMSE, R2)
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        """Return the target's numbers as labels. Raises UserError if fewer than three are distinct."""
+        """Return the target's numbers as labels. Raises UserError if fewer than three are distinct.
+
+        A missing value gives NaN, and no row is unwanted. Any other cell that is no finite number raises
+        UserError too.
+        """
         target = self.target
         name = str(self.target.column)
         values = cells.number(name)

@@ -67,7 +67,11 @@ def held_out(parts: pd.Series) -> np.ndarray:
 
 
 def _image_files(folder: Path) -> list[Path]:
-    """Return the image files at any depth, without hidden ones."""
+    """Return the image files at any depth, without hidden ones.
+
+    They are sorted by path. Anything in a hidden or `__MACOSX` folder is left out too. Formats that cannot be
+    read, such as DICOM, are included.
+    """
     return [
         file
         for file in files_in(folder)

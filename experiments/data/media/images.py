@@ -151,7 +151,8 @@ def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
     """Return the cells as sources, with one white level for all arrays. Other cells are unchanged.
 
     The level comes from the brightest array that is not of bytes, since a dark one does not show its scale.
-    Raises UserError, naming the row, if an array's range suits no scale.
+    It is 1 if there is none. Every array is wrapped in a PixelArray. Raises UserError, naming the row, if an
+    array's range suits no scale.
     """
     arrays = {
         row: cell for row, cell in cells.items() if isinstance(cell, np.ndarray) and cell.dtype != np.uint8
@@ -171,7 +172,11 @@ def _in_row(row: object, measure: Callable[[np.ndarray], T], pixels: np.ndarray)
 
 
 def _examine(source: Any, row: int) -> tuple[Shape, bytes, Profile]:
-    """Decode an image and return its shape, digest and Profile. Raises UserError if it cannot be read."""
+    """Decode an image and return its shape, digest and Profile. Raises UserError if it cannot be read.
+
+    So it does if `source` is no image at all. The digest covers the shape, pixels, opacity and inversion,
+    before any Rendering.
+    """
     if not isinstance(source, Source):
         raise UserError(f"image: row {row} holds no image. Give it a path or an array, or remove the row.")
     name = f"{quote_cells(source)} (row {row})" if isinstance(source, Path | Slice) else f"in row {row}"

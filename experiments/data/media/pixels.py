@@ -149,14 +149,20 @@ def _from_picture(picture: Image.Image) -> Decoded:
 
 
 def _is_deep_colour(picture: ImageFile.ImageFile) -> bool:
-    """Whether a colour image has 16 bits per channel, which PIL would cut to 8."""
+    """Whether a colour image has 16 bits per channel, which PIL would cut to 8.
+
+    Only images that PIL opens in an RGB mode count, so 16-bit grey gives False.
+    """
     has_deep_samples = 16 in getattr(picture, "tag_v2", {}).get(BITS_TAG, ())
     has_deep_layout = any(";16" in _raw_mode(tile.args) for tile in picture.tile)
     return picture.mode.startswith("RGB") and (has_deep_samples or has_deep_layout)
 
 
 def _raw_mode(arguments: Any) -> str:
-    """The layout of the bytes that one of PIL's decoders is told to expect, such as `RGB;16B`."""
+    """The layout of the bytes that one of PIL's decoders is told to expect, such as `RGB;16B`.
+
+    It is an empty string unless the layout starts with RGB or LA.
+    """
     first = arguments[0] if isinstance(arguments, tuple) and arguments else arguments
     return first if isinstance(first, str) and first.startswith(("RGB", "LA")) else ""
 

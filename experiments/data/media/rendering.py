@@ -77,7 +77,10 @@ class Rendering:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences for a model card, on whatever is not the usual reading."""
+        """Sentences for a model card, on whatever is not the usual reading.
+
+        There is one for a window other than the full 16 bits, and one for a background that is not ignored.
+        """
         low, high = self.window
         notes = []
         if low != 0:
@@ -89,7 +92,10 @@ class Rendering:
         return notes
 
     def require_confirmed(self) -> None:
-        """Raise UserError for a guess, since a supplied model must get the pixels that it was fitted on."""
+        """Raise UserError for a guess, since a supplied model must get the pixels that it was fitted on.
+
+        Only the first of `guesses` is reported. Nothing happens if there are none.
+        """
         for guess in self.guesses:
             key, _, value = guess.partition(": ")
             if key == "bits":
@@ -116,7 +122,11 @@ class Rendering:
             raise UserError(f"{doubt}. {advice}.")
 
     def __call__(self, image: Decoded) -> np.ndarray:
-        """Return H × W × C pixels with 1 or 3 channels: bytes, or floats from 0 to 1 for finer sources."""
+        """Return H × W × C pixels with 1 or 3 channels: bytes, or floats from 0 to 1 for finer sources.
+
+        A deep image is clipped and scaled to the window. An inverted one is flipped, and transparency is
+        blended with the background. If none of that applies, the image's own array is returned.
+        """
         pixels = image.pixels
         if image.is_deep:
             low, high = self.window

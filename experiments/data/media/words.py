@@ -67,7 +67,10 @@ class Split:
         return self.keeping(word_key != key for word_key in self.keys)
 
     def inserting(self, word: str, index: int) -> str:
-        """Return the text with `word` before the word at `index`, or at the end if there is none."""
+        """Return the text with `word` before the word at `index`, or at the end if there is none.
+
+        A space separates it from its neighbours. At the end, it follows any closing punctuation.
+        """
         if index >= len(self):
             return f"{self._joined(self.words)} {word}"
         space = " " if index and not self.gaps[index] else ""
@@ -100,7 +103,8 @@ def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
 def replacing(text: str, pattern: regex.Pattern[str], other: Callable[[regex.Match[str]], str | None]) -> str:
     """Replace each match by what `other` returns, in the match's letter case.
 
-    None leaves the match as it is.
+    None leaves the match as it is. A match in capitals or in lower case gives the same. One that only starts
+    with a capital capitalises the replacement's first letter.
     """
 
     def cased(match: regex.Match[str]) -> str:

@@ -121,7 +121,10 @@ class Cells:
         return {fold(old): new for new, olds in self.settings(name).merge.items() for old in olds}
 
     def listed_as_missing(self, name: str) -> np.ndarray:
-        """Whether each row has a value that the study lists under `missing`."""
+        """Whether each row has a value that the study lists under `missing`.
+
+        The list for all columns counts, and so does this column's own. A null cell is never marked.
+        """
         if not self._missing_markers(name):
             return np.zeros(len(self.table), bool)
         codes, texts = self._texts_without(name, self._missing_markers(name))
@@ -131,7 +134,11 @@ class Cells:
         return bool(self._texts(name)[1].str.contains("%").any())
 
     def decimal_mark(self, name: str) -> str:
-        """The mark that the column's numbers are written with; a point where that is unclear."""
+        """The mark that the column's numbers are written with; a point where that is unclear.
+
+        The study's `decimal` decides if it is set. A column that does not show its mark follows the other
+        columns.
+        """
         texts = self._texts(name)[1].dropna()
         try:
             return self._decimal_mark(name, texts, numbers.readings(texts))
@@ -154,7 +161,11 @@ class Cells:
             return pd.factorize(self.table[name].map(str, na_action="ignore"))
 
     def _texts(self, name: str) -> tuple[np.ndarray, pd.Series]:
-        """Return each row's code, and the distinct cells as tidy text: NaN if empty or listed as missing."""
+        """Return each row's code, and the distinct cells as tidy text: NaN if empty or listed as missing.
+
+        A null cell has the code -1. The result for the latest column is cached on `self` and shared, so it
+        must not be changed.
+        """
         if name not in self._last_texts:
             self._last_texts = {name: self._texts_without(name, {"", *self._missing_markers(name)})}
         return self._last_texts[name]
@@ -207,7 +218,10 @@ class Cells:
         return _spread(values.reindex(texts.index), codes, self.table.index).rename(name)
 
     def _readings(self, name: str, texts: pd.Series) -> dict[str, pd.Series]:
-        """As `numbers.readings`, but infinity is a number, and a cell that is a number stays that number."""
+        """As `numbers.readings`, but infinity is a number, and a cell that is a number stays that number.
+
+        `texts` must be indexed by position among the column's distinct cells.
+        """
         exact = texts[texts.str.fullmatch(INFINITY, case=False)].astype(float)
         if self.table[name].dtype == object:
             cells = pd.Series(self._distinct(name)[1], dtype=object)[texts.index]
@@ -253,7 +267,10 @@ class Cells:
 
     @cached_property
     def _decimal_marks_in_use(self) -> set[str]:
-        """The decimal marks that the table's other columns of numbers leave no doubt about."""
+        """The decimal marks that the table's text columns leave no doubt about. It may be empty.
+
+        A column counts if over 90% of its first 1,000 distinct texts parse as numbers under its evident mark.
+        """
         marks = set()
         for name in self.table:
             if types.is_string_dtype(self.table[name]):
@@ -292,8 +309,9 @@ def _are_quantities(texts: pd.Series, rows: pd.Series, numeric: pd.Series) -> bo
     """Whether a column holds quantities, and not words, codes such as 01234, or a scale such as 0, 1, 2, 3+.
 
     For each of the distinct `texts`, `rows` is its count and `numeric` is whether it parses as a number. Most
-    rows must parse. With 12 or fewer distinct numbers, all but 2% of the rows, or all but two, must parse. A
-    column with no texts gives False.
+    rows must parse. With 12 or fewer distinct numbers, all but 2% of the rows, or all but two, must parse. It
+    is False for no texts, for zero-padded codes of one length, and if the texts that do not parse are five or
+    more codes such as V45.
     """
     # Padding gives codes one length. A stray 05 among quantities does not make them codes.
     if texts.empty or (

@@ -30,7 +30,10 @@ def raw_table(cells: Cells, is_prepared: bool) -> pd.DataFrame:
 
 
 def as_pandas_reads(texts: pd.Series, decimal: str = ".") -> pd.Series:
-    """What `read_csv` makes of a column of these cells."""
+    """What `read_csv` makes of a column of these cells.
+
+    The index is kept. Empty cells and pandas' own markers, such as NA, become missing values.
+    """
     codes, distinct = pd.factorize(texts.astype(str).fillna(""))
     lines = "\n".join('"' + distinct.str.replace('"', '""') + '"')
     read = pd.read_csv(

@@ -85,7 +85,10 @@ def find(value: str, known: Iterable[str], setting: str) -> str:
 
 
 def column_for(name: str, columns: Iterable[str]) -> str | None:
-    """Return the column that matches `name` exactly, or else loosely, or None."""
+    """Return the column that matches `name` exactly, or else loosely, or None.
+
+    A loose match ignores letter case and stray spaces, and takes underscores as spaces. The first one wins.
+    """
     columns = list(columns)
     if name in columns:
         return name

@@ -84,12 +84,12 @@ MAX_ADDRESS_LENGTH = 150
 
 
 def are_emails(values: Sequence[str]) -> bool:
-    """Return whether a column's distinct `values` are email addresses."""
+    """Return whether at least half of a column's distinct `values` contain an email address."""
     return _share(_EMAIL.search, values) >= MIN_SHARE
 
 
 def are_addresses(values: Sequence[str]) -> bool:
-    """Return whether a column's distinct `values` are street addresses."""
+    """Return whether at least half of a column's distinct `values` are street addresses."""
     return _share(_is_address, values) >= MIN_SHARE
 
 
@@ -137,6 +137,10 @@ def _is_address(value: str) -> bool:
 
 
 def _is_street_prefix(word: str) -> bool:
+    """Return whether a normalised word starts street names, as `calle` does.
+
+    One that only Faker lists does not count if it is also an ordinary word.
+    """
     if re.fullmatch(_PLAIN_PREFIXES, word):
         return True
     return word in lexicon.street_prefixes() and word not in lexicon.ordinary_words()
@@ -164,7 +168,11 @@ def _has_phone_shape(text: str) -> bool:
 
 
 def _is_written_as_phone_number(text: str) -> bool:
-    """Return whether the punctuation and the length are a phone number's. It need not be assigned."""
+    """Return whether the punctuation and the length are a phone number's. It need not be assigned.
+
+    North American, national and international formats count. The only bare digits that count are a British
+    mobile number's.
+    """
     if not _has_phone_shape(text):
         return False
     if _NORTH_AMERICAN.fullmatch(text):

@@ -182,8 +182,8 @@ def _is_identifier(name: str, typed: pd.Series, declared_number: bool) -> bool:
 def _is_categorical_identifier(name: str, known: pd.Series) -> bool:
     """Return whether a column is named like a person or a serial number, and has enough distinct values.
 
-    A person's name or role needs MIN_DISTINCT values. A serial number needs over MIN_IDS, and over one for
-    every 20 rows.
+    A heading such as `customer_id` or `loan_officer` needs MIN_DISTINCT values. A serial number needs over
+    MIN_IDS, and over one for every 20 rows.
     """
     words = words_in(name)
     distinct = known.nunique()

@@ -79,7 +79,11 @@ def are_names(values: Sequence[str], heading: Sequence[str], is_role: bool) -> b
 
 
 def are_places_or_words(values: Sequence[str]) -> bool:
-    """Return whether most values are places, such as `New York`, or consist of ordinary words."""
+    """Return whether most values are places, such as `New York`, or consist of ordinary words.
+
+    A value with a word such as `north` or `school` before its last counts as a place. A full name made of
+    ordinary words does not count. It is False for no values.
+    """
     known = 0
     for text in map(lexicon.normalise, values):
         words = _WORD.findall(text)
@@ -126,7 +130,10 @@ def _is_listed(word: str, names: frozenset[str]) -> bool:
 
 
 def _is_full_name(text: str) -> bool:
-    """Return whether a normalised text reads as a person's full name, and not as a place."""
+    """Return whether a normalised text reads as a person's full name, and not as a place.
+
+    It needs from 2 to MAX_WORDS words. A word such as `saint` or `county` rules it out.
+    """
     words = _words(text)
     if not 2 <= len(words) <= MAX_WORDS or any(map(_PLACE_WORDS.fullmatch, words[:-1])):
         return False
@@ -177,7 +184,10 @@ def _is_name_word(word: str) -> bool:
 
 
 def _is_only_a_name(word: str) -> bool:
-    """Return whether the word is a listed name, and neither an ordinary word nor a place."""
+    """Return whether the word is a listed name, and neither an ordinary word nor a place.
+
+    A word of under three letters never counts.
+    """
     if len(word) < 3 or not _is_name_word(word):
         return False
     return word not in lexicon.ordinary_words() and word not in lexicon.places()

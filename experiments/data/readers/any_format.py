@@ -55,6 +55,10 @@ def _read(path: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
 
 
 def identify(path: Path, table: pd.DataFrame) -> tuple[str, str]:
-    """What the site calls the table that was read from `path`, and its SHA-256."""
+    """What the site calls the table that was read from `path`, and its SHA-256.
+
+    A DataFrame is called "a DataFrame", and its values are hashed. Any other table goes by the name of its
+    file or folder, whose bytes are hashed.
+    """
     name = frames.name_of(path)
     return (name, frames.digest(table)) if name else (path.name, sha256(path))

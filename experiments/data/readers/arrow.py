@@ -26,6 +26,10 @@ from auditfolio.study import Domain
 
 
 def read_parquet(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
+    """Return a Parquet file's tidied table and its info. Raises UserError if it is damaged or too large.
+
+    Binary and nested columns are left unread, except the images.
+    """
     with _as_user_error("a Parquet file"):
         (table,), unread = _read_parts([file], domain)
         return _tidy(table, unread, domain)
@@ -197,7 +201,11 @@ def _partitions(folders: list[tuple[str, ...]]) -> dict[str, pa.Array]:
 
 
 def _tidy(table: pa.Table, unread: dict[str, str], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
-    """Convert an Arrow table to pandas, and apply `tidy_frame`."""
+    """Convert an Arrow table to pandas, and apply `tidy_frame`.
+
+    The `unread` columns are placeholders, and are dropped with their reasons recorded in the info. An index
+    that pandas saved becomes columns if it has a name.
+    """
     metadata: dict[str, Any] | None = table.schema.pandas_metadata
     for column in metadata["columns"] if metadata else ():
         # Or pandas would give a stand-in the type of the column that it stands for.

@@ -65,7 +65,11 @@ def name_of(path: Path) -> str | None:
 
 
 def read_frame(path: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
-    """Return the tidied frame behind a path from `as_table_source`."""
+    """Return the tidied frame behind a path from `as_table_source`.
+
+    Its info records whether it was a Polars frame. Raises UserError past a size limit, or as `tidy_frame`
+    does.
+    """
     assert path in _frame_names
     with path.open("rb") as file:
         frame, polars = pickle.load(file)
@@ -121,7 +125,10 @@ def why_type_is_unread(kind: pa.DataType) -> str | None:
 
 
 def _why_unread(cells: pd.Series) -> str | None:
-    """Return why a column cannot be read (it is binary or nested), or None if it can."""
+    """Return why a column cannot be read (it is binary or nested), or None if it can.
+
+    One such cell is enough. Any unhashable cell counts as nested, but a tuple does not.
+    """
     if isinstance(cells.dtype, pd.ArrowDtype):
         return why_type_is_unread(cells.dtype.pyarrow_dtype)
     kinds = set(map(type, cells.to_numpy())) if cells.dtype == object else set()

@@ -161,7 +161,11 @@ def _columns(rows: Iterator[list[str]], width: int) -> pd.DataFrame:
 
 
 def _has_row_names(header: list[str], body: pd.DataFrame, lengths: pd.Series) -> bool:
-    """Whether the first column holds row names that the header omits, as R writes them."""
+    """Whether the first column holds row names that the header omits, as R writes them.
+
+    The longest row must have one cell more than the header, and most rows must fill that cell. The filled
+    cells of the first column must be distinct.
+    """
     return bool(
         lengths.max() == len(header) + 1 == body.shape[1]
         and (body[len(header)].str.strip() != "").mean() > 0.5

@@ -105,7 +105,10 @@ def _naming_target(key: str, head: Head, domain: Domain) -> Start | None:
 
 
 def _single_column(key: str, head: Head, domain: Domain) -> Start | None:
-    """Return the start of a one-column table, at the row that names the study's key column, or None."""
+    """Return the start of a one-column table, at the row that names the study's key column, or None.
+
+    It is also None if any row of `head` has several cells, even empty ones.
+    """
     if any(len(row) > 1 for row in head):
         return None
     named = (above for above, row in enumerate(head) if is_among(domain.key_column, row))
@@ -134,7 +137,11 @@ def _without_header(key: str, head: Head, domain: Domain) -> Start | None:
 
 
 def _no_start(heads: dict[str, Head], domain: Domain, last_resort: str | None) -> UserError:
-    """Return the error that best explains why no table was found."""
+    """Return the error that best explains why no table was found.
+
+    It says that there is no table of two columns, that the study's `header` has the wrong length, or that no
+    header row names the key column.
+    """
     starts = [start for key, head in heads.items() if (start := _first_full(key, head, domain))]
     if not starts:
         return UserError("it holds no table with two or more columns.")

@@ -149,7 +149,10 @@ def _refuse_totals(table: pd.DataFrame, used: pd.DataFrame) -> None:
 
 
 def _end_high(table: pd.DataFrame) -> pd.Index:
-    """The columns whose last number is over twice any just above it. Only those are worth adding up."""
+    """Return the columns whose last number is over twice the magnitude of any in the 11 rows above it.
+
+    Only those are worth adding up. Either decimal mark may show it.
+    """
     tail = table.tail(12)
     read = _numbers(pd.Series(tail.to_numpy().ravel(), dtype=str))
     values = read.abs().to_numpy().reshape(*tail.shape, -1)
@@ -157,7 +160,10 @@ def _end_high(table: pd.DataFrame) -> pd.Index:
 
 
 def _ends_in_its_sum(cells: pd.Series) -> bool:
-    """Whether the last cell is the sum of those above it, of which more than five are positive."""
+    """Whether the last cell is the sum of those above it, of which more than five are positive.
+
+    Either decimal mark may be used, and cells that are no numbers are skipped. The sum may be off by 0.01%.
+    """
     values = _numbers(cells)
     above = values.iloc[:-1]
     return bool((np.isclose(above.sum(), values.iloc[-1], rtol=1e-4) & ((above > 0).sum() > 5)).any())

@@ -103,6 +103,7 @@ def _has_space_before_quote(row: list[str], line: str, separator: str) -> bool:
 
 
 def _stray_quote(row: int) -> UserError:
+    """Return the error, without raising it, for an unclosed quotation mark in this row."""
     return UserError(
         f"row {row} has a quotation mark that is not closed in its cell, which would swallow the rows under "
         'it. Delete the mark, or write it twice inside a quoted cell, as in "12"" pipe". If no cell is '

@@ -41,7 +41,8 @@ class Fetched(NamedTuple):
 def fetch_all(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched, np.ndarray | None]:
     """Return all the domain's rows, and a mask of those given as test rows, or None if none are.
 
-    Under `counts`, there is a row for each person.
+    Under `counts`, each row is repeated for each of its people, and the rows are shuffled. Test rows stay
+    last.
     """
     fetched, is_held_out = _fetch_both(domain, folder, data)
     if not domain.counts:
@@ -54,9 +55,9 @@ def fetch_all(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched,
 def _fetch_both(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched, np.ndarray | None]:
     """Return `data` followed by any `test_data`, and a mask of the test rows or None.
 
-    An image collection may bring its own test part, unless the study sets `split`. A `test_data` that is the
-    same source as `data` is ignored if all models are supplied. If some are trained, the same table in both
-    raises UserError.
+    An image collection may bring its own test part, unless the study sets `split`. Its PART column is then
+    removed. A `test_data` that is the same source as `data` is ignored if all models are supplied. If some
+    are trained, the same table in both raises UserError.
     """
     wanted = named_columns(domain)
     if domain.test_data in (None, domain.data) and domain.all_supplied:
@@ -102,7 +103,8 @@ def _concatenated(first: Fetched, test: Fetched, wanted: dict[str, str]) -> Fetc
     """Return the rows of `data` and then `test_data`, without unwanted columns that only the latter has.
 
     The raw frame has only the columns of `test_data`, and its levels come first. Each table keeps its own row
-    numbers, so they repeat.
+    numbers, so they repeat. The info is that of `first`, with the original names and `is_polars` of `test`.
+    If the sources share a name, the digest of `test` gains the suffix " (test_data)".
     """
     test_table = test.table[[name for name in test.table if name in (*wanted, *first.table)]]
     test_raw = test.raw[[name for name in test.raw if name in (*wanted, *first.raw)]]
@@ -234,7 +236,10 @@ def _prepare_raw(function: Callable[[pd.DataFrame], Any], cells: Cells) -> Any:
 
 
 def _parsed_columns(raw: pd.DataFrame, cells: Cells) -> dict[str, pd.Series]:
-    """Return the values of each text column of the raw frame that parses as numbers or dates."""
+    """Return the values of each text column of the raw frame that parses as numbers or dates.
+
+    A column that raises UserError, such as percentages of unknown scale, is left out. `raw` is not changed.
+    """
     columns = {}
     for name in raw:
         with suppress(UserError):

@@ -71,7 +71,10 @@ def _text(cell: Any) -> str:
 
 
 def _head(top: dict[int, dict[int, Any]]) -> Head:
-    """Return a sheet's first HEAD_ROWS rows as lists of text."""
+    """Return a sheet's first HEAD_ROWS rows as lists of text.
+
+    There are always HEAD_ROWS lists. Each ends at its last filled cell, so a blank or absent row is empty.
+    """
     rows = [top.get(number, {}) for number in range(1, HEAD_ROWS + 1)]
     return [
         [_text(row[index]) if index in row else "" for index in range(max(row, default=-1) + 1)]
@@ -100,7 +103,10 @@ def _columns(rows: Rows, first: int, header: list[str], domain: Domain) -> dict[
 
 
 def _texts(columns: dict[int, dict[int, Any]]) -> pd.DataFrame:
-    """Return the result of `_columns` as a table of text, indexed by row number."""
+    """Return the result of `_columns` as a table of text, indexed by row number.
+
+    It has only the rows with a filled cell, in order. Its other cells are empty strings.
+    """
     numbers = sorted(set().union(*columns.values()))
     texts = {
         index: pd.array([_text(cells[number]) if number in cells else "" for number in numbers], dtype="str")

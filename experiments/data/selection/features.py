@@ -48,7 +48,10 @@ class Columns:
 
 
 def reserved_columns(domain: Domain) -> dict[str, str]:
-    """The columns that can never be features, and why."""
+    """The columns that can never be features, and why.
+
+    They are the excluded columns, the scores, the decisions, the id, the weights, the counts and the target.
+    """
     reserved = dict.fromkeys(domain.exclude, "the study excludes it")
     reserved |= dict.fromkeys(domain.score_columns, "it holds a model's scores")
     if domain.id:
@@ -189,7 +192,8 @@ def _as_needed(name: str, table: Table, need: Need | None) -> pd.Series:
 def _literal_category(tidy: pd.Series, raw: pd.Series) -> pd.Series:
     """Return a categorical with a level for each raw value in `raw`.
 
-    Values that would look alike are shown in quotation marks.
+    A raw value that is not text takes its level from `tidy`. Values that would look alike, and empty texts,
+    are shown in quotation marks. None gets the level "None" if there is another kind of missing value too.
     """
     pairs = cell_codes(raw) * (len(tidy.cat.categories) + 1) + tidy.cat.codes.to_numpy() + 1
     _, firsts, codes = np.unique(pairs, return_index=True, return_inverse=True)

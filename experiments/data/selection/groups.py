@@ -52,7 +52,8 @@ def groupings(
 def rough_groups(values: pd.Series) -> np.ndarray:
     """Return each row's group code, for checks on the raw table.
 
-    A numeric column with many values is cut at its median. Missing values form a group of their own.
+    A column of numbers or dates with over MAX_UNBANDED values is cut at its median. Missing values form a
+    group of their own.
     """
     if values.dtype != "category" and values.nunique() > MAX_UNBANDED:
         values = (values > values.median()).where(values.notna())
@@ -92,7 +93,8 @@ def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[li
 def _band_labels(bands: list[float], whole: bool) -> list[str]:
     """Return a label for each range that the edges in `bands` delimit.
 
-    `whole` says that the values are integers.
+    There is one more label than edges, from "under 25" to "60 and over". An inner one reads "25 to 59" if the
+    values (`whole`) and the edges are integers, and otherwise "25 to under 60".
     """
     is_integer = whole and all(edge.is_integer() for edge in bands)
     inner = [

@@ -20,7 +20,8 @@ UNEVEN_ALPHA = 0.001
 def drop(kept: np.ndarray, unwanted: np.ndarray, reason: str, left_out: dict[str, int]) -> None:
     """Clear the `unwanted` rows from the mask `kept`, and count them under `reason` in `left_out`.
 
-    Both change in place. `unwanted` has an entry only for each row that is still kept.
+    Both change in place. `unwanted` has an entry only for each row that is still kept. If none is unwanted,
+    `reason` is not added.
     """
     if count := int(unwanted.sum()):
         left_out[reason] = left_out.get(reason, 0) + count
@@ -38,7 +39,8 @@ def missing_decisions(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray
 
     In a binary column with only one value, an empty cell is the negative decision and is not missing. Raises
     UserError if dropping the rows could hide a disparity, because they are mostly of some groups. The result
-    is empty if the study sets `empty_decisions`.
+    is empty if the study sets `empty_decisions`. Each other column of decisions has an entry, even if its
+    mask is all False.
     """
     domain = cells.domain
     if domain.empty_decisions:

@@ -89,7 +89,8 @@ def _quasi_id_columns(
 def _sample_rows(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
     """Return at most MAX_ROWS of the indices `rows`, keeping each id's rows together where possible.
 
-    In a table that is sorted by date, the first rows alone would repeat nobody.
+    In a table that is sorted by date, the first rows alone would repeat nobody. Rows that are few enough are
+    returned unchanged. If no column that is named like an id repeats, the first are taken.
     """
     if len(rows) <= MAX_ROWS:
         return rows
@@ -104,7 +105,8 @@ def _sample_rows(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
 def _is_personal(name: str, rows_each: float) -> bool:
     """Whether a column of this name, with `rows_each` rows per value, identifies people.
 
-    A bare `name` or `id` with many rows per value holds namesakes or shops.
+    A bare `name` or `id` does so with at most MAX_ROWS_A_NAME rows per value, since more suggest namesakes or
+    shops. Any other name is judged by `names_a_person` alone.
     """
     words = words_in(name)
     if words in (["name"], ["id"]):
@@ -123,7 +125,10 @@ def _is_blank(cells: pd.Series) -> np.ndarray:
 
 
 def _could_be_people(codes: np.ndarray) -> bool:
-    """Whether most rows have a code (-1 is missing), and some code repeats but none is common."""
+    """Whether most rows have a code (-1 is missing), and some code repeats but none is common.
+
+    A code is common if over MAX_SHARE of the rows have it.
+    """
     counts = np.bincount(codes[codes >= 0])
     return bool(counts.sum() > len(codes) / 2 and 1 < counts.max() <= MAX_SHARE * len(codes))
 

@@ -75,7 +75,11 @@ class Table:
 
 
 def read_rows(domain: Domain, task: Task, folder: Path, data: Path | None, seed: int) -> Table:
-    """Read the domain's tables and any images or texts, and return the rows that `choose_rows` keeps."""
+    """Read the domain's tables and any images or texts, and return the rows that `choose_rows` keeps.
+
+    The column of images or texts is moved out of the cells, into `media`. Raises UserError if a table or
+    image cannot be read, or too few rows remain.
+    """
     fetched, test_rows = fetch_all(domain, folder, data)
     inputs = fetched.table.pop(domain.media_column) if domain.media_column else None
     cells = Cells(fetched.table, domain, fetched.info)
@@ -175,7 +179,11 @@ def choose_rows(
 def _drop_undecided(
     cells: Cells, test_rows: np.ndarray | None, kept: np.ndarray, left_out: dict[str, int]
 ) -> None:
-    """Drop the rows whose recorded decision is missing. With `test_data`, only its rows need a decision."""
+    """Drop the rows whose recorded decision is missing. With `test_data`, only its rows need a decision.
+
+    `kept` and `left_out` change in place. Raises UserError if the missing decisions are mostly of some
+    groups.
+    """
     audited = np.ones(len(kept), bool) if test_rows is None else test_rows
     for reason, is_undecided in missing_decisions(cells, audited & kept).items():
         drop(kept, is_undecided[kept], reason, left_out)
@@ -211,7 +219,10 @@ def _read_outcomes(
 def _drop_unlabelled_unless_auditable(
     cells: Cells, unlabelled: np.ndarray, people: np.ndarray, kept: np.ndarray, left_out: dict[str, int]
 ) -> None:
-    """Drop the rows without an outcome, except those whose decisions can be audited all the same."""
+    """Drop the rows without an outcome, except those whose decisions can be audited all the same.
+
+    `kept` and `left_out` change in place. Nothing is dropped if the study has no target.
+    """
     if cells.domain.target.column:
         is_auditable = auditable_unlabelled(cells, kept, unlabelled, people)
         _drop_for_no_outcome(cells.domain, unlabelled & ~is_auditable, kept, left_out)
@@ -220,7 +231,10 @@ def _drop_unlabelled_unless_auditable(
 def _drop_for_no_outcome(
     domain: Domain, unwanted: np.ndarray, kept: np.ndarray, left_out: dict[str, int]
 ) -> None:
-    """Drop the `unwanted` rows because their outcome is missing. Does nothing if the study has no target."""
+    """Drop the `unwanted` rows because their outcome is missing. Does nothing if the study has no target.
+
+    `unwanted` has an entry for each row of the table. `kept` and `left_out` change in place.
+    """
     if domain.target.column:
         drop(kept, unwanted[kept], f"{domain.target.column} is empty", left_out)
 
@@ -235,7 +249,10 @@ def _split(
     test_rows: np.ndarray | None,
     seed: int,
 ) -> tuple[str, np.ndarray]:
-    """Return how the rows are split (see `ChosenRows.how`), and each row's part: TEST if it is not kept."""
+    """Return how the rows are split (see `ChosenRows.how`), and each row's part: TEST if it is not kept.
+
+    With a target, unlabelled rows do not affect the split, and are never in the validation part.
+    """
     # Rows without an outcome affect neither the split nor its date.
     basis = ~unlabelled[kept] if cells.domain.target.column else np.ones(kept.sum(), bool)
     how, held_out = _held_out(cells, kept, basis, test_rows)
@@ -256,8 +273,9 @@ def _drop_leakage(
 ) -> None:
     """Drop rows so that no image, text or person is on both sides of the held-out split.
 
-    The training and validation rows are dropped, unless a supplied model may have been trained on them
-    already. Then the held-out rows are.
+    The training and validation rows are dropped. With `test_data` and a supplied model that can be called,
+    the held-out rows are dropped instead, since it may have been trained on `data`. `kept` and `left_out`
+    change in place.
     """
     may_have_been_seen = how == "test_data" and any(model.is_callable for model in domain.models)
 
@@ -303,7 +321,7 @@ def _apply_leave_out(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
 
     Raises UserError if a column has none of the values listed for it, unless "" is one of them. Values match
     in any letter case, and "" matches every missing value. A row is counted under the first column that rules
-    it out.
+    it out. Every listed column adds a reason to `left_out`, even with a count of 0.
     """
     kept = np.ones(len(cells.table), bool)
     for name, values in cells.domain.leave_out.items():
@@ -402,7 +420,10 @@ def _check_parts(chosen: ChosenRows, domain: Domain, task: Task) -> None:
 
 
 def _explain_people(count: int, chosen: ChosenRows, domain: Domain) -> str:
-    """Return sentences, each after a space, on why some rows amount to only `count` people."""
+    """Return sentences, each after a space, saying that some rows belong to only `count` people.
+
+    They add how people were identified, if that was inferred from columns or from copies of an image or text.
+    """
     text = f" They belong to {count} people."
     if domain.media_column and not (domain.id or chosen.person_columns):
         text += f" Copies of one {domain.medium} count as one person, unless one_row_per_person is true."
@@ -415,7 +436,10 @@ def _explain_people(count: int, chosen: ChosenRows, domain: Domain) -> str:
 
 
 def _explain_lost_rows(chosen: ChosenRows, domain: Domain) -> str:
-    """Return sentences, each after a space, on the rows left out and on any implicit split by time."""
+    """Return sentences, each after a space, on the rows left out and on any implicit split by time.
+
+    Reasons with a count of 0 are skipped, so the text may be empty.
+    """
     text = "".join(
         f" {count:,} were left out because {reason}." for reason, count in chosen.left_out.items() if count
     )
