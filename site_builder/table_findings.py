@@ -39,11 +39,11 @@ def purpose(words: Words) -> str:
     models = words.domain.models
     rows = f"{words.domain.counts.test:,} {words.rows}"
     if words.is_recorded:
-        return f"These are recorded decisions about {rows}: {words.audited_decision}."
+        return f"The audit covers the recorded decisions about {rows}: {words.audited_decision}."
     verb = words.terms.verb
     task = words.predicted.rstrip(",") if words.has_outcome else words.audited_decision
     if len(models) == 1:
-        return f"The model {models[0].label} {verb.does} {task}. It was tested on {rows}."
+        return f"One model {verb.does} {task}. It was tested on {rows}."
     return f"{spelt(len(models)).capitalize()} models {verb.do} {task}. They were tested on {rows}."
 
 
@@ -71,7 +71,7 @@ def outcome_in_full(words: Words) -> str:
     else:
         test = outcome.definition.removeprefix(f"{outcome.column} ").removeprefix("is ")
         recorded = (
-            f"The outcome counts as {words.positive} where the table's column “{outcome.column}” is {test}."
+            f"A row counts as {words.positive} if its value in the column “{outcome.column}” is: {test}."
         )
     if not outcome.positive_is:
         return recorded

@@ -63,9 +63,14 @@ class Card:
         return list(by_claim.values())
 
     @property
+    def actions(self) -> list[str]:
+        """The distinct pieces of advice that its problems give, in order."""
+        return list(dict.fromkeys(problem.claim.action for problem in self.problems if problem.claim.action))
+
+    @property
     def action(self) -> str:
         """The first advice that its problems give, or ""."""
-        return next((problem.claim.action for problem in self.problems if problem.claim.action), "")
+        return next(iter(self.actions), "")
 
 
 @dataclass(frozen=True)

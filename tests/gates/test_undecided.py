@@ -266,10 +266,10 @@ def home(folder, table, **domain):
 @pytest.mark.parametrize(
     ("table", "analyses", "says"),
     [
-        (people(4000), ["performance", "fairness"], "It found no problem"),
+        (people(4000), ["performance", "fairness"], "audit found no problem"),
         (people(4000).assign(p=people(4000, 1).p), ["performance"], "better than guessing"),
-        (people(4000).assign(p=lambda table: table.p / 3), ["performance"], "It found 1 problem"),
-        (people(24), ["performance"], "It is undecided"),
+        (people(4000).assign(p=lambda table: table.p / 3), ["performance"], "The audit found 1 problem"),
+        (people(24), ["performance"], "The audit is undecided"),
         (people(120), ["performance", "fairness"], "one group is treated much worse"),
         (people(4000), ["fairness"], "better than guessing"),
     ],

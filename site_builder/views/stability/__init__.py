@@ -91,10 +91,10 @@ def _drift_claim(drifts: list[Finding], results: Results, rank: int) -> Claim:
     every = results.find(*MEASURES, verdict=DRIFTED.name, at=first.at)
     alike = next(group for group in changes(results, DRIFTED.name) if group[0] is first)
     back = _first_return(first, results)
-    of_model = f"for {words.model(first.model)}, " if whose(first, words) else ""
+    of_model = f"for the model {words.model(first.model)}, " if whose(first, words) else ""
     sentences = [
         sentence(of_model + moved(first, words)),
-        subject_of(words, alike[1:]).does("show the same change") if alike[1:] else "",
+        f"It also drifted for {subject_of(words, alike[1:]).phrase}." if alike[1:] else "",
         f"It returned to its earlier level {when(back)}." if back else "",
         _other_drifts(drifts, results),
         _unjudged(results) if rank == 0 else "",

@@ -243,4 +243,6 @@ def _chart(results: Results, what: str, findings: list[Finding], lines: list[Lin
             {at: max(item.detail.by_chance for item in each) for at, each in by_period.items()},
         )
     title = sentence(what).removesuffix(".")
+    if any(is_problem(point) for line in lines for point in line.points.values()):
+        title += " (a red ring marks where a drift begins)"
     return timeline(title, "Period", periods(results), lines, style_of(first, results.words), guide)
