@@ -26,7 +26,8 @@ MAX_POOL = 5000
 def requested_rows(loaded: Loaded, domain: Domain) -> list[int]:
     """Return the index of the first held-out row of each person under `explain`.
 
-    Raises UserError for an id that no held-out row has. The order is that of `explain`, without repeats.
+    Raises UserError for an id that no held-out row has. The order is that of `explain`, without repeats. Ids
+    are compared as text. The list is empty if `explain` is.
     """
     ids = loaded.ids.astype(str) if domain.explain else loaded.ids
     for wanted in domain.explain:
@@ -162,7 +163,10 @@ def _reveals_someone(dataset: Dataset, values: np.ndarray) -> bool:
 def _person(
     dataset: Dataset, values: np.ndarray, row: str, role: str, **fields: object
 ) -> tuple[Person, Case]:
-    """Return the `Person` and `Case` for `values`, which holds the features and then the other columns."""
+    """Return the `Person` and `Case` for `values`, which holds the features and then the other columns.
+
+    The `Person` shows only the features, and takes any further `fields`. The `Case` holds both as numbers.
+    """
     n_features = len(dataset.features)
     shown = {column.name: column.cell(value) for column, value in zip(dataset.features, values, strict=False)}
     others = {

@@ -140,7 +140,7 @@ class Context(Generic[S]):
         """Return the disclosure plan for a model, or for the table alone if `model` is None.
 
         It reads `privacy`. For the audited multiclass model, the plan also allows for the true and predicted
-        classes of the whole classifier.
+        classes of the whole classifier. A public plan is cached and shared, so do not change it.
         """
         whole = self.whole or self
         is_audited_multiclass = whole.dataset.is_multiclass and model is not None and model is self.audited
@@ -192,7 +192,10 @@ class Context(Generic[S]):
         return self.unseen_decision is not None
 
     def need_media(self) -> MediaModel:
-        """Return the model of images or texts. Raises NotApplicable if only its scores were supplied."""
+        """Return the model of images or texts. Raises NotApplicable if only its scores were supplied.
+
+        For a model of a table that can be called, it fails an assertion.
+        """
         if self.model.media is None:
             self.need_model()
         assert self.model.media

@@ -97,9 +97,10 @@ def forget_imports() -> None:
 
 
 def begin_import_scope(scope: UUID | None = None) -> None:
-    """Enter the import scope `scope`, or a new one. Leaving another scope forgets its imports.
+    """Enter the import scope `scope`, or a new one if it is None. Nothing happens if it is the current one.
 
-    A scope is one reading of a study. A worker enters the sender's, so that it never runs stale code.
+    Otherwise `forget_imports` is called. A scope is one reading of a study. A worker enters the sender's, so
+    that it never runs stale code.
     """
     global _import_scope
     if scope != _import_scope:
@@ -135,7 +136,8 @@ def modules_beside(folder: Path) -> dict[str, Path]:
 def foreign_code(thing: Any) -> set[str]:
     """Return the modules of an object's classes and functions, except libraries known to read no files.
 
-    They include UNSEEN_CODE if some part of the object cannot be pickled.
+    Everything that pickling reaches counts. If some part cannot be pickled, the search ends there, and
+    UNSEEN_CODE is included.
     """
     found = set()
 

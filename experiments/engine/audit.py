@@ -70,7 +70,10 @@ class Audit:
 
     @cached_property
     def dataset(self) -> Dataset:
-        """The dataset with only the features and outcome, so that other columns cause no retraining."""
+        """A copy of the dataset without other columns or groupings, so that those cause no retraining.
+
+        Its `for_publication` is the study's `publish.model`.
+        """
         whole = self.loaded.dataset
         train, validation, test = (
             replace(rows, others={}) for rows in (whole.train, whole.validation, whole.test)
@@ -101,14 +104,20 @@ class Audit:
 
     @cached_property
     def settings(self) -> dict[str, ModelSettings]:
-        """The settings of the baselines and of the study's models, by name."""
+        """The settings of the baselines and then of the study's models, by name.
+
+        A baseline has default settings, unless the study lists a model of the same name.
+        """
         return {name: ModelSettings(name=name) for name in self.baselines} | {
             model.name: model for model in self.domain.models
         }
 
     @cached_property
     def model_keys(self) -> dict[str, str]:
-        """Each model's cache key, by name."""
+        """The cache key of each baseline and each of the study's models, by name.
+
+        The first use calls each callable supplied model of a table.
+        """
         return {
             model.name: keys.key(
                 self._data_key,
@@ -145,11 +154,15 @@ class Audit:
         return predictions, code, module_digest(examine.__module__)
 
     def needs(self, what: str) -> bool:
-        """Whether any of the domain's analyses lists `what` among its needs."""
+        """Whether any of the domain's suited analyses lists `what` among its needs."""
         return any(what in ANALYSES[name].needs for name in self.domain.suited_analyses)
 
     def baselines_for(self, analysis: str) -> tuple[str, ...]:
-        """Return the names of the models that an analysis compares with: baselines, then peers."""
+        """Return the names of the models that an analysis compares with: baselines, then peers.
+
+        Each kind comes only if the analysis needs it, and no name repeats. The peers are all the study's
+        models in this domain, including the one that is analysed.
+        """
         needs = ANALYSES[analysis].needs
         peers = tuple(model.name for model in self.domain.models) if "peers" in needs else ()
         return tuple(dict.fromkeys((*(self.baselines if "baselines" in needs else ()), *peers)))
@@ -218,7 +231,10 @@ class Audit:
         return Artifact(domain=self.name, model=model, analysis=analysis, key=key)
 
     def context(self, model: str | None, analysis: str) -> Context[Any]:
-        """Return the input of one analysis for one model, or for the table if `model` is None."""
+        """Return the input of one analysis for one model, or for the table if `model` is None.
+
+        That model and those that the analysis compares with must be in `models` already.
+        """
         dataset, cases = self._inputs(analysis)
         return Context(
             dataset,
@@ -234,7 +250,11 @@ class Audit:
         )
 
     def inputs_digest(self) -> str:
-        """Return a digest of the rows as they were read, and of each supplied model's predictions."""
+        """Return a digest of every model's cache key, the held-out rows' other columns, and the groupings.
+
+        The keys cover the rows as they were read, and each model's settings, code and any supplied
+        predictions.
+        """
         whole = self.loaded.dataset
         return keys.key(self.model_keys, whole.test.others, whole.groupings)
 
@@ -245,7 +265,10 @@ class Audit:
 
     @cached_property
     def _input_keys(self) -> dict[str, str]:
-        """For each analysis, a key of its settings, code and inputs other than the audited model."""
+        """For each suited analysis, a key of its settings, code and inputs other than the audited model.
+
+        They cover `cases`, so those must be chosen before the first use.
+        """
         input_keys: dict[str, str] = {}
         for analysis in self.domain.suited_analyses:
             spec = self.domain.spec(analysis)
@@ -280,11 +303,11 @@ class Audit:
 
 
 def open_audit(study: Study, name: str, data: Path | None) -> Audit:
-    """Load a domain's data and supplied models, without training any model.
+    """Load a domain's data and supplied models, without training any model or choosing cases.
 
-    Raises every UserError that the domain can cause, before any work is done or any file written. It prints
-    notes on how people and personal columns are treated. If an input changes while it is read, the card gets
-    no fingerprint, so the domain never counts as current.
+    Raises UserError for a missing library, or with the domain's name for unusable data, models or settings.
+    It begins a new import scope, and prints notes on how people and personal columns are treated. If an input
+    changes while it is read, the card gets no fingerprint, so the domain never counts as current.
     """
     domain = study.domains[name]
     require_libraries([domain])
@@ -346,7 +369,10 @@ def _record_sources(audit: Audit, data: Path | None, digests: dict[str, str]) ->
 
 
 def _report_personal_columns(domain_name: str, loaded: Loaded) -> None:
-    """Print the columns whose values look personal and are left out, since that guess can be wrong."""
+    """Print each column that is left out for holding names, phone numbers, addresses or emails.
+
+    That guess can be wrong, so each line says how to overrule it.
+    """
     for name, reason in loaded.columns_left_out.items():
         if reason in (Personal.NAMES, Personal.PHONE_NUMBERS, Personal.ADDRESSES, Personal.EMAILS):
             say(f"{domain_name}: leaving out {name!r}, because {reason}. If not, {how_to_overrule(name)}.")
@@ -356,6 +382,8 @@ def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded,
     """Return the loaded data and the supplied models by name.
 
     They are built together: the features depend on what the models read, and each Model on the Dataset.
+    Models that are only columns are not included. Raises UserError if a model fails its checks, or if the
+    study's settings do not fit the data.
     """
     if table.media:
         return _with_media_models(table, supplied)
@@ -376,7 +404,11 @@ def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded,
 
 
 def _with_media_models(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded, dict[str, Model]]:
-    """Return the loaded data and the supplied models by name, for a domain of images or texts."""
+    """Return the loaded data and the supplied models by name, for a domain of images or texts.
+
+    Each wrapper gets its media and image shape set. Raises UserError if a model fails its checks, or if the
+    study's settings do not fit the data.
+    """
     loaded = load(table, {})
     models = {}
     _check_settings(table.cells.domain, loaded)
@@ -388,9 +420,9 @@ def _with_media_models(table: Table, supplied: dict[str, Supplied]) -> tuple[Loa
 
 
 def _reads_untracked_inputs(domain: Domain, supplied: dict[str, Supplied], loaded: Loaded) -> bool:
-    """Whether the domain reads inputs that no fingerprint covers.
+    """Whether the domain may read inputs that no fingerprint covers.
 
-    These are files that the user's code opens, weights from a hub, and images listed by path.
+    It may if it has its own `prepare`, lists images by path, or has a model that `_may_change_unseen`.
     """
     media = loaded.dataset.media
     lists_files = isinstance(media, Images) and any(isinstance(source, Path) for source in media.sources)
@@ -398,7 +430,11 @@ def _reads_untracked_inputs(domain: Domain, supplied: dict[str, Supplied], loade
 
 
 def _may_change_unseen(model: Supplied) -> bool:
-    """Whether the model's predictions depend on more than its one file and the libraries installed here."""
+    """Whether the model's predictions may depend on more than its one file and the libraries installed here.
+
+    They may if it has no file, or has a preprocess, foreign code, its own environment or separate weight
+    files.
+    """
     runs_code = not model.settings.file or model.settings.preprocess or model.foreign_code
     return bool(runs_code or model.environment or model.adapter.weight_files)
 

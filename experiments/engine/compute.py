@@ -48,13 +48,19 @@ class Computation:
         self._done = Counter[str]()
 
     def add(self, audit: Audit) -> None:
-        """Add a domain and submit the jobs that fit its models. Nothing is written before `finish`."""
+        """Add a domain, load its cached models into `audit`, and submit jobs to fit the others that it needs.
+
+        No analysis starts and nothing is written before `finish`.
+        """
         release_memory()
         domain = self._domains[audit.name] = _Domain(audit, self)
         self._due.update({FITTING: len(domain.fitting), ANALYSING: len(domain.waiting)})
 
     def finish(self) -> None:
-        """Run all remaining jobs, print the progress, store the results and complete the domains' cards."""
+        """Run all remaining jobs, print the progress, store the results and complete the domains' cards.
+
+        A failed job raises nothing. Failed analyses are added to `failed`.
+        """
         for domain in self._domains.values():
             domain.advance()
         for done in self.workers.finished():
@@ -98,7 +104,8 @@ class _Domain:
         """Load the cached models, submit a job for each other one needed, and return those models' names.
 
         Needed are the selected models, the domain's first, and those that a selected analysis compares with.
-        Supplied models are skipped. Slow ones are submitted first.
+        Supplied models are skipped. Slow ones are submitted first. Cached models are put in `audit.models`,
+        whether or not they are needed.
         """
         audit = self.audit
         selection = self.run.selection
@@ -125,7 +132,8 @@ class _Domain:
         """Record a finished job's result or error, and start the analyses that waited for it.
 
         Artifacts and fitted models are written to the store, and so is an analysis's failure. A failed
-        disclosure plan counts as an empty one.
+        disclosure plan counts as an empty one. A fitted model goes into `audit.models`, and the error of a
+        failed fit into `audit.unfitted`.
         """
         audit = self.audit
         stage, _, model, *_ = done.label
@@ -217,7 +225,10 @@ class _Domain:
         return True
 
     def _submit(self, question: Question, blank: Artifact) -> None:
-        """Submit the job that fills `blank`. A slow analysis gets exact figures only if a gate reads them."""
+        """Submit the job that fills a copy of `blank`, and record `blank` in `running`.
+
+        A slow analysis gets exact figures only if a gate reads them.
+        """
         audit = self.audit
         label = ANALYSING, audit.name, question.model or "the table", question.analysis
         self.running[label] = blank
@@ -234,20 +245,26 @@ class _Domain:
         return set(filter(None, (question.model, *self.audit.baselines_for(question.analysis))))
 
     def _is_selected(self, question: Question) -> bool:
-        """Whether the run's selection includes this analysis and model."""
+        """Whether the run selects this analysis and model. For the table, only the analysis counts."""
         selection = self.run.selection
         return selected(question.analysis, selection.analyses) and (
             question.model is None or selected(question.model, selection.models)
         )
 
     def _fail(self, blank: Artifact, what: str, error: str) -> None:
-        """Write a failed artifact, and add it to the run's failures. `what` names the step that failed."""
+        """Write a failed artifact, and add it to the run's failures. `what` names the step that failed.
+
+        The artifact is a copy of `blank`. Any earlier exact figures are deleted.
+        """
         reason = f"{what} stopped with an error ({error}). The build's log has the details."
         self.run.failed.append(blank.model_copy(update={"status": "failed", "reason": reason}))
         self.run.store.write_artifact(self.run.failed[-1])
 
     def fill_card(self) -> None:
-        """Record the models and artifacts on the domain's card, in the study's order."""
+        """Record the models, and the artifacts' keys and digests, on the domain's card in the study's order.
+
+        An analysis that was neither cached nor selected has no artifact, and is left out.
+        """
         audit = self.audit
         audit.list_models()
         audit.card.artifacts = {

@@ -99,7 +99,7 @@ def _findings_to_keep(
 
 
 def _trimmed(finding: FlatFinding, keeps_text: bool) -> FlatFinding:
-    """Return the finding with only FIELDS and its metric's `keys`, less any that are None or not finite.
+    """Return a copy of the finding with only FIELDS and its metric's `keys`, less any None, NaN or infinity.
 
     With `keeps_text`, its text is kept too.
     """

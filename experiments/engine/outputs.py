@@ -22,7 +22,8 @@ def run_on_outputs(
 
     For a task that is not multiclass, `run` is called once. Raises NotApplicable if it applies to nothing.
     The whole model is analysed only if `spec` asks for it. An output with fewer than MIN_OF_EACH_OUTCOME
-    held-out rows on either side is skipped.
+    held-out rows on either side is skipped. Each output's findings gain its name as `output`. Files that a
+    multiclass run returns are dropped.
     """
     if not context.dataset.is_multiclass:
         return run(context), {}

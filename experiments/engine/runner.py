@@ -85,7 +85,10 @@ def run(
 def _started_workers(
     domains: list[Domain], jobs: int | None, scheduler: str | None, is_fresh: bool
 ) -> Iterator["Workers"]:
-    """Yield the executor for these domains' jobs. Afterwards, end it and any environments of their models."""
+    """Yield the executor for these domains' jobs. Afterwards, end it and any environments of their models.
+
+    Workers that were not forked and hold no environment are kept for the next run, unless there was an error.
+    """
     # Imported late, so that a run with nothing to do does not wait for them.
     from auditfolio.experiments.engine.execution.pool import Modules, Pool
 
@@ -117,7 +120,7 @@ def _compute(
 
 
 def _refuse_unsafe_workflow(study: Study) -> None:
-    """Raise UserError if a GitHub workflow might cache or publish a confidential audit's exact figures.
+    """Raise UserError if a confidential study is run in any GitHub workflow, which might publish its figures.
 
     Setting AUDITFOLIO_KEEPS_CONFIDENTIAL turns the check off.
     """
@@ -133,8 +136,8 @@ def _refuse_unsafe_workflow(study: Study) -> None:
 def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
     """Return the modules for workers to preload: those shared with the main process, and the heavy ones.
 
-    The first are the scheduler and the analyses. The second are the trained models, and the libraries of
-    analyses that the study has settings for.
+    The first are the scheduler and the suited analyses. The second are the trained models, and the libraries
+    of suited analyses that some domain has settings for. Names may repeat.
     """
     trained = [MODELS[model.name] for domain in domains for model in domain.models if not model.supplied]
     analyses = [domain.spec(name) for domain in domains for name in domain.suited_analyses]
@@ -151,7 +154,11 @@ def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
 def _kept_cards(
     study: Study, selected_names: list[str], earlier: list[DomainCard], out: Path, data: Path | None
 ) -> dict[str, DomainCard]:
-    """Return the earlier run's cards by name: of the selected domains, and of others that are unchanged."""
+    """Return the earlier run's cards by name: of the selected domains, and of others that are unchanged.
+
+    A domain that the study no longer has is dropped silently. A changed, unselected one is dropped with a
+    notice.
+    """
     folders = data_folders(out)
     return {
         card.name: card

@@ -54,7 +54,10 @@ def _repository_of_run() -> str | None:
 
 
 def _files(path: Path, pattern: str, suffixes: tuple[str, ...]) -> list[Path]:
-    """Return a folder's matching files, sorted and without hidden ones; or `[path]` if it is no folder."""
+    """Return a folder's files that match `pattern` and one of `suffixes`, sorted and without hidden ones.
+
+    If `path` is no folder, returns `[path]`, even if it is missing or has another suffix.
+    """
     if not path.is_dir():
         return [path]
     return sorted(

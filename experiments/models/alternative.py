@@ -84,7 +84,7 @@ class Portable:
         return pickle.dumps(self)
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray:
-        """Return the uncalibrated scores of a raw frame. The first call also runs `verify`.
+        """Return the uncalibrated scores of a raw frame. It runs `verify` first, until that has passed once.
 
         Raises TypeError for anything but a DataFrame.
         """

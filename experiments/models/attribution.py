@@ -58,7 +58,8 @@ def stratified(
 def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """Return Shapley values, of the shape of `x`, from `orders` antithetic permutations per background row.
 
-    With few features and no fast form, they are exact. Raises ArithmeticError if they do not add up.
+    With no fast form and at most FEW_SETS coalitions, they are exact and come from `by_shap`, which seeds
+    NumPy's global generator. Raises ArithmeticError if they do not add up.
     """
     if not model.fast and 2 ** x.shape[1] <= FEW_SETS:
         return by_shap(model, background, x, orders, seed)
@@ -204,7 +205,7 @@ def _black_box_walk(
 def _by_permutations(
     model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int
 ) -> np.ndarray:
-    """Return Shapley values by permutation sampling.
+    """Return Shapley values, of the shape of `x`, averaged over `orders` antithetic pairs per background row.
 
     Each background row gets its own permutations, which errs less than shared ones at the same cost.
     """

@@ -75,9 +75,10 @@ def aimed_at(aim: float | None, output: Output) -> Threshold | None:
 
 
 def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> float:
-    """Return the threshold whose selection rate is nearest to the base rate, halfway between two scores.
+    """Return the threshold whose weighted selection rate is nearest to the base rate, between two scores.
 
-    It therefore flags some rows and not others, unless all scores are equal. Then that score is returned.
+    It lies halfway between them, and so flags some rows and not others. If all scores are equal, that score
+    is returned.
     """
     distinct, indices = np.unique(scores, return_inverse=True)
     if len(distinct) == 1:
@@ -88,10 +89,10 @@ def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> flo
 
 
 def median_threshold(scores: np.ndarray, design: Design, is_reversed: bool) -> float:
-    """The lowest score on the positive side of the median.
+    """Return the weighted median if `is_reversed`, and otherwise the next float above it.
 
-    On the scale that the user supplied, a score equal to the median is never above it. So where that scale
-    is reversed, such a score is on the positive side.
+    That is the lowest score on the positive side. On the scale that the user supplied, a score equal to the
+    median is never above it. So where that scale is reversed, such a score is on the positive side.
     """
     median = design.median(scores)
     return median if is_reversed else float(np.nextafter(median, np.inf))

@@ -52,7 +52,10 @@ class Model:
         return self.rule.held_out(self.scores)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """Return a score for each row, by the fast form if any. The model itself rescores close calls."""
+        """Return a score for each row, by the fast form if any. The model must have a `scorer`.
+
+        Fast scores within `rule.close_call` of the threshold are replaced by the model's own.
+        """
         assert self.scorer
         scores = in_batches(self.fast or self.scorer, x)
         if self.rule and self.fast and self.fast is not self.scorer:

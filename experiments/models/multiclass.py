@@ -39,7 +39,10 @@ class Normalised:
 
 
 def normalise(probabilities: list[np.ndarray]) -> np.ndarray:
-    """Stack one array per class on a new last axis, and scale them to add up to 1 along it."""
+    """Stack one array per class on a new last axis, and scale them to add up to 1 along it.
+
+    Where every class has 0, all get an equal share.
+    """
     stacked = np.stack(probabilities, axis=-1) + np.finfo(float).tiny
     return np.asarray(stacked / stacked.sum(-1, keepdims=True))
 
@@ -53,7 +56,10 @@ class Memory:
     _answers: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def recall(self, work: Callable[[], np.ndarray], *inputs: np.ndarray | bytes | int | str) -> np.ndarray:
-        """Return the result cached for `inputs`, or else call `work` and cache its result if it fits."""
+        """Return the result cached for `inputs`, or else call `work` and cache its result if it fits.
+
+        The cached array is returned itself, so do not change it.
+        """
         if not self.room and not self._answers:
             return work()
         key = _digest(*inputs)
@@ -146,7 +152,10 @@ class Classifier(Model):
     pick: Scorer | None = None
 
     def outputs(self, sets: list[tuple[int, ...]]) -> list[Model]:
-        """Return a binary one-vs-rest model for each set of class indices. They share a cache."""
+        """Return a binary one-vs-rest model for each set of class indices.
+
+        They share this model's card. If there are several, they also share a new cache.
+        """
         memory = Memory(MAX_REMEMBERED_BYTES if len(sets) > 1 else 0)
         return [self._of_classes(members, memory) for members in sets]
 

@@ -17,7 +17,7 @@ def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
 
 
 def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
-    """Return the lowest score of each of the `score_bands` but the first."""
+    """Return the lowest score of each of the `score_bands` but the first; empty if there is only one band."""
     distinct, counts = np.unique(scores, return_counts=True)
     below = np.cumsum(counts) - counts
     wanted = np.arange(1, most) * len(scores) / max(most, 1)

@@ -47,7 +47,10 @@ def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]
 
 
 def from_influence(value: float, influence: np.ndarray, design: Design, alpha: float = ALPHA) -> Estimate:
-    """Return `value` with a t interval from its influence function (rows,), clustered by person."""
+    """Return `value` with a t interval from its influence function (rows,), clustered by person.
+
+    There is at least one degree of freedom, so a single person gives an interval of no width.
+    """
     error, count = standard_error(influence, design)
     margin = special.stdtrit(max(count - 1, 1), 1 - alpha / 2) * error
     return Estimate(float(value), float(value - margin), float(value + margin), len(influence))
@@ -139,7 +142,7 @@ def ratio(first: Estimate, second: Estimate) -> Estimate:
     """Return `first` divided by `second`, by applying `difference` on the log scale.
 
     Where a rate is zero it has no logarithm, and the intervals' ends are divided. The result may then be
-    infinite or NaN.
+    infinite or NaN. Its `n` is that of `first`.
     """
     numerator, denominator = (np.array([part.value, part.low, part.high]) for part in (first, second))
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -27,7 +27,10 @@ class Pairs:
         self._pair_ids = np.unique(pair_codes, return_inverse=True)[1].reshape(pair_codes.shape)
 
     def mean(self, values: np.ndarray, among: np.ndarray | slice = slice(None)) -> Estimate:
-        """Return the mean of `values` (draws, rows) over the changed rows `among`, with a t interval."""
+        """Return the mean of `values` (draws, rows) over the changed rows `among`, with a t interval.
+
+        The mean is weighted, and its `n` counts those rows, not the pairs.
+        """
         values = values[:, among]
         changed = self._changed[among]
         donors = self._donors[:, among]

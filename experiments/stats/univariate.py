@@ -11,7 +11,10 @@ MIN_OF_EACH = 15
 
 
 def halves(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return a mask of a random half of the rows, keeping each person's rows together."""
+    """Return a mask that takes each person, with all their rows, with probability one half.
+
+    The two sides need not be of equal size, and one may be empty.
+    """
     _, person = np.unique(people, return_inverse=True)
     return (rng.random(person.max() + 1) < 0.5)[person]
 

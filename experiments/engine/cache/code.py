@@ -23,7 +23,7 @@ def module_digest(module: str) -> str:
 
 
 def overall_digest(extensions: Iterable[str]) -> str:
-    """Return a digest of all the code that computes results, and of these modules with their imports."""
+    """Return a digest of auditfolio's root modules, its PACKAGES, and the `extensions` with their imports."""
     files = set(_folder("auditfolio").glob("*.py"))
     for package in PACKAGES:
         files.update(_folder(f"auditfolio.{package}").rglob("*.py"))
@@ -65,7 +65,10 @@ def _imported_files(module: str) -> set[Path]:
 
 @cache
 def _module_file(module: str) -> Path | None:
-    """Return a module's .py file without importing the module itself, or None if it has none."""
+    """Return a module's .py file, or None if it has none.
+
+    Its parent packages are imported, but the module itself is not.
+    """
     parent = module.rpartition(".")[0]
     if parent and (file := _module_file(parent)) and file.name != "__init__.py":
         return None

@@ -60,7 +60,10 @@ def _extension_modules(domain: Domain) -> list[str]:
 
 
 def _installed() -> list[str]:
-    """Return each installed package's name and version, since a saved model may depend on any."""
+    """Return the sorted names of the .dist-info folders on the import path, which include the versions.
+
+    Every package counts, since a saved model may depend on any.
+    """
     names = set()
     for folder in sys.path:
         with suppress(OSError):

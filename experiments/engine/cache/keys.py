@@ -12,7 +12,10 @@ CORE_LIBRARIES = ("auditfolio", "faker", "numba", "numpy", "pandas", "phonenumbe
 
 @cache
 def versions() -> dict[str, str]:
-    """Return the versions of Python and of each installed library that a result can depend on."""
+    """Return the versions of Python, CORE_LIBRARIES, and the libraries of every known analysis and model.
+
+    Those that are not installed are left out. The result is computed once in a process.
+    """
     found = {"python": platform.python_version()}
     declared = [
         library for specs in (ANALYSES, MODELS) for spec in specs.values() for library in spec.libraries

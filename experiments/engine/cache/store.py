@@ -97,7 +97,8 @@ class Store:
         """Write the manifest, delete the artifacts that it does not list, and mark the run as finished.
 
         `ran` names the domains that this run read from the folder `data`. That folder is recorded for
-        `data_folders`. The artifacts of a confidential audit are made private.
+        `data_folders`. The artifacts of a confidential audit are made private. If `data` is None, any earlier
+        record for those domains is removed.
         """
         folders = {
             name: str(folder) for name, folder in data_folders(self.cache.parent).items() if name not in ran
@@ -123,7 +124,10 @@ class Store:
         return stored.status if stored and stored.domain == blank.domain else None
 
     def holds(self, card: DomainCard) -> bool:
-        """Whether each of the card's artifacts is intact, current and not a failure."""
+        """Whether each of the card's artifacts is intact, current and not a failure.
+
+        It is True for a card that lists none.
+        """
         stored = (self._valid_header(name, key) for name, key in card.artifacts.items())
         return all(artifact and artifact.status != "failed" for artifact in stored)
 
@@ -200,7 +204,7 @@ class Store:
                     path.parent.parent.rmdir()
 
     def remove_models(self, domain: str) -> None:
-        """Delete a domain's cached models."""
+        """Delete a domain's cached models of every known kind, and their folder if that leaves it empty."""
         for name in MODELS:
             self._model_path(domain, name).unlink(missing_ok=True)
         with suppress(OSError):

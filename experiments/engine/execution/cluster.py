@@ -22,7 +22,10 @@ WAIT_SECONDS = 30
 
 
 def software() -> tuple[dict[str, str], str]:
-    """Return the library versions and a digest of the jobs' code, to compare workers with the client."""
+    """Return the library versions, without Python's, and a digest of the jobs' code.
+
+    They serve to compare workers with the client.
+    """
     versions = {name: version for name, version in keys.versions().items() if name != "python"}
     return versions, module_digest(attempt.__module__)
 

@@ -57,7 +57,8 @@ class Done:
 def attempt(job: Job, log_is_public: bool) -> Done:
     """Run a job, and return its value or its error as a `Done`.
 
-    Jobs in one process run one at a time. SystemExit counts as an error, but KeyboardInterrupt is raised.
+    Jobs in one process run one at a time. SystemExit counts as an error, but KeyboardInterrupt is raised. So
+    does ModelCrashed, which is reported as "its process died".
     """
     with _ONE_AT_A_TIME, logging_to(log_is_public):
         started = time.perf_counter()
@@ -141,6 +142,8 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
 
     The analyses that it follows are run first. If any of them raises NotApplicable, or the task or medium
     does not suit, the artifact is "not_applicable". Raises ValueError for an undeclared metric or verdict.
+    The artifact is a copy of `blank`, and each finding gains its domain, model and analysis. Any other error
+    in the analysis is raised.
     """
     spec = ANALYSES[blank.analysis].for_medium(context.dataset.medium)
     # A changed result gets a new folder, so that no file which the user has put to work is replaced.

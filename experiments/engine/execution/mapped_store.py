@@ -31,7 +31,11 @@ class MappedStore:
         self._stored = SendOnce[Reduction]()
 
     def pickled(self, thing: object, parts: tuple[type, ...] = (Dataset, Model)) -> bytes:
-        """Return a pickle that refers to files for large arrays and for instances of the types `parts`."""
+        """Return a pickle that refers to files for large arrays and for instances of the types `parts`.
+
+        Each such object is written to the folder the first time that it is seen. Arrays of objects stay in
+        the pickle.
+        """
         put = partial(self._stored.handle, send=self._write)
         file = io.BytesIO()
 

@@ -54,7 +54,10 @@ class WorkerEnvironment:
     variables: dict[str, str] = field(default_factory=lambda: dict(os.environ))
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Apply the snapshot to this process, where it stays, and return the function's value."""
+        """Apply the snapshot to this process, where it stays, and return the function's value.
+
+        Import paths and variables that only this process has are kept.
+        """
         os.chdir(self.folder)
         sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
         os.environ.update(self.variables)
@@ -71,7 +74,10 @@ class ReusableProcesses:
     executor: ProcessPoolExecutor | None = None
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
-        """Start a call in one of the processes, under this process's current WorkerEnvironment."""
+        """Start a call in one of the processes, under this process's current WorkerEnvironment.
+
+        The pool is started if necessary, and replaced if it is broken.
+        """
         call = WorkerEnvironment().run, function, *arguments
         try:
             future: Future[T] = self._running().submit(*call)
@@ -84,7 +90,10 @@ class ReusableProcesses:
         return future
 
     def end(self, at_once: bool) -> None:
-        """Shut the pool down. With `at_once`, kill its processes and wait for them."""
+        """Shut the pool down. With `at_once`, kill its processes and wait for them.
+
+        Otherwise it returns without waiting. A later `submit` starts a new pool.
+        """
         if self.executor:
             self.executor.shutdown(wait=at_once, kill_workers=at_once)
         self.executor = None

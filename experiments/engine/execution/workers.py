@@ -123,7 +123,10 @@ def _attempt_pickled(pickled: bytes, is_public: bool) -> Done:
 
 
 def _attempt_isolated(job: Job) -> Done:
-    """Run a job in a separate process, so that a crash fails only that job."""
+    """Run a job in the reusable child process, so that a crash fails only that job.
+
+    A crash gives a `Done` with the error "its process died".
+    """
     try:
         return in_own_process(attempt, job, log_is_public())
     except ProcessDied as error:

@@ -61,7 +61,7 @@ class Encoding:
 
 
 def _numbers(cells: pd.Series) -> np.ndarray:
-    """Return a column as floats: a category's codes, with NaN for missing values."""
+    """Return a column as floats, with NaN for missing values. A categorical column gives its codes."""
     return (cells.cat.codes.where(cells.notna()) if cells.dtype == "category" else cells).to_numpy(float)
 
 

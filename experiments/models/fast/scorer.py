@@ -162,7 +162,11 @@ class FastScorer:
     def _encoded_values(
         self, row: np.ndarray, feature: int, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the encoded columns that vary with these values of a feature, and a row for each value."""
+        """Return the encoded columns that vary with these values of a feature, and a row for each value.
+
+        The columns are given as indices, and the rows hold only those columns. Other features are held at
+        their values in `row`.
+        """
         rows = np.tile(row, (len(values), 1))
         rows[:, feature] = values
         encoded = self._encoded(rows)

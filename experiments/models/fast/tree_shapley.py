@@ -161,7 +161,8 @@ def _distinct(
 ) -> int:
     """Put the distinct patterns in `kept` and each row's index among them in `lines`, and return how many.
 
-    With more than INDEXED_PLAYERS players, duplicates are kept.
+    With more than INDEXED_PLAYERS players, duplicates are kept. `index` is scratch space, which must hold
+    only -1 and is left so.
     """
     if players > INDEXED_PLAYERS:
         for row in range(len(patterns)):

@@ -50,10 +50,11 @@ Tree = tuple[Any, Callable[[Any], Branch | float]]
 
 
 def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
-    """Return the Form of the sum of `trees`, with leaf values divided by `unit`.
+    """Return the Form of the sum of `trees`, which must not be empty, with leaf values divided by `unit`.
 
-    Large trees give a DeepForest. Raises Unsupported if those have categorical splits or too many columns.
-    Leaf values are rounded to multiples of 2**-36, so that their sums are exact.
+    Trees of more than MAX_LEAVES leaves on average give a DeepForest. Raises Unsupported if those have
+    categorical splits or too many columns. Leaf values are rounded to multiples of 2**-36, so that their sums
+    are exact.
     """
     rows: list[tuple[int, float, int, bool, int]] = []
     roots: list[int] = []

@@ -58,7 +58,10 @@ class Network:
 
 
 def in_single_precision(network: Network) -> Network:
-    """Return the network with a 32-bit copy of its 16-bit module, whose own gradients would be too coarse."""
+    """Return a new Network with a 32-bit copy of the module, since 16-bit gradients would be too coarse.
+
+    Its `prepare` also converts floating-point tensors to 32 bits. The original module is unchanged.
+    """
 
     def prepare(inputs: Any) -> Any:
         prepared = network.prepare(inputs)

@@ -164,7 +164,8 @@ def _examine(
 def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> Model:
     """Return the Model, which predicts through its `media` and has no `scorer`.
 
-    Sets the media, shape and kind of output of `supplied`. Raises UserError if a check fails.
+    Sets the media, shape and kind of output of `supplied`. Raises UserError if a check fails. The wrapper may
+    also remember two rows, to check its copies by.
     """
     assert dataset.media
     supplied.media = dataset.media

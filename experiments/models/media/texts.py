@@ -44,7 +44,11 @@ def support(judged: Predictions) -> np.ndarray:
 
 
 def keeps_scores(model: Model) -> bool:
-    """Whether `scores_of` can recover the model's scores. Very large raw scores are lost in the sigmoid."""
+    """Whether `scores_of` can recover the model's scores.
+
+    It cannot only if they stay on their own scale, and some held-out score is too large to survive the
+    sigmoid.
+    """
     return not model.card.spread or bool(np.abs(model.scores).max() < -logit(MIN_PROBABILITY))
 
 
@@ -70,6 +74,7 @@ class TextPredictor:
     _known: dict[str, tuple[np.ndarray, int]] = field(default_factory=dict)
 
     def __call__(self, texts: list[str]) -> Predictions:
+        """Return the predictions for `texts`, which must not be empty, and cache those of new ones."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             self._known.update(zip(new, zip(*self.model.judge(new), strict=True), strict=True))
         return Predictions(*map(np.array, zip(*(self._known[text] for text in texts), strict=True)))

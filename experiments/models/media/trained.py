@@ -67,6 +67,7 @@ class Trained(MediaModel):
         return Predictions(probabilities, (probabilities[:, 1] >= self.threshold).astype(int))
 
     def network(self) -> "Network":
+        """Return the module as a Network with uncalibrated logits. Raises NoNetwork if there is none."""
         if self.fit.module is None:
             raise NoNetwork("It needs a neural network, and this model is not one.")
         import torch

@@ -92,7 +92,8 @@ class SuppliedMedia(Supplied):
     def ask(self, method: Literal["scores", "labels"], inputs: Inputs) -> np.ndarray:
         """Return the raw output of the adapter's `method`, called in batches that suit the model.
 
-        Raises ModelRaised if the model fails, and UserError for output of a wrong shape.
+        Raises ModelRaised if the model fails, and UserError for output of a wrong shape. The result has one
+        value or one flat row for each input, in the order of `inputs`.
         """
         adapter = self.adapter
 

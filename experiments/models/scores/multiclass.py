@@ -20,7 +20,8 @@ def build(
 
     Without decisions, the most probable class is predicted. Without scores, the predicted class gets the
     probability 1. Raises UserError if the scores are not probabilities that add up to 1, or if the classes
-    cannot be matched with the table's.
+    cannot be matched with the table's. Without scores, it also clears `card.is_probability`. The
+    probabilities have a last column for classes that the table lacks.
     """
     dataset = loaded.dataset
     picked = None
@@ -51,7 +52,7 @@ def build(
 
 
 def _are_codes(labels: list[str], classes: tuple[str, ...]) -> bool:
-    """Whether `labels` number the classes from 0, and the table does not.
+    """Whether `labels` are all whole numbers and include "0", which the table's `classes` lack.
 
     Codes 0 to 2 for the classes 1 to 3 would otherwise pass for two of them and an unknown one.
     """

@@ -173,7 +173,8 @@ def _with_fewest_parsed(
 ) -> tuple[AlignedInput, np.ndarray]:
     """Return the input and the model's held-out output, parsing text such as `$1,250` only where it must.
 
-    Raises ModelRaised if the model fails even with all such columns parsed.
+    Raises ModelRaised if the model fails even with all such columns parsed. `aligned` is not changed. In the
+    copy, parsed cells that pandas could not read count as corrected.
     """
     held_out = table.rows.held_out
 
@@ -257,8 +258,8 @@ def _stated_levels(name: str, table: Table) -> list[str]:
 def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:
     """Whether the column is the next of those that LightGBM took as categories, which has these levels.
 
-    Any categorical column counts, whatever its levels. Another counts if over 90% of its values are among
-    `levels`, and it has more than half as many distinct values.
+    A column that is categorical, raw or as the audit types it, counts whatever its levels. Another counts if
+    over 90% of its known values are among `levels`, and it has more than half as many distinct values.
     """
     values = table.raw[name]
     if values.dtype == "category":

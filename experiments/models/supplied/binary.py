@@ -239,9 +239,10 @@ def _gives_raw_scores(supplied: Supplied, answer: np.ndarray) -> bool:
 def _for_raw_scores(
     decoder: BinaryDecoder, supplied: Supplied, answer: np.ndarray, table: Table
 ) -> tuple[BinaryDecoder, str]:
-    """Return `decoder` with the direction of the scores, and a sentence for the model card.
+    """Return a copy of `decoder` with the direction of the scores, and a sentence for the model card.
 
-    If any outcomes are known, it also gets Platt scaling. Raises UserError for several columns of scores.
+    If any held-out outcomes are known, the copy also gets Platt scaling. Raises UserError for several columns
+    of scores.
     """
     if answer.ndim > 1:
         raise UserError(

@@ -80,7 +80,8 @@ def table_names(
 ) -> tuple[list[str], list[str]]:
     """Return the table's normalised name for each of the model's labels, and sentences for the model card.
 
-    Classes that are only numbered are matched by their scores. Raises UserError if the match is in doubt.
+    A class that the table lacks keeps its own name. Classes numbered from 0 are matched by their scores,
+    unless the study sets `classes`. Raises UserError if the match is in doubt.
     """
     labels = table_classes(table)
     domain = table.cells.domain

@@ -15,9 +15,10 @@ SCIKIT_LEARN = "scikit-learn"
 
 @contextmanager
 def checking_versions(supplied: Supplied) -> Iterator[None]:
-    """Refuse an unconfirmed mismatch, before and after a block that makes the first calls to the model.
+    """Run `_refuse_unconfirmed` before and after a block that makes the first calls to the model.
 
-    If the block fails while `production_scores` allows a mismatch, the error names that as a likely cause.
+    That refusal replaces any UserError from the block. If a mismatch of versions is allowed, such an error
+    names it as a likely cause.
     """
     _refuse_unconfirmed(supplied)
     try:

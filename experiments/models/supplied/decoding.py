@@ -133,12 +133,12 @@ def as_numbers(answer: np.ndarray) -> np.ndarray:
 
 
 def are_probabilities(answer: np.ndarray) -> bool:
-    """Whether every value lies between 0 and 1, up to rounding."""
+    """Whether no value lies outside 0 to 1 by more than 1e-6. NaN passes, and so does an empty array."""
     return not ((answer < -1e-6) | (answer > 1 + 1e-6)).any()
 
 
 def rows_sum_to_one(probabilities: np.ndarray) -> bool:
-    """Whether each row of probabilities adds up to 1, up to rounding."""
+    """Whether each row of probabilities adds up to 1, to within 0.02."""
     return bool(np.abs(probabilities.sum(1) - 1).max() <= 0.02)
 
 
@@ -148,7 +148,11 @@ def normalised_label(label: Any) -> str:
 
 
 def normalised_labels(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """Return the distinct labels as normalised text, and each row's index among them."""
+    """Return the distinct labels as normalised text, and each row's index among them.
+
+    They are in order of first appearance, and a missing value counts as one. Labels that differ only before
+    normalisation are listed separately.
+    """
     codes, distinct = pd.factorize(labels.ravel(), use_na_sentinel=False)
     return [normalised_label(label) for label in distinct], codes
 

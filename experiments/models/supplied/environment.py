@@ -105,7 +105,7 @@ class Host:
                 pass
 
     def _describe_exit(self) -> str:
-        """Wait briefly for the process to end, and return a sentence that says how it did."""
+        """Wait up to SECONDS_TO_EXIT, and return a sentence on how the process ended, or that it hangs."""
         try:
             status = self._process.wait(SECONDS_TO_EXIT)
         except subprocess.TimeoutExpired:
@@ -154,6 +154,7 @@ class RemoteAdapter:
         self._launch = launch
 
     def __getattr__(self, name: str) -> Any:
+        """Fetch a public attribute from the host, and keep it, so that it is fetched only once."""
         if name.startswith("_"):
             raise AttributeError(name)
         value = self.run(getattr, name)
@@ -173,6 +174,7 @@ class RemoteAdapter:
         """Return `function(adapter, *arguments)` from the model's host, which is started if necessary.
 
         Raises ModelCrashed if the host ends. An error there is raised here, under a class of the same name.
+        After a crash or an interruption the host is stopped, and the next call starts a new one.
         """
         message = transport.encode(Request(self._source, function, arguments, log_is_public()))
         if self._launch not in _hosts or _hosts[self._launch].parent_pid != os.getpid():

@@ -63,7 +63,7 @@ def blaming(model: str) -> Iterator[None]:
 def examine(supplied: Supplied, table: Table) -> Examined:
     """Call the model on the raw table, to learn how to decode its output and which columns it uses.
 
-    Raises UserError if it cannot be audited faithfully.
+    Raises UserError if it cannot be audited faithfully. It changes `supplied` as `align_input` does.
     """
     with checking_versions(supplied):
         offset_notes = check_offsets(supplied.adapter, supplied.settings, table)
@@ -88,7 +88,8 @@ def examine(supplied: Supplied, table: Table) -> Examined:
 def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
     """Return the Model that scores the Dataset's rows, with its card.
 
-    Raises UserError if the held-out rows get other scores or decisions than they did in their raw form.
+    Raises UserError if the held-out rows get other scores or decisions than they did in their raw form. The
+    wrapper may also remember some of the rows, to check its copies by.
     """
     supplied = examined.supplied
     aligned = examined.aligned

@@ -42,7 +42,7 @@ class Probe:
         return [self.supplied.scores(frame), *([self.supplied.labels(frame)] if self.asks_labels else [])]
 
     def changed(self, changes: dict[object, pd.Series]) -> pd.DataFrame:
-        """Return a copy of the rows with the columns in `changes` replaced."""
+        """Return a shallow copy of the rows with the columns in `changes` replaced, by position."""
         frame = self.frame.copy(deep=False)
         for name, values in changes.items():
             frame[name] = values.set_axis(frame.index)
@@ -64,7 +64,8 @@ def needs_of(
 
     A column is used if shuffling it, or setting it to a common value, changes the output or makes the model
     fail. A one-hot set counts as one, under its own name. A column is needed as a category if the model takes
-    it as one and the study does not call it a number, or if it cannot be parsed.
+    it as one and the study does not call it a number, or if it cannot be parsed. A Need holds the raw values
+    only if the model tells apart spellings that the audit would merge.
     """
     rng = np.random.default_rng(0)
     held_out = rng.permutation(np.flatnonzero(table.rows.held_out))

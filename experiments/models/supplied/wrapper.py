@@ -60,7 +60,10 @@ class Supplied:
         self._reference: tuple[pd.DataFrame, np.ndarray] | None = None
 
     def open(self) -> Adapter:
-        """Load the model from its source, in this process or in its own environment."""
+        """Load the model from its source and return a new adapter, without storing it.
+
+        A model in its own environment gets a RemoteAdapter, which loads it only on first use.
+        """
         settings = self.settings
         source = ModelSource(
             folder=self.folder,
@@ -89,7 +92,10 @@ class Supplied:
         return self._adapter
 
     def _connect(self) -> None:
-        """Open the model in its environment. Raises UserError if it does not give the reference scores."""
+        """Make the adapter a new connection to the model's environment, and check any reference scores.
+
+        If they differ, it clears the adapter and raises UserError.
+        """
         if not self._is_faithful(self.open()):
             self._adapter = None
             raise UserError(
@@ -117,7 +123,7 @@ class Supplied:
         """Call `method` in batches. Raises ModelRaised if it fails, and UserError for a wrong shape.
 
         A single column of output is flattened. SettingNeeded passes through unchanged, and warnings are
-        silenced if the log is public.
+        silenced if the log is public. `frame` must not be empty.
         """
         outputs = []
         for start in range(0, len(frame), BATCH):
@@ -149,7 +155,10 @@ class Supplied:
         )
 
     def remember(self, frame: pd.DataFrame) -> None:
-        """Keep some rows and scores to check copies by, if the model has custom code or an environment."""
+        """Score and keep the first REFERENCE_ROWS rows to check copies by, replacing any earlier ones.
+
+        Nothing happens unless the model has foreign code or its own environment.
+        """
         if self.foreign_code or self.environment:
             self._reference = frame[:REFERENCE_ROWS], self.scores(frame[:REFERENCE_ROWS])
 

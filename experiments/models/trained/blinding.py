@@ -30,7 +30,7 @@ class FeatureMask:
         return blinded
 
     def on_training_rows(self, dataset: Dataset) -> Dataset:
-        """Return the Dataset with its training and validation rows masked.
+        """Return a copy of the Dataset with its training and validation rows masked.
 
         The held-out rows are unchanged.
         """

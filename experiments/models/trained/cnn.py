@@ -142,9 +142,9 @@ def _learn(
 
 
 def _standardise(module: nn.Sequential, images: torch.Tensor) -> None:
-    """Rescale each hidden layer to outputs of mean 0 and variance 1 on `images`, whatever the pixels' range.
+    """Rescale the hidden layers in place, to outputs of mean 0 and a mean spread of 1 on `images`.
 
-    This follows LSUV initialisation (Mishkin and Matas, 2016).
+    This follows LSUV initialisation (Mishkin and Matas, 2016), and works whatever the pixels' range.
     """
     with torch.no_grad():
         for layer in module[:-1]:

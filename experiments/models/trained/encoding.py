@@ -131,7 +131,10 @@ class SmoothEncoding:
 
 
 def _normal_scores(known: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """Return knots at publishable quantiles of `known`, and the standardised normal score of each."""
+    """Return knots at publishable quantiles of `known`, and the standardised normal score of each.
+
+    There are at most KNOTS, since repeated ones are dropped.
+    """
     ordered = np.sort(known)
     edge = min(0.25, max(0.002, MIN_PEOPLE / len(known)))
     knots = np.unique(
@@ -147,7 +150,8 @@ def _normal_scores(known: np.ndarray, column: Column) -> tuple[np.ndarray, np.nd
 def _standardised(table: np.ndarray, in_rows: np.ndarray) -> np.ndarray:
     """Return `table` standardised by the mean and standard deviation of `in_rows`, its values in the data.
 
-    It is clipped to ±3, so that a small category does not dominate every distance.
+    It is clipped to ±3, so that a small category does not dominate every distance. If `in_rows` is constant,
+    the result is all zeros.
     """
     spread = in_rows.std()
     return np.clip((table - in_rows.mean()) / spread, -3, 3) if spread > 1e-9 else np.zeros(len(table))

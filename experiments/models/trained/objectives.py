@@ -54,7 +54,10 @@ class Classification:
     def model(
         self, card: ModelCard, scorer: Scorer, dataset: Dataset, settings: ModelSettings, aim: float | None
     ) -> Model:
-        """Without a threshold in the study, it takes the one that matches the validation rows' base rate."""
+        """Return the Model, and record its threshold in `card`. `aim` is ignored.
+
+        Without a threshold in the study, it takes the one that matches the validation rows' base rate.
+        """
         scores = in_batches(scorer, dataset.test.x)
         card.threshold = settings.threshold
         if card.threshold is None:
@@ -67,7 +70,7 @@ class Regression:
     """The Objective of a numeric target: the least variance of residuals, and a least-squares line."""
 
     def for_fitting(self, dataset: Dataset) -> Dataset:
-        """Return the Dataset with its target standardised."""
+        """Return a copy of the Dataset with its target, less the training mean, divided by `spread`."""
         centre = dataset.train.design.mean(dataset.train.y)
         return dataset.with_outcomes(lambda y: (y - centre) / dataset.spread)
 
@@ -78,14 +81,17 @@ class Regression:
         return least_squares_scaling(standard_margins, rows.y, rows.design.relative)
 
     def link(self, dataset: Dataset) -> Link:
-        """Return the identity, clipped at 0 if no target is negative, as with counts and prices."""
+        """Return the identity, clipped at 0 if no training or validation target is negative."""
         lowest = min(dataset.train.y.min(), dataset.validation.y.min())
         return Link(0.0 if lowest >= 0 else -np.inf)
 
     def model(
         self, card: ModelCard, scorer: Scorer, dataset: Dataset, settings: ModelSettings, aim: float | None
     ) -> Model:
-        """Its threshold is `aim`. Without one, it makes no decisions."""
+        """Return the Model, and record `aim` as the threshold in `card`.
+
+        It also clears `card.is_probability`. Without an aim, the model makes no decisions.
+        """
         scores = in_batches(scorer, dataset.test.x)
         card.threshold = aim
         card.is_probability = False

@@ -49,7 +49,10 @@ class SquaredHinge:
         return np.asarray(margins - margins.clip(self._low, self._high))
 
     def _update_gram(self, outside: np.ndarray) -> None:
-        """Add to the Gram matrix the rows that left their range, and subtract those that are back in it."""
+        """Add to the Gram matrix the rows that left their range, and subtract those that are back in it.
+
+        `outside` marks the rows that are now out of range, and is kept for the next call.
+        """
         for sign, rows in ((1, outside & ~self._outside), (-1, self._outside & ~outside)):
             scaled = self._x[rows] * np.sqrt(self._weights[rows])[:, None]
             self._gram += sign * (scaled.T @ scaled)

@@ -100,7 +100,7 @@ def _run_round(state: Any, x: Array, y: Array, owners: tuple[int, ...], is_amoun
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Fit TabNet with early stopping. On a small table, return the best of four random starts."""
+    """Fit TabNet with early stopping. Below 10,000 training rows, return the best of four random starts."""
     rng = np.random.default_rng(seed)
     encode = SmoothEncoding.fit(dataset)
     owners = encode.owners

@@ -104,7 +104,8 @@ def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
     """Fit the registered kind of model `name`, on a sample if the table is large.
 
     A regression target is standardised first. Raises ArithmeticError if the fast form disagrees with the
-    model.
+    model. The margins ignore the features in `hidden_from_trained`. If rows were sampled, the description
+    says how many.
     """
     used = replace(
         dataset,
@@ -149,7 +150,10 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | 
 
 
 def _calibrated_scorer(fit: Fit, dataset: Dataset) -> Scorer:
-    """Return the fit's scorer after Platt scaling, or for a regression after a least-squares line."""
+    """Return the fit's scorer after Platt scaling, or for a regression after a least-squares line.
+
+    It is calibrated on the validation rows, and is a FastScorer if the fit has a fast form.
+    """
     rows = dataset.validation
     standard, centre, spread = standardised(fit.margins(rows.x))
     objective = objective_of(dataset)

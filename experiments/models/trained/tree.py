@@ -18,7 +18,7 @@ MAX_ROWS = 30_000
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Fit a tree of at most LEAVES leaves, whose splits are chosen among publishable conditions.
+    """Fit a tree of at most LEAVES leaves and DEPTH levels, whose splits are publishable conditions.
 
     It uses at most MAX_ROWS rows. A leaf holds at least 30 of them, and at least 1%.
     """
