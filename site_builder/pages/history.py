@@ -155,7 +155,8 @@ class History:
     def _reset_clauses(self) -> list[str]:
         """Return a list of one clause about the settings that changed, or an empty list if none did.
 
-        One change is given with its values. Several are counted as models, under the first one's name.
+        One change is given with its values. Several are counted as models, since the threshold is the only
+        setting.
         """
         resets = [change for change in self._changes if change.kind == "reset"]
         if not resets:

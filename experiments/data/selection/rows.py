@@ -424,7 +424,7 @@ def _explain_people(count: int, chosen: ChosenRows, domain: Domain) -> str:
 
     They add how people were identified, if that was inferred from columns or from copies of an image or text.
     """
-    text = f" They belong to {count} people."
+    text = " They belong to one person." if count == 1 else f" They belong to {count} people."
     if domain.media_column and not (domain.id or chosen.person_columns):
         text += f" Copies of one {domain.medium} count as one person, unless one_row_per_person is true."
     if chosen.person_columns:
