@@ -107,7 +107,8 @@ class Results:
     def failed(self, reason: str) -> "Results":
         """Return new results, for all outputs, in which each successful artifact has failed for `reason`.
 
-        The site shows these once the view has raised. The original artifacts are kept in `unshown`.
+        The site shows these once the view has raised. Their `unshown` keeps the original artifacts. These
+        results and `audit` are left unchanged.
         """
         sound = {model: artifact for model, artifact in self.stored.items() if artifact.status == "ok"}
         failure = {"status": FAILED.name, "reason": reason, "findings": [], "plot": {}, "outputs": {}}
@@ -305,7 +306,10 @@ def size(finding: Finding) -> float:
 
 
 def ranked(findings: Iterable[Finding[D]], signed: bool = False) -> list[Finding[D]]:
-    """Sort the findings by feature, from the largest sum of absolute (or `signed`) values down."""
+    """Sort the findings by feature, from the largest sum of absolute (or `signed`) values down.
+
+    A feature's findings stay together, in their order. One without a value is kept, and counts as zero.
+    """
 
     def total(group: list[Finding[D]]) -> float:
         return sum(item.value if signed else abs(item.value) for item in group if item.value is not None)

@@ -17,6 +17,10 @@ def table_findings(domain: DomainCard) -> Iterator[Finding]:
 
 
 def _describe(finding: Finding, words: Words) -> str:
+    """Return the sentence for a finding of the analysis `data`: a row count, the mean or a base rate.
+
+    Any metric that it does not know is described as a base rate.
+    """
     counts = words.domain.counts
     match finding.metric:
         case "rows":
@@ -35,7 +39,10 @@ def _describe(finding: Finding, words: Words) -> str:
 
 
 def purpose(words: Words) -> str:
-    """Return a sentence on what the domain's models, or its recorded decisions, are for."""
+    """Return a sentence or two on what the models predict or decide, and on how many rows they were tested.
+
+    If every model is a record of decisions, it says which decisions the audit covers.
+    """
     models = words.domain.models
     rows = f"{words.domain.counts.test:,} {words.rows}"
     if words.is_recorded:
@@ -56,7 +63,10 @@ def outcome_in_brief(words: Words) -> str:
 
 
 def outcome_in_full(words: Words) -> str:
-    """Describe how the dataset records the outcome, and whether it is good or bad for the person."""
+    """Describe how the dataset records the outcome and, if the study says so, whether it is good or bad.
+
+    A multiclass outcome lists its classes with their shares. Without an outcome, it names the two decisions.
+    """
     outcome = words.domain.outcome
     side = words.positive
     if not words.has_outcome:

@@ -48,7 +48,7 @@ def printed_sum(style: Style, start: float, steps: list[float], end: float, deci
 
 
 def contribution_bars(words: Words, title: str, x_title: str, steps: list[Step]) -> Chart:
-    """Return a chart with a bar from zero for each (label, contribution)."""
+    """Return a chart with a bar from zero for each (label, contribution). `steps` must not be empty."""
     sizes = [size for _, size in steps]
     shown = [(label, words.change.number(size)) for label, size in steps]
     drawing = _drawn(
@@ -142,7 +142,8 @@ def _drawn(
 ) -> Json:
     """Return the Plotly figure, with a line for each (label, number) and an x axis that spans `x_values`.
 
-    The numbers stand in a column at the right, where they can be added up and cover no bar.
+    The numbers stand in a column at the right, where they can be added up and cover no bar. `x_values` are
+    scaled by `style` here, but the traces, shapes and `marks` (further annotations) must be scaled already.
     """
     labels = [text(label, 24) for label, _ in shown]
     width = max(MIN_FIGURES_WIDTH, CHARACTER_WIDTH * (1 + max(len(number) for _, number in shown)))

@@ -111,12 +111,16 @@ def _value_label(point: Point, model: str, style: Style, show: Callable[[Finding
 
 
 def _as_bars(trace: Json, width: float) -> Json:
+    """Return a copy of the trace as horizontal bars of this width, in its marker's colour."""
     colour = trace["marker"]["color"]
     return trace | {"type": "bar", "orientation": "h", "width": width, "marker": {"color": colour}}
 
 
 def _as_dots(trace: Json, points: list[Point], style: Style) -> list[Json]:
-    """Return the trace as dots with error bars, and a second trace if any finding has an upper bound."""
+    """Return the trace as dots with error bars, and a second trace for any findings that have `upper`.
+
+    The second draws a thick segment from each such finding's `value` to its `upper`.
+    """
     whiskers = error_bars([point.finding for point in points], style, trace["marker"]["color"])
     traces = [trace | {"mode": "markers", "error_x": whiskers}]
     if spans := [(y, finding) for y, _, finding in points if finding.upper is not None]:
@@ -125,7 +129,10 @@ def _as_dots(trace: Json, points: list[Point], style: Style) -> list[Json]:
 
 
 def _guides(style: Style, zero: bool, mark: float | None, band: tuple[float, float] | None) -> list[Json]:
-    """Return the shapes that these arguments of `dots` ask for."""
+    """Return the shapes asked for: a solid line at zero, a dashed line at `mark` and a shaded `band`.
+
+    `mark` and `band` are in the findings' units, and are scaled by `style`.
+    """
     shapes = [rule(0)] if zero else []
     if mark is not None:
         shapes.append(rule(mark * style.scale, "dash"))
@@ -138,7 +145,11 @@ def _guides(style: Style, zero: bool, mark: float | None, band: tuple[float, flo
 def _figure(
     traces: list[Json], names: list[str], n_models: int, x_axis: Json, shapes: list[Json], values: list[Json]
 ) -> Json:
-    """Return the Plotly figure, with a line for each name that is high enough for it and for the models."""
+    """Return the Plotly figure, with a line for each name that is high enough for it and for the models.
+
+    `values` are the annotations that print the figures. They widen the right margin and make the lines
+    higher.
+    """
     labels = [text(name, 24) for name in names]
     most_lines = max(label.count("<br>") + 1 for label in labels)
     line_height = max((17 if values else 11) * n_models + 12, 15 * most_lines + 10)

@@ -48,7 +48,10 @@ def text(label: str, width: int = 0, lines: int = 3) -> str:
 
 
 def series(index: int, name: str) -> Json:
-    """Return the start of a scatter trace, with the colour and symbol for this index in the palette."""
+    """Return the start of a scatter trace, with the colour and symbol for this index in the palette.
+
+    The palette repeats after its end. `name` is escaped, and traces with one index share a legend group.
+    """
     colour = COLOURS[index % len(COLOURS)]
     marker = {"color": colour, "symbol": SYMBOLS[index % len(SYMBOLS)], "size": 8}
     return {
@@ -78,7 +81,10 @@ def translucent(colour: str, alpha: float) -> str:
 
 
 def axis(title: str = "", **settings: Any) -> Json:
-    """Return an axis in the site's style. `settings` are Plotly's, and override the defaults."""
+    """Return an axis in the site's style. `settings` are Plotly's, and override the defaults.
+
+    The title is escaped and wrapped.
+    """
     return {
         "title": {"text": text(title, 34), "standoff": 10, "font": {"size": 12}},
         "automargin": True,

@@ -25,9 +25,10 @@ def heatmap(
     style: Style = PERCENT,
     findings: Mapping[tuple[int, int], Finding] | None = None,
 ) -> Chart:
-    """Return a heatmap of `values`, which has shape (len(ys), len(xs)).
+    """Return a heatmap of `values`, which has shape (len(ys), len(xs)), with the first row at the bottom.
 
-    `findings` has the finding behind each cell that has one, by (row, column).
+    Each cell prints its value, and percentages are rounded to whole numbers. `findings` has the finding
+    behind each cell that has one, by (row, column). It affects only the chart's table.
     """
     findings = findings or {}
     shown = [[style.number(value, decimals_of(style)) for value in line] for line in values]

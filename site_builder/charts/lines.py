@@ -46,8 +46,8 @@ def dependence(
 ) -> Chart | None:
     """Plot each model's curve over one feature's values, above a histogram of the feature.
 
-    Missing values get a panel of their own. A categorical feature gets a dot plot, or None if it is empty.
-    `findings` must not be empty.
+    Missing values get a panel of their own. A categorical feature gets a dot plot of its 12 commonest levels
+    instead, or None if no finding can be drawn. `findings` must not be empty.
     """
     name = findings[0].feature or ""
     words = results.words
@@ -81,7 +81,11 @@ def dependence(
 def _by_category(
     results: Results, findings: Sequence[Finding], title: str, y_title: str, style: Style
 ) -> Chart | None:
-    """Return `dependence` for a categorical feature: a dot plot of its commonest levels, or None if empty."""
+    """Return `dependence` for a categorical feature: a dot plot, or None if no finding can be drawn.
+
+    It draws up to 12 levels, preferring the commonest, and labels each with its row count. The chart's table
+    has all the levels.
+    """
     name = findings[0].feature
     words = results.words
     column = words.columns[name]
@@ -231,9 +235,9 @@ def budgets(
 def by_prediction(
     results: Results, findings: Sequence[Finding], style: Style, title: str, y_title: str, slope: float = 0
 ) -> Chart:
-    """Plot each regression model's values against its predictions, which are in `at`.
+    """Plot each regression model's values and intervals against its predictions, which are in `at`.
 
-    The dashed reference line passes through zero with this slope.
+    The dashed reference line passes through zero with this slope. `findings` must not be empty.
     """
     words = results.words
     xs = [position(finding) for finding in findings]

@@ -34,7 +34,8 @@ def timeline(
 ) -> Chart:
     """Plot the lines over `times`. A problem is ringed, and a time without a value breaks its line.
 
-    `corner` heads the table's column of times. `guide` is a dashed line, as (name, values by time).
+    `times` must not be empty, and points at other times are left out. `corner` heads the table's column of
+    times. `guide` is a dashed line, as (name, values by time), and is not in the table.
     """
     traces = []
     for number, line in enumerate(lines):

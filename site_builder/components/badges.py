@@ -40,7 +40,10 @@ class Badge(str):
 
 
 def badge(finding: Finding[Any]) -> Badge | None:
-    """Return the badge of the finding's verdict, or None if it has no verdict."""
+    """Return the badge of the finding's verdict, or None if it has no verdict.
+
+    The badge keeps the finding. A verdict that no installed spec declares has the tone UNKNOWN_TONE.
+    """
     if finding.verdict is None:
         return None
     verdict = verdict_of(finding.analysis, finding.metric, finding.verdict)
@@ -83,7 +86,10 @@ def problem_badges(findings: Iterable[Finding[Any]]) -> tuple[Badge, ...]:
 
 
 def status_badge(status: str, domain: str | None = None, analysis: str | None = None) -> Badge:
-    """Return the badge that says why there is no result, such as "failed" or "not_tested"."""
+    """Return the badge that says why there is no result, such as "failed" or "not_tested".
+
+    An unknown status has the tone UNKNOWN_TONE.
+    """
     verdict = STATUS.verdict(status)
     tone = verdict.tone if verdict else UNKNOWN_TONE
     return Badge(status, tone, domain=domain, analysis=analysis, metric=STATUS.name)

@@ -58,7 +58,7 @@ class Claim:
 
     @property
     def badge(self) -> Badge | None:
-        """The most severe verdict among its findings."""
+        """Its `status` if it has one, or else the most severe verdict among its findings, or None."""
         return self.status or gravest(self.findings)
 
     @property

@@ -54,9 +54,10 @@ def where(words: Words, point: Finding) -> str:
 
 
 def effect_range(results: Results, points: Sequence[Finding], style: Style) -> Table:
-    """Return a table of the ends of each model's curve for one feature, and of how that feature ranks.
+    """Return a table about one feature, with a column for each model that has `points`.
 
-    The results must have the metric `importance`.
+    The rows are the curve's lowest and highest points, the feature's importance, and the highest importance
+    of any other feature. A missing importance is a dash. The analysis must declare the metric `importance`.
     """
     words = results.words
     feature = points[0].feature
@@ -182,7 +183,10 @@ def _between_levels(
 
 
 def _mean(words: Words, changes: list[float]) -> str:
-    """Format the mean of the models' changes, and say that it is a mean if there are several."""
+    """Format the mean of the models' changes, and say that it is a mean if there are several.
+
+    It has its unit and no plus sign. A mean over 0.1 has no decimals, except in regression.
+    """
     mean = fmean(changes)
     decimals = words.terms.rough_decimals if mean > 0.1 else None
     return words.size.between([mean], decimals) + _if_averaged(len(changes))

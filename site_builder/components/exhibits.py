@@ -71,10 +71,11 @@ class Exhibits:
     files: dict[str, bytes] = field(default_factory=dict)
 
     def add_chart(self, name: str, chart: Chart, needs_table: bool, offers_table: bool = True) -> Exhibit:
-        """Register a chart and its table.
+        """Register a chart, its table and its CSV under a unique form of `name`.
 
-        The table's rows are shown only if `needs_table`, or if `offers_table` and it is short. Shown rows are
-        cut to the room that is left, and use it up. The download always has them all.
+        The table's rows are shown only if `needs_table`, or if `offers_table` and it is short and takes at
+        most half of `room`. Shown rows are cut to the room that is left, and use it up. The download has them
+        all.
         """
         whole = sum(map(_word_count, chart.table.rows))
         fits = needs_table or (offers_table and whole <= min(LONGEST_UNDER_A_CHART, self.room / 2))
@@ -96,11 +97,14 @@ class Exhibits:
         return name
 
     def add_table(self, table: Table, name: str = "") -> Exhibit:
-        """Register a table, and cut it to the room that is left."""
+        """Register a table and its CSV, and return it cut to `room`, which the shown rows use up.
+
+        It is named after `name`, or else the table's own name, or else its first heading.
+        """
         return self._add(name or table.name or table.header[0], table, self._fitted(table))
 
     def add_anchor(self, finding: Finding) -> str:
-        """Return the HTML id for the place that shows this finding, or "" if an earlier place has it."""
+        """Record and return the HTML id for this finding's place, or "" if the finding already has one."""
         address = address_of(finding)
         if address in self.anchors:
             return ""
@@ -114,7 +118,11 @@ class Exhibits:
         return new
 
     def _add(self, wanted: str, table: Table, shown: Table) -> Exhibit:
-        """Register the full table and its CSV, and an anchor for each sought finding that has none yet."""
+        """Register the full table and its CSV under a unique name, and return the exhibit that shows `shown`.
+
+        Each sought finding without an anchor gets one: on its cell if that is shown, and otherwise on the
+        exhibit.
+        """
         name = _unique_name(wanted, self.tables)
         self.tables[name] = table
         stem = "-".join(map(slug, self.page.with_suffix("").parts[-2:]))
@@ -137,9 +145,10 @@ class Exhibits:
         }
 
     def _fitted(self, table: Table) -> Table:
-        """Return the rows that fit, preferring those with a problem, and deduct their words from `room`.
+        """Return a table of the rows that fit, and deduct their words from `room`.
 
-        The rows keep their order, and one table gets at most LONGEST_TABLE words. With unlimited room,
+        Rows with a problem are taken first, and it stops at the first row that does not fit, so none may be
+        left. The rows keep their order, and one table gets at most LONGEST_TABLE words. With unlimited room,
         nothing is cut.
         """
         if self.room == math.inf:
@@ -170,6 +179,7 @@ def _unique_name(wanted: str, taken: Container[str]) -> str:
 
 
 def _word_count(row: tuple[str, list[Entry]]) -> int:
+    """Return the number of words in a row's label and in its cells' texts, verdicts and notes."""
     label, entries = row
     parts = [label, *(part for entry in entries for part in (entry.text, entry.verdict or "", *entry.notes))]
     return len(" ".join(parts).split())

@@ -35,11 +35,10 @@ def can_be_called(_: DomainCard, card: ModelCard) -> bool:
 
 
 def search_cell(found: list[Finding], search: Finding | None, *, nothing: str = "None found") -> Entry:
-    """Return the cell for a search: how many were `found`, or else the words `nothing`.
+    """Return the cell for a search: how many were `found`, with their gravest badge, or else `nothing`.
 
     `search` is the finding that records the search. If nothing was found, None gives "not tested", and a
-    search with a verdict shows only its badge. A search's power is stated on its own
-    page.
+    search with a verdict shows only its badge. A search's power is stated on its own page.
     """
     if found:
         return Entry("", (f"{len(found)} found",), gravest(found))

@@ -52,7 +52,10 @@ def peers(finding: Finding, results: Results) -> list[Finding]:
 
 
 def by_model(caption: str, style: Style, findings: list[Finding], results: Results) -> Sketch | None:
-    """Return a bar for each finding, labelled with its model, or None if there are no findings."""
+    """Return a bar for each finding, labelled with its model, or None if there are no findings.
+
+    Every finding must have a value. A bar is marked as a problem only if its finding is one.
+    """
     bars = [
         Bar(results.words.model(item.model), item.figure, style.value(item) + style.unit, is_problem(item))
         for item in findings

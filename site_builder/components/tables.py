@@ -143,7 +143,10 @@ def case_values(words: Words, person: Person) -> Table:
 
 
 def for_model(table: Table, label: str) -> Table:
-    """Return only the column with this model's label, or a table without rows if there is none."""
+    """Return a new table with only the column of this model's label, or without rows if there is none.
+
+    The row labels are kept, and their `links`. Other settings, such as `name` and `unit`, are dropped.
+    """
     if label not in table.header[1:]:
         return Table(table.header, [])
     index = table.header.index(label, 1) - 1

@@ -66,10 +66,11 @@ def unit_of(finding: Finding, words: Words | None) -> str:
 
 
 def _records(table: Table, label: str, cells: list[Entry], words: Words | None) -> Iterator[Record]:
-    """Yield the observations of one row. Cells that only describe them become further columns of each.
+    """Yield a record for each observation of one row, with the other cells as "<heading> (as printed)".
 
     The observations are the cells with a finding or under a model's name, or else those with a number, or
-    else the first. A dash without a finding is skipped.
+    else the first. A dash without a finding is skipped. A cell that shows its finding's value gives the
+    unrounded figures, and any other gives what it prints.
     """
     models = _models_by_label(words)
     by_heading = list(zip(table.header[1:], cells, strict=True))
@@ -117,7 +118,12 @@ def _wide_record(table: Table, label: str, cells: list[Entry], words: Words | No
 
 
 def _subject(table: Table, label: str, cells: list[Entry], words: Words | None) -> Record:
-    """Return the domain, class and model that a whole row is about, each None if it is about several."""
+    """Return the domain, class and model that a whole row is about, each None if it is about several.
+
+    The model is the table's, or else the one that `label` names, or else the one that the cells' findings
+    share, or else the domain's only model. Without `words`, the domain and model are None and there is no
+    class.
+    """
     if words is None:
         return {"domain": None, "model": None}
     models = words.domain.models
@@ -132,7 +138,11 @@ def _subject(table: Table, label: str, cells: list[Entry], words: Words | None) 
 
 
 def _shows_value(cell: Entry, finding: Finding) -> bool:
-    """Whether the cell prints the finding's own value, or no number, and not one of its details."""
+    """Whether the cell prints the finding's own value, and not one of its details.
+
+    The sign, a factor of 100 and a difference of one in the last digit are ignored. It is also true if the
+    text is not a single number, or the finding has no value.
+    """
     printed = _PRINTED.fullmatch(cell.text)
     if not printed or finding.value is None:
         return True
@@ -153,7 +163,10 @@ def _address(finding: Finding, table: Table) -> Record:
 
 
 def _figures(finding: Finding, words: Words | None) -> Record:
-    """Return the finding's metric, unit and unrounded figures, under the names of COLUMNS."""
+    """Return the finding's metric, unit and unrounded figures, under the names of COLUMNS.
+
+    The record also has a `note`, which is "withheld" or empty.
+    """
     figures = {name: getattr(finding, name) for name in ("metric", *FIGURES)}
     return figures | {"unit": unit_of(finding, words), "note": "withheld" if finding.withheld else ""}
 

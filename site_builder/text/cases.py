@@ -25,7 +25,10 @@ class Story(NamedTuple):
 
 
 def story_of(person: Person, words: "Words") -> Story:
-    """Return the phrases for a case, from its role. `words` are the whole domain's, and not one class's."""
+    """Return the phrases for a case, from its role. `words` are the whole domain's, and not one class's.
+
+    They name the domain's first model, except for a case that the study chose, which names none.
+    """
     role = person.role
     model = words.domain.models[0].label
     outcome = _outcome(person, words)
@@ -87,7 +90,7 @@ def case_decimals(words: "Words", model: str | None, score: float) -> int:
 
 
 def _outcome(person: Person, words: "Words") -> str | None:
-    """Return the case's true outcome in words, or None if it is unknown."""
+    """Return the case's true outcome as a quoted class or a number with its unit, or None if unknown."""
     if person.positive is not None:
         return words.positive if person.positive else words.negative
     if person.actual is None:

@@ -78,7 +78,10 @@ class Names:
         return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
 
     def _output_style(self, finding: FlatFinding, is_difference: bool) -> Style:
-        """Return the format for a model's output or, if `is_difference`, for a signed difference in it."""
+        """Return the format for a model's output or, if `is_difference`, for a signed difference in it.
+
+        It is a plain number with about two significant digits, and never a percentage.
+        """
         return style_for_spread(abs(finding.value or 0) or 1, None, "+" if is_difference else "")
 
     def figure(self, finding: FlatFinding) -> str:
@@ -123,7 +126,7 @@ class SiteNames(Names):
 
 
 def describe_change(change: Change, names: Names) -> str:
-    """Describe a change in full sentences, with a count of the related changes.
+    """Describe a change in full sentences, ending with the count in `change.similar` unless that is zero.
 
     If a problem came or went, the first sentence says so. Then comes how the figure moved or, if the findings
     cannot be compared, the text of the new problem or of the last audit's finding.
@@ -150,7 +153,11 @@ def _opening(change: Change) -> str:
 
 
 def _body(change: Change, names: Names) -> str:
-    """Describe how the figure changed or, if the two findings cannot be compared, quote one of them."""
+    """Return a sentence on how the figure changed, which names the finding's model if it has one.
+
+    That needs two comparable findings of a leading figure. Otherwise it returns the new finding's text for a
+    problem that appeared, and else the old finding's text after "The last audit said: ".
+    """
     old = change.old
     new = change.new
     if not (old and new and lead_of(new) and are_comparable(old, new)):

@@ -39,7 +39,10 @@ def parse_terms(section: str) -> tuple[Term, ...]:
 
 
 def terms_in(markup: str, known: Iterable[Term]) -> list[Term]:
-    """Return the known terms that occur in this text or HTML."""
+    """Return the known terms that occur in this text or HTML, outside its tags and scripts.
+
+    They keep the order of `known`. A term is matched by `Term.is_in`, so its synonyms do not count.
+    """
     text = html.unescape(_NOT_PROSE.sub(" ", markup))
     lowered = text.lower()
     return [term for term in known if term.is_in(text, lowered)]

@@ -16,7 +16,8 @@ _ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in string.punctuation}
 def literal(value: object) -> Markup:
     """Escape a value so that Markdown shows it as plain text. Markup is kept, and None becomes empty.
 
-    Every value that a template prints passes through here.
+    Line breaks and runs of white space become one space. Every value that a template prints passes through
+    here.
     """
     if isinstance(value, Markup):
         return value
@@ -48,7 +49,10 @@ def script_json(value: object) -> Markup:
 
 
 def with_formulas(markdown: str) -> Markup:
-    """Replace each `$$` formula by MathML, so that a page needs no script. The rest is not escaped."""
+    """Replace each `$$` formula by MathML, so that a page needs no script. The rest is not escaped.
+
+    A formula must start at the start of a line and end at the end of one. Inline formulas are left alone.
+    """
 
     def render(match: re.Match[str]) -> str:
         return f'<div class="formula" tabindex="0">{convert(match[1].strip(), display="block")}</div>'

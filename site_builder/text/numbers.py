@@ -153,7 +153,10 @@ COUNT = Style(usual=0, most=0)
 
 
 def style_for_spread(spread: float, unit: str | None, sign: str = "") -> Style:
-    """Return the format for a quantity with this standard deviation, showing two of its digits."""
+    """Return the format for a quantity with this standard deviation, which must be positive.
+
+    Its usual decimals show two digits of `spread`, or are 0 from 10 up. An interval may add or remove one.
+    """
     usual = max(0, 1 - math.floor(math.log10(spread)))
     return Style(
         sign=sign, unit=f" {unit}" if unit else "", fewest=max(0, usual - 1), usual=usual, most=usual + 1
@@ -161,7 +164,10 @@ def style_for_spread(spread: float, unit: str | None, sign: str = "") -> Style:
 
 
 def plain(value: float | None) -> str:
-    """Format a user's number unrounded. Four digits get no separator, as they are often years."""
+    """Format a user's number unrounded. Four digits get no separator, as they are often years.
+
+    None gives a dash, and a whole number has no decimals.
+    """
     if value is None:
         return "–"
     return f"{value:{',' if abs(value) >= 10_000 else ''}.15g}".replace("-", "−")

@@ -62,7 +62,7 @@ class BinaryTerms:
         return OutputFormat("score", quantity, "units of score", unsigned, signed, unsigned)
 
     def format_threshold(self, threshold: float, is_supplied: bool) -> str:
-        """Format a threshold as the user stated it or, for a trained classifier, as a percentage."""
+        """Format a supplied threshold as a plain number of up to 6 digits, and any other as a percentage."""
         return plain(float(f"{threshold:.6g}")) if is_supplied else PERCENT.number(threshold)
 
     # `Words` explains the phrases below.
@@ -74,6 +74,7 @@ class BinaryTerms:
         return f"{words.target} or not"
 
     def rule(self, words: "Words", card: ModelCard) -> str:
+        """Return "at a score of …", or say that a model without a threshold decides by its own rule."""
         if card.threshold is None:
             return "by its own rule, which is not a threshold on its scores"
         return f"at a score of {words.threshold(card)}"

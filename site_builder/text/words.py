@@ -57,7 +57,10 @@ class Words(TaskTraits):
         self.change_unit = formats.change_unit
 
     def of_output(self, output: str | None) -> "Words":
-        """Return the words for one output, taken as one class against the rest. None gives these words."""
+        """Return the words for one output, taken as one class against the rest. None gives these words.
+
+        They are cached, and their `whole` is this object.
+        """
         if output is None:
             return self
         if output not in self._outputs:
@@ -199,7 +202,8 @@ class Words(TaskTraits):
     def group(self, name: str | None, label: str | None) -> str:
         """Return the display name of the group `label` of the (perhaps intersectional) attribute `name`.
 
-        The pooled group reads "small groups, pooled", and an unknown value "not recorded".
+        The pooled group reads "small groups, pooled", and an unknown value "not recorded". Each part of an
+        intersection is named by its own column.
         """
         if label == RARE:
             return "small groups, pooled"
@@ -226,7 +230,10 @@ class Words(TaskTraits):
         return self.card(name).label if name else "the table"
 
     def models(self, names: Iterable[str | None]) -> str:
-        """List the models' labels in the domain's order, or say "all three models"; "the table" if none."""
+        """List the models' labels in the domain's order, or say "both models" or "all three models".
+
+        Names that are not audited models, such as baselines, are ignored. If none is left, it is "the table".
+        """
         chosen = set(names)
         labels = [card.label for card in self.domain.models if card.name in chosen]
         if len(labels) == len(self.domain.models) > 1:
