@@ -1,8 +1,20 @@
-"""Distinct names for models that a reader could not otherwise tell apart."""
+"""Names for models in sentences: distinct where they could be confused, and left out where they cannot."""
 
 from collections import Counter
 
 from auditfolio.results.artifacts import DomainCard, ModelCard
+from auditfolio.site_builder.text.numbers import capitalised
+from auditfolio.site_builder.text.words import Words
+
+
+def mention(words: Words, model: str | None) -> str:
+    """Return the model's label, or "the model" if its domain has no other."""
+    return words.model(model) if len(words.domain.models) > 1 else "the model"
+
+
+def said_of(words: Words, model: str | None, sentence: str) -> str:
+    """Return `sentence` after "For LABEL,", or capitalised instead if the domain has one model."""
+    return f"For {words.model(model)}, {sentence}" if len(words.domain.models) > 1 else capitalised(sentence)
 
 
 def with_distinct_labels(domains: list[DomainCard]) -> list[DomainCard]:

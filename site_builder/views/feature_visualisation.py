@@ -8,6 +8,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.model_names import mention
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised, counted
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.feature_visualisation import DECISION, UNIT, OfUnit
@@ -19,6 +20,9 @@ POSITIONS = (
     ("left", "centre", "right"),
     ("bottom left", "bottom", "bottom right"),
 )
+# How to read the pictures of an early layer, and those of any other.
+CROPPED = "These are close-ups of what each unit sees, so single pixels can look like large blocks."
+MASKED = "Plain grey is outside the area that the unit sees."
 
 
 def _decision(name: object, model: str | None, words: Words) -> str:
@@ -98,20 +102,31 @@ def claims(results: Results) -> Iterator[Claim]:
         found = results.find(DECISION.name, UNIT.name, model=card.name)
         units = [item.detail for item in results.find(UNIT, model=card.name)]
         strong = [item for item in found if not item.verdict]
-        title = f"These synthetic images show what {card.label} responds to."
+        model = mention(results.words, card.name)
+        title = f"These synthetic images hint at what {model} looks for, but give no verdict."
+        target = "one decision, or one unit (a pattern detector in the network)" if units else "one decision"
         sentences = [
-            "Each image was optimised from noise (activation maximisation).",
-            "They suggest what to test, but prove nothing by themselves.",
+            f"Each image was generated to trigger {target}.",
+            "Check them for marks that should not matter, such as a label.",
         ]
         if shared := _shared_position(units):
             position, count = shared
-            title = f"Most of the top units of {card.label} look at the {position}."
-            sentences.insert(0, f"This is true of {count} of the {len(units)} units shown.")
+            title = f"Most of the top units of {model} look at the {position}."
+            sentences.insert(
+                0, f"This is true of {count} of the {len(units)} units shown. It is only a hint."
+            )
         if weak := len(found) - len(strong):
             verb = "is" if weak == 1 else "are"
             sentences.append(f"Of the {len(found)} shown, {weak} {verb} too weak to interpret.")
         exhibits = {f"pictures-{number}": gallery(results, card.name)}
         yield Claim(title, " ".join(sentences), strong or found, exhibits)
+
+
+def _caption(finding: Finding[OfUnit], words: Words) -> str:
+    """Return a phrase for the decision that a unit's pattern favours and, if it has one, its position."""
+    position = _position(finding.detail)
+    where = f" when seen at the {position}" if position else ""
+    return f"This pattern favours {_favoured_decision(finding, words)}{where} (unit {finding.at})"
 
 
 def gallery(results: Results, model: str) -> Gallery:
@@ -126,25 +141,20 @@ def gallery(results: Results, model: str) -> Gallery:
 
     rows = []
     if decisions := results.find(DECISION, model=model):
-        made = [picture(item, f"Optimised for {_decision(item.at, model, words)}") for item in decisions]
+        made = [picture(item, f"Made to trigger {_decision(item.at, model, words)}") for item in decisions]
         rows.append(("Decisions", made))
     for depth, units in grouped(results.find(UNIT, model=model), lambda item: item.group).items():
-        made = [
-            picture(
-                item,
-                f"Unit {item.at} favours {_favoured_decision(item, words)}. "
-                f"It sees {_receptive_field(item.detail)}",
-            )
-            for item in units
-        ]
-        rows.append((f"{str(depth).capitalize()} layer: the most influential units, in order", made))
+        key = CROPPED if depth == "early" else MASKED
+        made = [picture(item, _caption(item, words)) for item in units]
+        rows.append((f"Units of the {depth} layer. {key}", made))
     notes = [
-        "An early unit's image is cropped to the area that it sees. The others are grey outside that area."
+        "Each layer's most influential units are shown, in order."
         if results.find(UNIT, model=model)
         else "No inner layer of this network could be read.",
         f"Not shown: {counted(plot['not_shown'], 'rarer decision')}." if plot["not_shown"] else "",
     ]
-    return Gallery(f"Synthetic images for {words.model(model)}", rows, " ".join(notes).strip())
+    title = f"Synthetic images for {words.model(model)}, made by activation maximisation"
+    return Gallery(title, rows, " ".join(notes).strip())
 
 
 def strengths(results: Results, model: str) -> Table:
@@ -155,7 +165,8 @@ def strengths(results: Results, model: str) -> Table:
         subject = _subject(finding, results.words)
         above = Entry("–" if deviations is None else f"{deviations:.1f}".replace("-", "−"))
         module = Entry(getattr(finding.detail, "layer", "–"))
-        return capitalised(subject), [entry(finding, PERCENT), above, module]
+        area = Entry(_receptive_field(finding.detail) if finding.metric == UNIT.name else "–")
+        return capitalised(subject), [entry(finding, PERCENT), above, module, area]
 
     return Table(
         [
@@ -163,6 +174,7 @@ def strengths(results: Results, model: str) -> Table:
             "Real images with a lower activation",
             "Standard deviations above their mean",
             "Module",
+            "Area that it sees",
         ],
         [row(finding) for finding in results.find(DECISION.name, UNIT.name, model=model)],
         name="picture made for",

@@ -11,11 +11,12 @@ from auditfolio.site_builder.components.badges import badge, is_problem
 from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question, share_cell
-from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, side_by_side
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import CONTEXT, strength
 from auditfolio.site_builder.results import ANY, Results, size
-from auditfolio.site_builder.text.numbers import PERCENT, capitalised
-from auditfolio.site_builder.text.quantifiers import largest_first
+from auditfolio.site_builder.text.model_names import mention, said_of
+from auditfolio.site_builder.text.numbers import PERCENT, listed
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fragility import fragility_claim
 from auditfolio.specs.analyses.robustness import FRAGILE_SHARE, MASKED
@@ -24,13 +25,14 @@ from auditfolio.specs.plots.robustness_image import RobustnessImagePlot
 # The sizes that the claims and the scorecard quote.
 MODERATE = {"noise": 8, "blur": 2, "darker": 10, "brighter": 10}
 QUOTED_BUDGET = 2
-NAMES = {
-    "noise": "noise of {} in 255",
-    "blur": "a blur of {}%",
-    "darker": "darkening by {}%",
-    "brighter": "brightening by {}%",
-    "attack": "an attack of {} in 255",
+# The exact size of each kind of corruption.
+SIZES = {
+    "noise": "{} of 255 brightness levels",
+    "blur": "{}% of the image's side",
+    "darker": "{}% darker",
+    "brighter": "{}% brighter",
 }
+LIMIT = PERCENT.number(FRAGILE_SHARE, 0)
 KINDS = {"noise": "noise", "blur": "blur", "darker": "darkening", "brighter": "brightening"}
 ROWS = {
     "noise": "Noise: its standard deviation, in levels of 255",
@@ -41,14 +43,30 @@ ROWS = {
 }
 
 
+def _grade(finding: Finding) -> str:
+    """Return "mild", "moderate" or "strong" for the size of the finding's corruption."""
+    if _is_moderate(finding):
+        return "moderate"
+    return "mild" if float(str(finding.at)) < MODERATE[str(finding.group)] else "strong"
+
+
 def _change(finding: Finding) -> str:
-    """Return a noun phrase for the finding's corruption or attack, such as "a blur of 2%"."""
-    return NAMES[finding.group or "attack"].format(finding.at) if finding.at else "no change"
+    """Return a noun phrase for the finding's corruption or attack, such as "moderate blur"."""
+    if not finding.at:
+        return "no change"
+    if not finding.group:
+        return f"an attack of {finding.at} of 255 brightness levels"
+    return f"{_grade(finding)} {KINDS[finding.group]}"
+
+
+def _exact_size(finding: Finding) -> str:
+    """Return the size of the finding's corruption with its unit, such as "10% darker"."""
+    return SIZES[str(finding.group)].format(finding.at)
 
 
 def _label(finding: Finding) -> str:
     """Return the phrase of `_change` as a label, capitalised and without its article."""
-    return _change(finding).removeprefix("an ").removeprefix("a ").capitalize()
+    return _change(finding).removeprefix("an ").capitalize()
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -66,7 +84,8 @@ def describe(finding: Finding, words: Words) -> str:
     else:
         at_most = "at most " if is_bound else ""
         effect = f"the accuracy of {model} is {at_most}{PERCENT.full(finding)}"
-    return f"With {_change(finding)}, {effect}.{doubt}"
+    exact = f" ({_exact_size(finding)})" if finding.group else ""
+    return f"With {_change(finding)}{exact}, {effect}.{doubt}"
 
 
 def _is_moderate(finding: Finding) -> bool:
@@ -80,6 +99,17 @@ def _worst_moderate(results: Results, **fields: object) -> Finding:
     return max(filter(_is_moderate, found), key=size)
 
 
+def _has_limit(finding: Finding) -> bool:
+    """Whether the finding is for moderate noise, the only corruption that can make a model fragile."""
+    return finding.group == "noise" and _is_moderate(finding)
+
+
+def _worst_strong(results: Results, **fields: object) -> Finding:
+    """Return the finding of the strong corruption that flips the most decisions."""
+    found = results.find("corruption_flips", **fields)
+    return max((item for item in found if _grade(item) == "strong"), key=size)
+
+
 def _worst_attack(results: Results, **fields: object) -> Finding | None:
     """Return the highest flip rate under an attack of QUOTED_BUDGET, or None if none was tried."""
     return max(results.find("attack_flips", at=QUOTED_BUDGET, **fields), key=size, default=None)
@@ -88,43 +118,72 @@ def _worst_attack(results: Results, **fields: object) -> Finding | None:
 def claims(results: Results) -> Iterator[Claim]:
     """Yield the claims on fragility, on the worst moderate corruption and on the attack, in that order.
 
-    The first needs a model that slight noise flips often, which is the only problem here. The second is left
+    The first needs a model that moderate noise flips often, which is the only problem here. The second is left
     out if its finding is itself that problem. The third needs an attack of QUOTED_BUDGET, and quotes the
-    model with the most flips.
+    model with the most flips. If no moderate corruption flips anything, the second quotes the model that
+    strong ones affect most.
     """
     worst = _worst_moderate(results)
+    if not worst.value:
+        worst = _worst_moderate(results, model=_worst_strong(results).model)
     exhibits = {"corruption_flips": corruption_chart(results, worst)}
     if fragility := fragility_claim(results, "corruption_flips", _change, exhibits):
         yield replace(
-            fragility, action="Train with noisy images, and review the decisions near the threshold."
+            fragility,
+            title=subject(results.words, fragility.findings).does(
+                "change many decisions under moderate noise"
+            ),
+            action="Train with noisy images, and review the decisions near the threshold.",
         )
     if not is_problem(worst):
         weight = CONTEXT + strength([worst], results) if worst.value and not fragility else None
-        yield Claim(*_of_corruption(worst, results.words), [worst], exhibits, weight)
+        yield Claim(*_of_corruption(worst, results), [worst], exhibits, weight)
     if attack := _worst_attack(results):
         quoted = results.find("attack_flips", at=QUOTED_BUDGET)
         evidence: dict[str, Evidence | None] = {
-            "faint attack": side_by_side(results, quoted, _label, PERCENT, "Decisions that flip, at least"),
+            "faint attack": side_by_side(
+                results, quoted, _label, PERCENT, "Decisions that flip, at least (with 95% CI)"
+            ),
             "attack_flips": attack_chart(results),
         }
         yield Claim(*_of_attack(attack, results.words), [attack], evidence)
 
 
-def _of_corruption(worst: Finding, words: Words) -> tuple[str, str]:
+def _of_corruption(worst: Finding, results: Results) -> tuple[str, str]:
     """Return the title and text of the claim about the moderate corruption that flips the most decisions.
 
-    The title says "many" from FRAGILE_SHARE up, and "some" below it. At zero, it says that none flipped.
+    The title says "many" from FRAGILE_SHARE up, and "some" below it. At zero, it says that none flipped. The
+    text is about the model of `worst`. It names every moderate corruption whose rate prints the same, and
+    gives the highest rate under a strong one. Unless none flipped, it compares moderate noise with its limit.
     """
-    model = words.model(worst.model)
+    words = results.words
+    strongest = _worst_strong(results, model=worst.model)
+    strong = f"up to {PERCENT.value(strongest)}" if strongest.value else "none"
     if not worst.value:
         title = "Moderate noise, blur and changes of brightness flipped no decision."
-        return title, f"The test used {worst.n:,} images for {model}."
+        return title, said_of(words, worst.model, f"strong changes flipped {strong}, in {worst.n:,} images.")
+    share = PERCENT.value(worst)
+    moderate = list(filter(_is_moderate, results.find("corruption_flips", model=worst.model)))
+    tied = [KINDS[str(item.group)] for item in moderate if PERCENT.value(item) == share]
+    flips = f"moderate {listed(tied)} {'each flip' if tied[1:] else 'flips'} {share} of decisions."
+    noise = next(filter(_has_limit, moderate))
     text = (
-        f"{capitalised(_change(worst))} flips {PERCENT.value(worst)} of the decisions of {model}. "
-        "No other moderate change that was tested flips more."
+        f"{said_of(words, worst.model, flips)} Strong changes flip {strong}. "
+        f"Only moderate noise has a limit ({LIMIT}), and {_against_limit(noise)}."
     )
     how_many = "many" if worst.figure >= FRAGILE_SHARE else "some"
-    return f"Moderate {KINDS[str(worst.group)]} flips {how_many} decisions.", text
+    return f"Moderate changes to the image flip {how_many} decisions.", text
+
+
+def _against_limit(noise: Finding) -> str:
+    """Return a clause on whether the flip rate under moderate noise is under its limit.
+
+    A rate that reaches the limit without the verdict `fragile` is called uncertain.
+    """
+    if noise.figure < FRAGILE_SHARE:
+        return f"it stays under that, at {PERCENT.value(noise)}"
+    doubt = "" if is_problem(noise) else ", though that estimate is uncertain"
+    return f"it reaches that, at {PERCENT.value(noise)}{doubt}"
 
 
 def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
@@ -133,11 +192,11 @@ def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
     If the finding has a verdict, the test is called inconclusive and no figure is given. Otherwise it gives
     the flip rate as a lower bound, or says that no decision flipped.
     """
-    model = words.model(attack.model)
+    model = mention(words, attack.model)
     if attack.verdict:
         text = f"The gradients of {model} are flat or misleading, so a better attack may flip far more."
         return "The test with an adversarial attack is inconclusive.", text
-    change = f"Changing each pixel by at most {attack.at} levels in 255"
+    change = f"Changing each pixel by at most {attack.at} of its 255 brightness levels"
     if not attack.value:
         text = f"{change} flipped none of the decisions of {model}, but a better attack might."
         return "A faint adversarial attack flipped no decision.", text
@@ -158,7 +217,7 @@ def gallery(results: Results) -> Gallery | None:
         at_least = "at least " if kind == "attack" else ""
         share = at_least + PERCENT.value(flips)
         effect = "inconclusive" if flips.verdict and not is_problem(flips) else f"flips {share}"
-        return Picture(png, f"{at}{' in 255' if kind in ('noise', 'attack') else '%'}: {effect}")
+        return Picture(png, f"{at}{' levels' if kind in ('noise', 'attack') else '%'}: {effect}")
 
     rows = {label: [Picture(plot["unchanged"], "Unchanged")] for label in ROWS.values()}
     for item in plot["changed"]:
@@ -179,18 +238,23 @@ def gallery(results: Results) -> Gallery | None:
 def corruption_chart(results: Results, worst: Finding) -> Chart | None:
     """Return a dot plot of the flip rate under each corruption.
 
-    It starts with any at which a model is fragile, then that of `worst`, and then the other moderate ones.
+    The rows are grouped by kind, from mild to strong. Noise comes first if a model is fragile, and then the
+    kind of `worst`. The row of moderate noise states its limit.
     """
-    quoted = [_label(item) for item in (*largest_first(results.problems), worst)]
-
-    def rank(finding: Finding) -> tuple[int, bool]:
-        return [*quoted, _label(finding)].index(_label(finding)), not _is_moderate(finding)
+    kinds = [*(item.group for item in (*largest_first(results.problems), worst)), *KINDS]
 
     def label(finding: Finding) -> str:
-        return f"{_label(finding)} (moderate)" if _is_moderate(finding) else _label(finding)
+        return f"{_label(finding)} (limit: {LIMIT})" if _has_limit(finding) else _label(finding)
 
-    found = sorted(results.find("corruption_flips"), key=rank)
-    return dots(results, found, label, PERCENT, "Decisions that each change flips", "decisions that flip")
+    return dots(
+        results,
+        sorted(results.find("corruption_flips"), key=lambda item: (kinds.index(item.group), item.at)),
+        label,
+        PERCENT,
+        "Decisions that each change flips",
+        "decisions that flip",
+        show=lambda item: entry(item, PERCENT, _exact_size(item)),
+    )
 
 
 def attack_chart(results: Results) -> Chart | None:

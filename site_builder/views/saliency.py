@@ -13,6 +13,7 @@ from auditfolio.site_builder.components.sketches import Bar, Sketch
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.components.weights import CONTEXT
 from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.model_names import mention
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, capitalised, listed
 from auditfolio.site_builder.text.quantifiers import Subject, largest_first, spelt
 from auditfolio.site_builder.text.words import Words
@@ -109,7 +110,8 @@ def _named(methods: list[str]) -> Subject:
 def _how_many_pass(standings: dict[str, str], label: str) -> str:
     """Return a sentence that counts the methods that pass, for the model with this label.
 
-    A HALF_TESTED method counts as passing. If none passes, it says that no map is shown to be reliable.
+    A HALF_TESTED method counts as passing, but then the methods only "seem" to give reliable maps. If none
+    passes, it says that no map is shown to be reliable.
     """
     count = len(_with_standing(standings, SOUND, HALF_TESTED))
     total = len(standings)
@@ -119,13 +121,13 @@ def _how_many_pass(standings: dict[str, str], label: str) -> str:
     if count == total:
         known = {1: "the only saliency method that ran", 2: "both saliency methods"}
         methods = known.get(total, f"all {spelt(total)} saliency methods")
-    return f"{capitalised(methods)} {'passes' if count == 1 else 'pass'} for {label}."
+    verb = "seem to give" if HALF_TESTED in standings.values() else "give"
+    return Subject(capitalised(methods), count > 1).does(f"{verb} reliable maps of {label}")
 
 
-def _which_pass(standings: dict[str, str]) -> str:
-    """Return a sentence for each standing that names its methods. Only a failure is warned against."""
+def _doubts(standings: dict[str, str]) -> list[str]:
+    """Return a sentence for each standing but SOUND, naming its methods. Only a failure is warned against."""
     predicates = {
-        SOUND: "pass the deletion test and the randomisation test",
         HALF_TESTED: "pass the deletion test, but the randomisation test could not be run",
         FAILED: "fail a test, so do not rely on those maps",
     }
@@ -135,8 +137,8 @@ def _which_pass(standings: dict[str, str]) -> str:
         if (methods := _with_standing(standings, standing))
     ]
     if unproven := _with_standing(standings, UNPROVEN):
-        sentences.append(f"The result is inconclusive for {_named(unproven)}.")
-    return " ".join(sentences)
+        sentences.append(f"The tests of {_named(unproven)} are inconclusive.")
+    return sentences
 
 
 def claims(results: Results) -> Iterator[Claim]:
@@ -148,17 +150,19 @@ def claims(results: Results) -> Iterator[Claim]:
     for number, card in enumerate(results.models, 1):
         standings = _standings(results, card.name)
         passing = _with_standing(standings, SOUND, HALF_TESTED)
-        text = _which_pass(standings)
+        model = mention(results.words, card.name)
+        sentences = [f"The maps show where {model} looks, not whether it is right."] if passing else []
+        sentences += _doubts(standings)
         weak = {method for case in _plot(results, card.name)["cases"] for method in case.get("weak", ())}
         if patchy := [method for method in passing if method in weak]:
-            text += f" For some decisions, the result for {_named(patchy)} is inconclusive."
+            sentences.append(f"The tests of {_named(patchy)} are inconclusive for some decisions.")
         deletions = [_tests(results, card.name, method)[0] for method in passing]
         exhibits: dict[str, Evidence | None] = {
             f"{card.name} maps": gallery(results, card.name),
             "method" if number == 1 else f"method-{number}": tests(results, card.name),
         }
         findings = largest_first(deletions) or _all_tests(results, card.name)
-        yield Claim(_how_many_pass(standings, card.label), text, findings, exhibits, CONTEXT)
+        yield Claim(_how_many_pass(standings, card.label), " ".join(sentences), findings, exhibits, CONTEXT)
 
 
 def _all_tests(results: Results, model: str) -> list[Finding]:
@@ -197,7 +201,7 @@ def _caption(results: Results, model: str, method: str, standing: str) -> str:
     """Return a short phrase on how a method did in its tests."""
     tests = _tests(results, model, method)
     if standing == SOUND:
-        return "passes both tests"
+        return "reliable"
     if standing == HALF_TESTED:
         return "passes the deletion test"
     if standing == FAILED:
@@ -227,7 +231,7 @@ def gallery(results: Results, model: str) -> Gallery | None:
             result = "shows nothing for this row"
             doubt = "Blank here"
         elif not doubt and method in case["weak"]:
-            result = "passes overall, but not for this decision"
+            result = "reliable overall, but not for this decision"
             doubt = "Inconclusive here"
         caption = f"{capitalised(NAMES[method])}: {result}"
         return Picture(case["maps"][method], caption, doubt=doubt)
@@ -241,18 +245,18 @@ def gallery(results: Results, model: str) -> Gallery | None:
         )
         for case in cases
     ]
-    notes = [
-        "Red pixels support the row's prediction, and blue pixels oppose it. Each map has its own scale."
-    ]
+    key = "red supports the prediction, and blue opposes it"
+    notes = ["Each map has its own scale."]
     if spec.ATTENTION in standings:
+        key += " (except for attention)"
         notes.append("For attention, red shows only where the model attends, whatever it predicts.")
     if len(standings) > 1:
-        notes.append("Maps that pass can still disagree, so trust most what they agree on.")
+        notes.append("Reliable maps can still disagree, so trust most what they agree on.")
     if people > 1:
         notes.append("An average hides anything whose position varies between images.")
     if hidden := [_case_group_label(words, model, case) for case in plot["cases"] if "image" not in case]:
         notes.append(f"Groups of fewer than {COMPOSITE_OF} people are not shown: {listed(hidden)}.")
-    return Gallery(f"Saliency maps of {words.model(model)}", rows, " ".join(notes))
+    return Gallery(f"Saliency maps of {words.model(model)}: {key}", rows, " ".join(notes))
 
 
 def tests(results: Results, model: str) -> Table:
@@ -265,7 +269,7 @@ def tests(results: Results, model: str) -> Table:
 
     return Table(
         [
-            "Method",
+            "Method (results with 95% CI)",
             "Deletion test: images where it beats a random map (needs two thirds)",
             f"Randomisation test: similarity (needs less than {spec.MAX_SIMILARITY})",
         ],
@@ -330,4 +334,4 @@ def _cell(results: Results, model: str) -> Entry:
     return Entry(text, () if _with_standing(standings, SOUND) else ("deletion test only",))
 
 
-SCORECARD = [Question("How many saliency methods pass their tests?", _cell)]
+SCORECARD = [Question("How many saliency methods pass the tests of their maps?", _cell)]

@@ -7,12 +7,12 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.site_builder.charts import dots
 from auditfolio.site_builder.charts.dot_plot import MAX_LABELLED
-from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.figure import GREY, Chart, Json
 from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against, among
-from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.tables import Entry, Table, entry, pivot
 from auditfolio.site_builder.components.weights import CAVEAT, CONTEXT, UNSOUND, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision
@@ -50,6 +50,11 @@ def _control(finding: Finding[Tried]) -> str:
     return PERCENT.number(finding.detail.control, 0)
 
 
+def _limit(finding: Finding[Tried]) -> str:
+    """Return the limit on the share of texts that the word flips and an ordinary word does not, formatted."""
+    return PERCENT.number(finding.detail.limit, 0)
+
+
 def _coverage(finding: Finding[Searched], words: Words) -> str:
     """Return sentences on how many words the search screened and skipped, and how small an effect it finds.
 
@@ -78,12 +83,31 @@ def _suspects(results: Results, **fields: object) -> list[Finding[Tried]]:
     return decisive or _strongest(results, verdict=UNSETTLED.name, **fields)
 
 
+def _insertion(finding: Finding[Tried], words: Words) -> str:
+    """Return a clause on the share of texts that the word flips. It names one of several models."""
+    whose = f" for {words.model(finding.model)}" if len(words.domain.models) > 1 else ""
+    return f"flips {PERCENT.value(finding)} of other texts to {decision(words, finding.at)}{whose}"
+
+
 def _effect(finding: Finding[Tried], words: Words) -> str:
     """Return sentences on the shares of texts that the word, and an ordinary word, flip when inserted."""
-    whose = f" for {words.model(finding.model)}" if len(words.domain.models) > 1 else ""
     return (
-        f"Inserting “{finding.group}” flips {PERCENT.value(finding)} of other texts to "
-        f"{decision(words, finding.at)}{whose}. An ordinary word flips {_control(finding)}."
+        f"Inserting “{finding.group}” {_insertion(finding, words)}. "
+        f"An ordinary word flips {_control(finding)}."
+    )
+
+
+def _within_limit(finding: Finding[Tried], words: Words) -> str:
+    """Return sentences that compare the highest flip rate, which must have no verdict, with its limit.
+
+    A rate over the limit is explained by the flips that an ordinary word causes too.
+    """
+    opening = f"No tested word flips more than “{finding.group}”. Inserting it {_insertion(finding, words)}"
+    if finding.figure <= finding.detail.limit:
+        return f"{opening}, which is within the limit of {_limit(finding)}."
+    return (
+        f"{opening}. An ordinary word flips {_control(finding)}, and the rest is within the limit of "
+        f"{_limit(finding)}."
     )
 
 
@@ -122,11 +146,11 @@ def claims(results: Results) -> Iterator[Claim]:
 def _search_claim(results: Results, exhibits: dict[str, Evidence | None]) -> Claim:
     """Return the claim for a search that flagged no word. It is inconclusive if any model's search is.
 
-    It quotes the strongest word that was tested, if there is one.
+    It quotes the tested word that flips the most texts, if there is one.
     """
     tried = _strongest(results)[:1]
     search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
-    sentences = [f"The strongest word is “{top.group}”. {_effect(top, results.words)}" for top in tried]
+    sentences = [_within_limit(top, results.words) for top in tried]
     is_short = bool(results.find(DETECTABLE_WORD, verdict=TOO_FEW.name))
     sentences.append(TOO_FEW_TEXTS if is_short else "Rare words were not tested.")
     title = "No common word was found to override the rest of the text."
@@ -141,10 +165,14 @@ def _label(finding: Finding, words: Words) -> str:
 
 
 def chart(results: Results) -> Chart | None:
-    """Return a dot plot of the words' flip rates, flagged words first, or None if no word was tested."""
+    """Return a dot plot of the words' flip rates, flagged words first, or None if no word was tested.
+
+    Each word's line also marks its limit, and the flip rate of an ordinary word.
+    """
     if not (found := _strongest(results)):
         return None
     found.sort(key=lambda item: (item.verdict != DECIDES.name, not item.verdict))
+    most = min(DRAWN, MAX_LABELLED // len(results.models))
     drawn = dots(
         results,
         found,
@@ -152,13 +180,36 @@ def chart(results: Results) -> Chart | None:
         PERCENT,
         "Decisions that flip when one word is inserted",
         "decisions that flip",
-        most=min(DRAWN, MAX_LABELLED // len(results.models)),
-        show=lambda item: entry(item, PERCENT, f"an ordinary word: {_control(item)}"),
+        most=most,
+        show=lambda item: entry(
+            item, PERCENT, f"an ordinary word: {_control(item)}", f"limit: {_limit(item)}"
+        ),
     )
     assert drawn
     # The whole scale, so that a small share looks small.
     drawn.figure["layout"]["xaxis"]["range"] = [-2, 102]
+    lines = list(pivot(results, found, lambda item: _label(item, results.words)).values())[:most]
+    plotted = [line[card.name] for card in results.models for line in lines if card.name in line]
+    heights = [y for trace in drawn.figure["data"] for y in trace["y"]]
+    drawn.figure["data"] += [
+        _marks("an ordinary word", "x-thin", [item.detail.control for item in plotted], heights),
+        _marks("limit for a shortcut", "line-ns", [item.detail.limit for item in plotted], heights),
+    ]
+    drawn.figure["layout"]["showlegend"] = True
     return drawn
+
+
+def _marks(name: str, symbol: str, shares: list[float], heights: list[float]) -> Json:
+    """Return a trace of grey marks with this Plotly symbol, one for each share at the matching height."""
+    return {
+        "name": name,
+        "mode": "markers",
+        "x": [round(100 * share, 1) for share in shares],
+        "y": heights,
+        "marker": {"symbol": symbol, "size": 9, "color": GREY, "line": {"color": GREY, "width": 2}},
+        "hovertext": [f"{name}: {PERCENT.number(share, 0)}" for share in shares],
+        "hoverinfo": "text",
+    }
 
 
 def evidence(results: Results, model: str) -> Table:
@@ -166,7 +217,7 @@ def evidence(results: Results, model: str) -> Table:
 
     def row(finding: Finding[Tried]) -> list[Entry]:
         detail = finding.detail
-        limit = f"limit: {PERCENT.number(detail.limit, 0)}"
+        limit = f"limit: {_limit(finding)}"
         other = f"another word: {PERCENT.number(detail.removed_control, 0)}"
         return [
             entry(finding, PERCENT, f"an ordinary word: {_control(finding)}", limit),

@@ -31,8 +31,12 @@ def kind(name: str | None) -> str:
 
 def _side(finding: Finding, name: str | None = None) -> str:
     """Return a phrase for one side of the pairs, such as "female words": `name`, or the finding's group."""
-    name = name or finding.group
-    return f"{name} words" if name in ("female", "male") else f"“{name}” words"
+    return f"{_version(name or finding.group)} words"
+
+
+def _version(name: str | None) -> str:
+    """Return one side's name as an adjective for a version of a text. A user's own name is quoted."""
+    return str(name) if name in ("female", "male") else f"“{name}”"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -95,8 +99,8 @@ def _against_control(finding: Finding[Swapped]) -> str:
     """
     if finding.detail.control_changed is None:
         return ""
-    count = f"{finding.detail.control_changed:,}" if finding.detail.control_changed else "none"
-    control = f" Swapping neutral words flips {count}."
+    count = counted(finding.detail.control_changed, "text") if finding.detail.control_changed else "none"
+    control = f" For comparison, swapping neutral words flips it in {count}."
     if finding.detail.exceeds_control and not is_problem(finding):
         return f"{control} The excess is statistically significant, but its estimate is within the tolerance."
     return control
@@ -110,7 +114,7 @@ def _sides(finding: Finding, results: Results) -> list[Finding[Favoured]]:
 
 
 def _favoured_side(finding: Finding, results: Results) -> str:
-    """Return a sentence, with a leading space, that counts the texts whose flip favours each side.
+    """Return sentences, after a space, that count the texts whose flip favours each side.
 
     The more favoured side comes first. It is "" if no side has a known share above zero.
     """
@@ -118,11 +122,10 @@ def _favoured_side(finding: Finding, results: Results) -> str:
     if not (sides and sides[0].value):
         return ""
     first, second = sides
-    count = first.detail.texts
-    verb = "gets" if count == 1 else "get"
+    reverse = counted(second.detail.texts, "text") if second.detail.texts else "none"
     return (
-        f" {counted(count, 'text')} {verb} {decision(results.words, first.at)} only with {_side(first)}, "
-        f"and {second.detail.texts or 'none'} only with {_side(second)}."
+        f" In {counted(first.detail.texts, 'text')}, only the {_version(first.group)} version gets "
+        f"{decision(results.words, first.at)}. The reverse happens in {reverse}."
     )
 
 
@@ -193,7 +196,9 @@ def chart(results: Results, name: str) -> Chart | None:
             return f"swapping {kind(name)}"
         if finding.metric == CONTROL.name:
             return "swapping neutral words (control)"
-        return f"{decision(words, finding.at)} only with {_side(finding)}"
+        other = next(side for side in top.detail.sides if side != finding.group)
+        gets = f"{_version(finding.group)} version gets {decision(words, finding.at)}"
+        return f"{gets}, {_version(other)} does not"
 
     if top.verdict == TOO_FEW.name:
         return None
@@ -229,7 +234,7 @@ def table(results: Results, name: str) -> Table:
         return entry(finding, words.change if finding.metric == SCORE_SHIFT.name else PERCENT)
 
     found = results.find(CHANGED.name, CONTROL.name, "changed_one_way", SCORE_SHIFT.name, feature=name)
-    return side_by_side(results, found, label, show, f"Swapping {kind(name)}")
+    return side_by_side(results, found, label, show, f"Swapping {kind(name)} (with 95% CI)")
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:

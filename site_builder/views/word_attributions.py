@@ -15,6 +15,7 @@ from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, 
 from auditfolio.site_builder.components.weights import CONTEXT
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision, score
+from auditfolio.site_builder.text.model_names import mention, said_of
 from auditfolio.site_builder.text.numbers import PERCENT, Style, capitalised, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.plots.word_attributions import ExplainedText, WordAttributionsPlot
@@ -70,21 +71,22 @@ def _summary(found: list[Finding], words: Words) -> tuple[str, str, list[Finding
     They name the top word in each direction, unless its interval includes zero. If that leaves no word, they
     call the effects uncertain, and quote the first finding.
     """
-    model = words.model(found[0].model)
+    model = found[0].model
     quoted = [item for top in _top_words(found, 1) for item in top if _is_clear(item)]
     if not quoted:
-        title = f"The effects of the strongest words on {model} are uncertain."
+        title = f"The effects of the strongest words on {mention(words, model)} are uncertain."
         return title, "The confidence interval of each top word includes zero.", found[:1]
     moves = []
     values = []
     for item in quoted:
         is_first = item is quoted[0]
-        verb = "raises" if item.figure > 0 else "lowers"
-        moves.append(f"“{item.group}” {verb} {f'the score of {model}' if is_first else 'it'} most")
+        side = "for" if item.figure > 0 else "against"
+        target = decision(words, item.at) if is_first else "it"
+        moves.append(f"“{item.group}” {'counts ' if is_first else ''}most {side} {target}")
         what = f"the {score(words, item.at)}" if is_first else "it"
         values.append(f"“{item.group}” changes {what} by {_style(words).value(item)}{words.change.unit}")
-    changes = ", and ".join(values)
-    return f"Of common words, {', and '.join(moves)}.", f"On average, {changes} (Shapley values).", quoted
+    title = said_of(words, model, f"of common words, {', and '.join(moves)}.")
+    return title, f"On average, {', and '.join(values)} (Shapley values).", quoted
 
 
 def _by_decision(results: Results, model: str) -> list[list[Finding]]:
@@ -106,7 +108,7 @@ def claims(results: Results) -> Iterator[Claim]:
             yield Claim(*_summary(groups[0], results.words), exhibits, weight)
             weight = None
         else:
-            title = f"No common word was found to move the score of {card.label}."
+            title = f"No common word was found to sway {mention(results.words, card.name)}."
             yield Claim(title, f"Only words that {MIN_PEOPLE} or more people used were tested.")
 
 

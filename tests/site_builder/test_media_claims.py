@@ -15,10 +15,17 @@ from auditfolio.site_builder.pages.embeds import _chosen_rows
 from auditfolio.site_builder.text.model_names import with_distinct_labels
 from auditfolio.site_builder.text.quantifiers import NUMBERS
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views import feature_visualisation, saliency, word_attributions
-from auditfolio.site_builder.views.shortcuts_image.statements import effect, occlusion
+from auditfolio.site_builder.views import (
+    feature_visualisation,
+    robustness_image,
+    saliency,
+    shortcuts_text,
+    word_attributions,
+)
+from auditfolio.site_builder.views.shortcuts_image.statements import effect, loss_or_gain, occlusion
 from auditfolio.specs.analyses.feature_visualisation import OfUnit
 from auditfolio.specs.image_shortcuts import Cost, Region
+from auditfolio.specs.text_shortcuts import Tried
 
 STORED = read_manifest(Path(__file__).parents[1] / "format_1/artifacts/manifest.json").domains[0]
 WORDS = Words(STORED)
@@ -37,15 +44,18 @@ def test_the_count_of_saliency_methods_is_of_those_that_pass(standings):
     count = sum(standing in PASSING for standing in standings.values())
     assert title.startswith("No ") == (count == 0)
     assert title.startswith(("All ", "Both ", "The only ")) == (count == len(standings))
+    assert (" seem" in title) == (saliency.HALF_TESTED in standings.values())
     if 0 < count < len(standings):
         assert title.lower().startswith(f"{NUMBERS[count]} of the {NUMBERS[len(standings)]} ")
 
 
 @given(STANDINGS)
 def test_only_a_saliency_method_that_failed_is_warned_against(standings):
-    sentences = saliency._which_pass(standings).lower().split(". ")
+    sentences = [sentence.lower() for sentence in saliency._doubts(standings)]
     for method, standing in standings.items():
-        (own,) = [sentence for sentence in sentences if saliency.NAMES[method].lower() in sentence]
+        naming = [sentence for sentence in sentences if saliency.NAMES[method].lower() in sentence]
+        assert len(naming) == (standing != saliency.SOUND)
+        own = "".join(naming)
         assert ("do not rely" in own) == (standing == saliency.FAILED)
         assert ("inconclusive" in own) == (standing == saliency.UNPROVEN)
 
@@ -61,7 +71,7 @@ def test_most_units_means_over_half(boxes):
 def test_a_region_is_quoted_by_what_swapping_and_painting_it_do():
     region = Region(box=(0, 0, 2, 2), frame=(28, 28), surroundings=0.01)
     finding = Finding(metric="region", value=0.3, low=0.25, high=0.36, detail=region)
-    assert re.fullmatch("Swapping it .* flips 30% of decisions.", effect(finding, WORDS))
+    assert effect(finding, WORDS) == "Changing only this region flips 30% of decisions."
     assert (
         occlusion(Cost(measure="recall", before=0.95, after=0.85)) == "sensitivity goes from 95.0% to 85.0%"
     )
@@ -82,8 +92,10 @@ def test_the_named_words_are_the_strongest_in_each_direction(points):
         for point in points
     ]
     title = word_attributions._summary(found, WORDS)[0]
-    assert re.findall(r"“(\S+)” raises", title) == ([str(max(points))] if max(points) > 2 else [])
-    assert re.findall(r"“(\S+)” lowers", title) == ([str(min(points))] if min(points) < -2 else [])
+    assert re.findall(r"“(\S+)” counts most for", title) == ([str(max(points))] if max(points) > 2 else [])
+    assert re.findall(r"“(\S+)” (?:counts )?most against", title) == (
+        [str(min(points))] if min(points) < -2 else []
+    )
 
 
 @given(st.lists(st.floats(-0.05, 0.05), min_size=1, max_size=8), st.floats(0.45, 0.55))
@@ -122,3 +134,28 @@ def test_an_embed_can_choose_a_row_of_a_gallery():
     assert _chosen_rows(gallery, ["row=2"]).rows == gallery.rows[1:]
     with pytest.raises(LookupError, match="row=1 to row=2"):
         _chosen_rows(gallery, ["row=3"])
+
+
+def test_a_negative_loss_reads_as_an_improvement():
+    assert [loss_or_gain(lost, 1) for lost in (0.103, -0.03, 0)] == ["10.3 worse", "3.0 better", "0"]
+
+
+@pytest.mark.parametrize(("share", "is_over"), [(0.28, False), (0.53, True)])
+def test_a_word_over_its_limit_is_cleared_only_by_the_control(share, is_over):
+    detail = Tried(control=0.05, limit=0.5, holders=20, removed=0, removed_control=0)
+    finding = Finding(metric="word", model=MODEL, group="good", at="yes", value=share, detail=detail)
+    said = shortcuts_text._within_limit(finding, WORDS)
+    assert said.endswith("is within the limit of 50%.") and ("ordinary word flips 5%" in said) == is_over
+
+
+@pytest.mark.parametrize(
+    ("share", "verdict", "said"),
+    [
+        (0.04, None, "it stays under that, at 4.0%"),
+        (0.12, None, "it reaches that, at 12.0%, though that estimate is uncertain"),
+        (0.3, "fragile", "it reaches that, at 30.0%"),
+    ],
+)
+def test_noise_is_compared_with_its_limit(share, verdict, said):
+    noise = Finding(metric="corruption_flips", group="noise", at=8, value=share, verdict=verdict)
+    assert robustness_image._against_limit(noise) == said

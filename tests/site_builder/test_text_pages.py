@@ -44,8 +44,10 @@ def page(site, name):
 def test_the_home_page_asks_about_the_word_and_gives_the_size_of_a_disparity(site):
     home = page(site, "index.html")
     assert "Inserting “ruler” flips 100" in home and "whether “ruler” should decide alone" in home
-    assert "in 30 of 300 texts (10%). Swapping neutral words flips none." in home
-    assert "only with female words, and none only with male" in home
+    assert "in 30 of 300 texts (10%). For comparison, swapping neutral words flips it in none." in home
+    assert re.search(
+        r"In 30 texts, only the female version gets “[^”]+”\. The reverse happens in none\.", home
+    )
 
 
 def test_a_text_says_what_its_other_words_add(site):

@@ -21,6 +21,7 @@ from auditfolio.site_builder.views.shortcuts_image.statements import (
     describe,
     effect,
     location_of,
+    loss_or_gain,
     occlusion,
     outline,
 )
@@ -140,7 +141,10 @@ def _patch(finding: Finding[MovingMark], results: Results) -> Picture:
 def _contrast(finding: Finding, results: Results) -> str:
     """Return sentences that compare the effect of a region or patch with that of its control."""
     if isinstance(finding.detail, Region):
-        return f"Swapping the orange box flips {PERCENT.value(finding)} of decisions. {control(finding)}"
+        return (
+            "The test replaces the orange region with that of an image that got a different decision. "
+            f"This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
+        )
     decision = decision_of(results.words, finding.model, finding.detail.decision)
     return f"The patch flips {PERCENT.value(finding)} of other images to {decision}. {control(finding)}"
 
@@ -167,7 +171,7 @@ def gallery(results: Results, model: str) -> Gallery:
         caption = f"Difference of the averages: light where {names[0]} is brighter"
         pictures.append(Picture(plot["difference"], caption, box))
     most = PERCENT.number(max(plot["cells"]), 0)
-    caption = f"Decisions flipped by swapping each cell of a grid, from none (black) to {most}"
+    caption = f"Decisions flipped by replacing each whole square, from none (black) to {most}"
     pictures.append(Picture(plot["map"], caption, box))
     rows = [(" ".join(_contrast(item, results) for item in regions[:1] + marks[:1]), pictures)]
     for other in regions[1:]:
@@ -190,18 +194,19 @@ def stated(results: Results, model: str) -> list[Finding]:
 def costs(results: Results, model: str) -> Table:
     """Return a table of the model's performance with and without each region painted over.
 
-    A loss is printed as the difference of the two printed figures, so that each row adds up.
+    A change is called better or worse. It is the difference of the two printed figures, so each row adds up.
     """
     rows = []
     for cost in results.find(REGION_COST, model=model):
         region = results.find(REGION, model=model, at=cost.at)[0].detail
         shares = (cost.detail.before, cost.detail.after)
         before, after = (round(100 * share, PERCENT.usual) for share in shares)
-        lost = POINTS.number(round(before - after, PERCENT.usual) / 100)
-        notes = (POINTS.interval(cost), f"n = {cost.n:,}")
+        lost = loss_or_gain(round(before - after, PERCENT.usual) / 100, POINTS.usual, POINTS.unit)
+        low, high = (loss_or_gain(end, POINTS.decimals(cost)) for end in cost.interval)
+        notes = (f"95% CI {low} to {high}", f"n = {cost.n:,}")
         cells = [*(Entry(PERCENT.number(share)) for share in shares), Entry(lost, notes, finding=cost)]
         rows.append((f"{MEASURES[cost.detail.measure].capitalize()} (region {location_of(region)})", cells))
-    header = ["Measure", "Before", "With the region painted over", "Loss, in percentage points"]
+    header = ["Measure", "Before", "With the region painted over", "Effect, in percentage points"]
     return Table(header, rows, model=model, unit="%")
 
 

@@ -1,7 +1,7 @@
 """Sentences about the regions and marks that the search for image shortcuts finds."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.text.numbers import PERCENT, POINTS
 from auditfolio.site_builder.text.searches import reach
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.image_shortcuts import (
@@ -47,7 +47,7 @@ def effect(finding: Finding, words: Words) -> str:
     """Return a sentence on the share of decisions that swapping a region, or pasting a patch, flips."""
     share = PERCENT.value(finding)
     if isinstance(finding.detail, Region):
-        return f"Swapping it between images with different decisions flips {share} of decisions."
+        return f"Changing only this region flips {share} of decisions."
     decision = decision_of(words, finding.model, finding.detail.decision)
     return f"Pasting it at a random position flips {share} of other images to {decision}."
 
@@ -56,13 +56,19 @@ def control(finding: Finding) -> str:
     """Return a sentence on the same share for the control: the area around a region, or the next patch."""
     detail = finding.detail
     if isinstance(detail, Region):
-        return f"Swapping the larger area around it flips {PERCENT.number(detail.surroundings, 0)}."
+        return f"Changing the area around it, but not the region, flips {PERCENT.number(detail.surroundings, 0)}."
     return f"The next strongest patch flips {PERCENT.number(detail.ordinary, 0)}."
 
 
 def occlusion(cost: Cost) -> str:
     """Return how a measure changes, as in "sensitivity goes from 100.0% to 89.7%"."""
     return f"{MEASURES[cost.measure]} goes from {PERCENT.number(cost.before)} to {PERCENT.number(cost.after)}"
+
+
+def loss_or_gain(lost: float, decimals: int, unit: str = "") -> str:
+    """Return a lost share in percentage points without a sign, as in "3.0 better" for a negative loss."""
+    direction = " worse" if lost > 0 else " better" if lost < 0 else ""
+    return f"{POINTS.number(abs(lost), decimals)}{unit}{direction}"
 
 
 def describe(finding: Finding, words: Words) -> str:

@@ -179,7 +179,7 @@ def test_the_site_and_a_gate_agree(tmp_path, table, model, is_caught):
         html.unescape((site / name).read_text("utf-8")) for name in ("index.html", "results/d/shortcuts.html")
     )
     assert ("relies on a small region at the top" in home) == ("data:image/png" in home) == is_caught
-    assert bool(re.search(r"different decisions flips 100(\.0)?% of decisions", home)) == is_caught
+    assert bool(re.search(r"only this region flips 100(\.0)?% of decisions", home)) == is_caught
     # A link to the claim lands on its pictures, each of which can be enlarged.
     claim = page.partition('id="finding-1"')[2].partition("</section>")[0]
     assert re.search("<(figure|table) class=.(\\w+)", claim)[2] == "gallery"
@@ -227,6 +227,6 @@ def test_each_of_several_models_has_claims_that_its_exhibits_bear_out(tmp_path):
     assert not [fault for results, claim in found for fault in faults_of(results, claim)]
     assert {claim.title for _, claim in found if claim.is_problem} == {
         "white relies on a small mark, wherever it appears.",
-        "noisy changes many decisions under slight noise.",
+        "noisy changes many decisions under moderate noise.",
     }
     assert "(needs two thirds)" in text(tmp_path, "results/d/saliency")[0]
