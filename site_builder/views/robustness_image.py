@@ -118,21 +118,20 @@ def _worst_attack(results: Results, **fields: object) -> Finding | None:
 def claims(results: Results) -> Iterator[Claim]:
     """Yield the claims on fragility, on the worst moderate corruption and on the attack, in that order.
 
-    The first needs a model that moderate noise flips often, which is the only problem here. The second is left
-    out if its finding is itself that problem. The third needs an attack of QUOTED_BUDGET, and quotes the
-    model with the most flips. If no moderate corruption flips anything, the second quotes the model that
-    strong ones affect most.
+    The first needs a model that moderate noise flips often, which is the only problem here. The second is
+    left out if its finding is itself that problem. If no moderate corruption flips anything, it quotes the
+    model that strong ones affect most. The third needs an attack of QUOTED_BUDGET, and quotes the model with
+    the most flips.
     """
     worst = _worst_moderate(results)
     if not worst.value:
         worst = _worst_moderate(results, model=_worst_strong(results).model)
     exhibits = {"corruption_flips": corruption_chart(results, worst)}
     if fragility := fragility_claim(results, "corruption_flips", _change, exhibits):
+        fragile = subject(results.words, fragility.findings)
         yield replace(
             fragility,
-            title=subject(results.words, fragility.findings).does(
-                "change many decisions under moderate noise"
-            ),
+            title=fragile.does("change many decisions under moderate noise"),
             action="Train with noisy images, and review the decisions near the threshold.",
         )
     if not is_problem(worst):
@@ -169,21 +168,22 @@ def _of_corruption(worst: Finding, results: Results) -> tuple[str, str]:
     noise = next(filter(_has_limit, moderate))
     text = (
         f"{said_of(words, worst.model, flips)} Strong changes flip {strong}. "
-        f"Only moderate noise has a limit ({LIMIT}), and {_against_limit(noise)}."
+        f"{_against_limit(noise)} The other changes have no limit."
     )
     how_many = "many" if worst.figure >= FRAGILE_SHARE else "some"
     return f"Moderate changes to the image flip {how_many} decisions.", text
 
 
 def _against_limit(noise: Finding) -> str:
-    """Return a clause on whether the flip rate under moderate noise is under its limit.
+    """Return a sentence on whether the flip rate under moderate noise is under its limit.
 
     A rate that reaches the limit without the verdict `fragile` is called uncertain.
     """
+    flips = f"Moderate noise flips {PERCENT.value(noise)}"
     if noise.figure < FRAGILE_SHARE:
-        return f"it stays under that, at {PERCENT.value(noise)}"
-    doubt = "" if is_problem(noise) else ", though that estimate is uncertain"
-    return f"it reaches that, at {PERCENT.value(noise)}{doubt}"
+        return f"{flips}, under its limit of {LIMIT}."
+    doubt = "" if is_problem(noise) else ", but the estimate is uncertain"
+    return f"{flips}, which reaches its limit of {LIMIT}{doubt}."
 
 
 def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
@@ -196,11 +196,11 @@ def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
     if attack.verdict:
         text = f"The gradients of {model} are flat or misleading, so a better attack may flip far more."
         return "The test with an adversarial attack is inconclusive.", text
-    change = f"Changing each pixel by at most {attack.at} of its 255 brightness levels"
+    change = f"changing each pixel by at most {attack.at} of its 255 brightness levels"
     if not attack.value:
-        text = f"{change} flipped none of the decisions of {model}, but a better attack might."
+        text = said_of(words, attack.model, f"{change} flipped no decision, but a better attack might.")
         return "A faint adversarial attack flipped no decision.", text
-    text = f"{change} flips at least {PERCENT.value(attack)} of the decisions of {model}."
+    text = said_of(words, attack.model, f"{change} flips at least {PERCENT.value(attack)} of decisions.")
     return "An adversarial attack too faint to see can flip decisions.", text
 
 

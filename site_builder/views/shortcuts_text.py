@@ -102,7 +102,8 @@ def _within_limit(finding: Finding[Tried], words: Words) -> str:
 
     A rate over the limit is explained by the flips that an ordinary word causes too.
     """
-    opening = f"No tested word flips more than “{finding.group}”. Inserting it {_insertion(finding, words)}"
+    highest = f"No tested word flips more decisions than “{finding.group}”."
+    opening = f"{highest} Inserting it {_insertion(finding, words)}"
     if finding.figure <= finding.detail.limit:
         return f"{opening}, which is within the limit of {_limit(finding)}."
     return (

@@ -151,11 +151,12 @@ def test_a_word_over_its_limit_is_cleared_only_by_the_control(share, is_over):
 @pytest.mark.parametrize(
     ("share", "verdict", "said"),
     [
-        (0.04, None, "it stays under that, at 4.0%"),
-        (0.12, None, "it reaches that, at 12.0%, though that estimate is uncertain"),
-        (0.3, "fragile", "it reaches that, at 30.0%"),
+        (0.04, None, "4.0%, under its limit of 10%."),
+        (0.12, None, "12.0%, which reaches its limit of 10%, but the estimate is uncertain."),
+        (0.3, "fragile", "30.0%, which reaches its limit of 10%."),
     ],
 )
 def test_noise_is_compared_with_its_limit(share, verdict, said):
     noise = Finding(metric="corruption_flips", group="noise", at=8, value=share, verdict=verdict)
-    assert robustness_image._against_limit(noise) == said
+    noise = noise.model_copy(update={"analysis": "robustness"})
+    assert robustness_image._against_limit(noise) == f"Moderate noise flips {said}"

@@ -203,7 +203,7 @@ def costs(results: Results, model: str) -> Table:
         before, after = (round(100 * share, PERCENT.usual) for share in shares)
         lost = loss_or_gain(round(before - after, PERCENT.usual) / 100, POINTS.usual, POINTS.unit)
         low, high = (loss_or_gain(end, POINTS.decimals(cost)) for end in cost.interval)
-        notes = (f"95% CI {low} to {high}", f"n = {cost.n:,}")
+        notes = (f"95% CI: {low} to {high}", f"n = {cost.n:,}")
         cells = [*(Entry(PERCENT.number(share)) for share in shares), Entry(lost, notes, finding=cost)]
         rows.append((f"{MEASURES[cost.detail.measure].capitalize()} (region {location_of(region)})", cells))
     header = ["Measure", "Before", "With the region painted over", "Effect, in percentage points"]

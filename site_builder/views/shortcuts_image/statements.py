@@ -56,7 +56,8 @@ def control(finding: Finding) -> str:
     """Return a sentence on the same share for the control: the area around a region, or the next patch."""
     detail = finding.detail
     if isinstance(detail, Region):
-        return f"Changing the area around it, but not the region, flips {PERCENT.number(detail.surroundings, 0)}."
+        share = PERCENT.number(detail.surroundings, 0)
+        return f"Changing the area around it, but not the region, flips {share}."
     return f"The next strongest patch flips {PERCENT.number(detail.ordinary, 0)}."
 
 
