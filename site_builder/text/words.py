@@ -14,7 +14,7 @@ from auditfolio.specs.tasks import TaskTraits
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}
 EXTRA_DECIMALS = 3
-IF_THE_GRAPH = "This holds only if the study's causal graph is right."
+IF_THE_GRAPH = "If the study's assumptions about causes are right"
 
 
 class Words(TaskTraits):

@@ -9,10 +9,11 @@ from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, mod
 from auditfolio.site_builder.charts.marks import hover_text, scaled
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, entry
-from auditfolio.site_builder.results import ANY, Results, size
+from auditfolio.site_builder.results import ANY, Results, position, size
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, Style, counted, plain
 from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance.guessing import common_outcome
 from auditfolio.specs.analyses.thresholds import ACCURACY
 from auditfolio.specs.plots.thresholds import AttributeCounts, ThresholdsPlot
 
@@ -36,8 +37,14 @@ class Point(NamedTuple):
 
 
 def cut(words: Words, model: str | None, at: Any) -> str:
-    """Format a threshold: as a percentage if it is a probability, or else to four significant digits."""
-    return PERCENT.number(at) if words.card(model).is_probability else plain(float(f"{at:.4g}"))
+    """Format a threshold: as a percentage if it is a probability, or else to four significant digits.
+
+    Findings hold six digits, so the threshold in use is taken from the model's card, and rounded once.
+    """
+    card = words.card(model)
+    if card.threshold is not None and at == float(f"{card.threshold:.6g}"):
+        at = card.threshold
+    return PERCENT.number(at) if card.is_probability else plain(float(f"{at:.4g}"))
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -94,7 +101,8 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
     """Yield a claim on the most accuracy that any model gains at another threshold, if it was measured.
 
     A gain under MIN_GAIN counts as none. Models whose accuracy in use is withheld are not compared, and if
-    that is all of them the claim says so.
+    that is all of them the claim says so. If no gain beats always predicting the more common outcome, the
+    title says that instead.
     """
     words = results.words
     every_line = _points(results, ACCURACY.name)
@@ -120,15 +128,38 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
     before = RATE.value(in_use[best[0].model or ""])
     after = RATE.value(best[0])
     change = f"stays at {after}" if before == after else f"rises from {before} to {after}"
-    text = f"At best, the accuracy of {words.model(best[0].model)} {change}."
+    whose = f" of {words.model(best[0].model)}" if len(words.domain.models) > 1 else ""
+    price = _price(results, best[0]) if gaining else ""
+    text = f"At best, the accuracy{whose} {change}{price}."
     table = _summary(results, "Accuracy", RATE, {"In use": list(in_use.values()), "Best threshold": best})
     performance = results.siblings.get("performance")
     if performance and (measured := performance.one("accuracy", value=ANY)):
         majority = RATE.number(measured.detail.majority)
-        text += f" Always choosing the more common outcome would be {majority} accurate."
-        table.rows.append(("Always the more common outcome", [Entry(majority) for _ in results.models]))
-    chart = _chart(results, every_line, RATE, "Accuracy at each threshold", "accuracy")
+        always = f"predicting {common_outcome(performance, measured.model)}"
+        text += f" Always {always} would be {majority} accurate."
+        table.rows.append((f"Always {always}", [Entry(majority) for _ in results.models]))
+        if gaining and all(finding.figure <= measured.detail.majority for finding in gaining):
+            title = f"No threshold tried is more accurate than always {always}{_unless_all(words, gaining)}."
+    chart = _chart(results, every_line, RATE, "Accuracy", "accuracy")
     yield Claim(title, text, gaining or best, {"best accuracy": table, "accuracy": chart})
+
+
+def _price(results: Results, accuracy: Finding) -> str:
+    """Return ", but" and the error that grows at this finding's threshold, or "" if the counts show none."""
+    words = results.words
+    plot = results.plot_of(accuracy.model or "", ThresholdsPlot)
+    index = plot["cuts"].index(position(accuracy))
+    extra_flags = {
+        side: counts["flagged"][index] - counts["flagged"][plot["current"]]
+        for side, counts in plot["all"].items()
+    }
+    if extra_flags.get("positives", 0) < 0:
+        return f", but more {words.positive} cases are missed"
+    return (
+        f", but more {words.negative} cases are wrongly flagged"
+        if extra_flags.get("negatives", 0) > 0
+        else ""
+    )
 
 
 def nearby(line: list[Point]) -> list[Finding]:
@@ -175,7 +206,7 @@ def _parity_claim(results: Results, feature: str | None) -> Claim:
     label = words.label(feature)
     lines = _points(results, "widest_gap", feature=feature)
     title, findings = parity_verdict(words, list(lines.values()))
-    caption = f"The demographic parity difference by {label} at each threshold"
+    caption = f"The demographic parity difference by {label}"
     chart = {
         f"trade-off {feature}": _chart(results, lines, ROUGH, caption, "approximate difference, in points")
     }
@@ -292,7 +323,7 @@ def _chart(
         yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero"),
     )
     return Chart(
-        f"{title}. The marks show the thresholds in use",
+        f"{title}, as a threshold flags more {words.rows}. The marks show the thresholds in use",
         drawing,
         Table(["Threshold", x_title, y_title], rows),
     )

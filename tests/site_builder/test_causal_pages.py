@@ -99,7 +99,7 @@ def test_a_cause_of_the_outcome_is_not_said_to_make_the_model_wrong():
     outcome = DOMAIN.outcome.column
     for edges in ([(treatment, "other"), ("other", outcome)], [(treatment, "other")]):
         claim = error_claim([(8, 8)], edges)
-        assert claim.title.endswith("predictions less common.") and "need not be a fault" in claim.text
+        assert claim.title.endswith("predictions less common.") and "does not show a fault" in claim.text
     unrelated = error_claim([(8, 8)], [("other", treatment), ("other", outcome)])
     assert unrelated.title.endswith("raises false negatives.") and "fault" not in unrelated.text
 
@@ -116,7 +116,7 @@ def test_an_alternative_is_claimed_only_for_the_models_that_have_one_of_its_kind
     }
     (claim,) = alternatives.claims(with_findings("alternatives", by_model))
     if not any(kinds):
-        assert claim.title.startswith("No alternative was confirmed")
+        assert claim.title.startswith("No alternative model was confirmed")
         return
     quoted = kinds[NAMES.index(claim.model)]
     alike = {name for name, kind in zip(NAMES, kinds, strict=True) if kind == quoted}
@@ -145,7 +145,7 @@ def test_each_remedy_opens_on_its_own_alternative_with_its_cost_in_auc(tmp_path)
     for problem in results.siblings["fairness"].problems:
         expected = leaving_out if problem.metric == "causal_discrimination" else narrowing
         assert view.remedy(results, problem) is expected
-    assert narrowing.title == "An alternative narrows the difference by group."
+    assert narrowing.title == "An alternative model narrows the difference by group."
     assert narrowing.finding.detail.is_best and leaving_out.finding.at == "blind"
     for claim in (narrowing, leaving_out):
         auc = results.one("auc_change", at=claim.finding.at)
@@ -153,7 +153,7 @@ def test_each_remedy_opens_on_its_own_alternative_with_its_cost_in_auc(tmp_path)
         assert "AUC" in claim.text and auc in [cell.finding for cell in table.rows[0][1]]
     (frontier,) = alternatives.frontiers(results)["group"]
     assert alternatives.chart(frontier).figure["layout"]["yaxis"]["title"]["text"] == "change in AUC"
-    assert "The runner-up infers the group." in text(tmp_path, "results/d/alternatives")[0]
+    assert "The runner-up infers group." in text(tmp_path, "results/d/alternatives")[0]
 
 
 @pytest.mark.parametrize("direct", [1, -1])
@@ -169,7 +169,8 @@ def test_lewis_explains_a_better_value_only_where_it_reverses_partial_dependence
         analyses=["partial_dependence", "lewis"],
     )
     _, (lead, *reversals) = claims_of(tmp_path, "lewis")
-    assert lead.text.count("The evidence is") == 1
+    assert lead.text.startswith("If the study's assumptions about causes are right")
+    assert lead.text.endswith("Each row was rescored with both values.") and "evidence" not in lead.text
     assert len(reversals) == (direct == 1)
     for claim in reversals:
         assert "“price”" in claim.title and "lets “loan” respond" in claim.text

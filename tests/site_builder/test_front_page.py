@@ -21,7 +21,7 @@ def test_the_gravest_finding_leads_once(tmp_path):
     assert (
         "“fee” alone predicts the outcome almost perfectly" in first and "results/d/shortcuts.html" in first
     )
-    assert "(demographic parity)" in second and "job “none”" in second
+    assert "fails the test of demographic parity" in second and "job “none”" in second
     assert not any("job “none”" in item for item in rest)
     # Recourse cannot be asked of a column of scores.
     assert "(recourse)" not in read("index.md")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from reading import every_claim, published, text
 
+from auditfolio.site_builder.text.words import IF_THE_GRAPH
 from support import AMOUNT, CLASSES, NO_OUTCOME, command, grades, supplied, write_study
 
 RNG = np.random.default_rng(0)
@@ -69,8 +70,8 @@ def test_the_lead_of_lewis_names_the_feature_that_heads_its_chart(tmp_path):
         supplied(lambda frame: 0.1 + 0.8 * frame.b, "second"),
     ]
     (page,) = built(tmp_path, table, "/lewis", models=models, graph=["a -> y", "b -> y"], analyses=["lewis"])
-    assert "“b” flips the most decisions in second. For second, changing it from" in page
-    assert re.search(r"for 100[.0]*% of rows. For first, “a” comes first. The evidence is direct", page)
+    assert f"“b” flips the most decisions in second. {IF_THE_GRAPH}, changing it from" in page
+    assert re.search(r"for 100[.0]*% of rows. For first, “a” comes first. Each row was rescored", page)
     (lead,) = (
         claim for results, claim in every_claim(tmp_path / "build/artifacts") if results.page == "lewis"
     )
@@ -135,5 +136,8 @@ def test_a_rise_in_the_opposite_error_is_not_called_unclear(tmp_path):
         errors=[{"kind": "over_prediction", "treatment": "rain"}],
         analyses=["errors"],
     )
-    assert "Setting “rain” to “1” may raise under-prediction. For m, the mean under-prediction rises" in page
+    assert (
+        f"Setting “rain” to “1” may raise under-prediction. {IF_THE_GRAPH}, the mean under-prediction rises"
+        in page
+    )
     assert "It is unclear" not in page

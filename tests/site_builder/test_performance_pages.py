@@ -131,7 +131,10 @@ def test_a_baseline_does_about_as_well_only_if_every_gain_is_small(estimates):
     title, quoted = _conclusion(gains, Finding(metric="auc", group="gam", value=0.7), WORDS)
     if "about as well" in title:
         assert all(gain.value <= 0.01 and gain.high <= 0.03 for gain in gains)
-    if "beat" in title:
+    if "close behind" in title:
+        assert all(gain.high <= 0.03 for gain in quoted)
+    if "beat" in title or "close behind" in title:
+        assert ("ahead of" in title or "which beats" in title) == any(gain.high < 0 for gain in gains)
         assert quoted == [gain for gain in gains if gain.low > 0]
     assert ("does better" in title) == all(gain.high < 0 for gain in gains)
 
@@ -146,3 +149,15 @@ def test_a_group_does_worse_only_if_it_is_clearly_above_the_largest_other(rates)
     for worse, other in found:
         assert worse.low > other.high and other.n == max(item.n for item in errors if item is not worse)
     assert not found or found[0].margin == max(each.margin for each in found)
+
+
+def test_a_threshold_is_not_praised_for_an_accuracy_below_that_of_flagging_nobody(tmp_path):
+    table = calibrated()
+    table["y"] &= table.x > 1
+    analyses = ["performance", "thresholds"]
+    claims = claims_of(tmp_path, table, models=SCORES, analyses=analyses)
+    (claim,) = (claim for claim in claims if "best accuracy" in claim.exhibits)
+    assert claim.title.startswith("No threshold tried is more accurate than always predicting")
+    assert "cases are missed" in claim.text
+    (page,) = text(tmp_path, "results/d/performance")
+    assert "Measure, with 95% CI (n = 4,000 unless shown)" in page

@@ -28,6 +28,7 @@ from auditfolio.site_builder.views.alternatives.sentences import (
     describe,
     for_whom,
     gain,
+    inference,
     name,
     rate_name,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "frontiers",
     "gain",
     "groups",
+    "inference",
     "infers_group",
     "name",
     "rate_name",
@@ -62,7 +64,9 @@ def claims(results: Results) -> Iterator[Claim]:
     """
     if not frontiers(results):
         unsearched = results.find(GAP)
-        yield Claim("No alternative could be sought.", describe(unsearched[0], results.words), unsearched)
+        yield Claim(
+            "No alternative model could be sought.", describe(unsearched[0], results.words), unsearched
+        )
     for attribute, searches in frontiers(results).items():
         # Like the fairness page, each claim quotes the model whose problem is largest.
         widest_first = sorted(searches, key=lambda frontier: -frontier.gap.figure)
@@ -133,18 +137,20 @@ def narrowing(searches: list[Frontier]) -> Claim:
     exhibits = {f"{attribute} best": best_by_model([frontier for frontier, _ in confirmed] + unconfirmed)}
     if not confirmed:
         gap = searches[0].gap
-        title = f"No alternative was confirmed to narrow the difference by {label}."
+        title = f"No alternative model was confirmed to narrow the difference by {label}."
         tried = counted(gap.detail.tried, "alternative")
         text = f"The search tried {tried} to {words.model(gap.model)}. One that it did not try may do better."
         return Claim(title, text, [each.gap for each in searches], exhibits, is_remedy_for=is_remedy_for)
     frontier, best = confirmed[0]
     alike = [other for _, other in confirmed if infers_group(other) == infers_group(best)]
-    text = f"The best alternative to {words.model(best.model)} {gain(frontier, best)}"
+    text = (
+        f"The best alternative to {words.model(best.model)} is {name(best, words)}. It {gain(frontier, best)}"
+    )
     if infers_group(best):
-        title = f"An alternative that infers {label} narrows the difference{_for_models(words, alike)}."
-        text += " Some laws forbid inferring the group."
+        title = f"An alternative model that infers {label} narrows the difference{_for_models(words, alike)}."
+        text += f" It estimates {label} from other columns, which some laws forbid."
     else:
-        title = f"An alternative narrows the difference by {label}{_for_models(words, alike)}."
+        title = f"An alternative model narrows the difference by {label}{_for_models(words, alike)}."
     if unconfirmed:
         text += f" None was confirmed for {subject(words, (each.gap for each in unconfirmed))}."
     return Claim(title, text, alike, exhibits, is_remedy_for=is_remedy_for)

@@ -15,7 +15,7 @@ from auditfolio.site_builder.views.alternatives.searches import (
     Frontier,
     infers_group,
 )
-from auditfolio.site_builder.views.alternatives.sentences import INFERS, describe, name, rate_name
+from auditfolio.site_builder.views.alternatives.sentences import describe, inference, name, rate_name
 from auditfolio.specs.analyses.alternatives import RATE_CHANGE, Alternative
 
 COSTS = ["Change in AUC", "Change in accuracy"]
@@ -26,7 +26,8 @@ def _cell(finding: Finding | None, style: Style, *remarks: str) -> Entry:
     """Return a cell with the finding's value, unit, badge and interval, or a dash for None."""
     if finding is None:
         return Entry("–")
-    notes = (style.interval(finding), *remarks)
+    interval = style.interval(finding)
+    notes = (interval and f"95% CI {interval}", *remarks)
     return Entry(style.value(finding) + style.unit, notes, badge(finding), finding=finding)
 
 
@@ -47,12 +48,11 @@ def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
     return "runner-up" if alternative is frontier.runner_up else ""
 
 
-def _inference(alternative: Finding[Alternative]) -> str:
-    return INFERS if infers_group(alternative) else "does not infer the group"
-
-
 def best_by_model(searches: list[Frontier]) -> Table:
-    """Return a row for each model: its difference, its best alternative's figures, and any runner-up's."""
+    """Return a row for each model: its difference, its best alternative's figures, and any runner-up's.
+
+    Notes say what the best alternative is, and why a runner-up that infers the attribute ranks lower.
+    """
     words = searches[0].results.words
     has_runner_up = any(frontier.runner_up for frontier in searches)
     rates_differ = len({frontier.gap.detail.rate for frontier in searches}) > 1
@@ -61,13 +61,15 @@ def best_by_model(searches: list[Frontier]) -> Table:
         remarks = [f"in the {rate_name(frontier.gap, words)}"] if rates_differ else []
         cells = [_cell(frontier.gap, DIFFERENCE, *remarks)]
         if best := frontier.best:
-            cells += [_remaining(best, _inference(best)), *_costs(frontier, best)]
+            caveat = [inference(best, words)] if infers_group(best) else []
+            cells += [_remaining(best, name(best, words), *caveat), *_costs(frontier, best)]
         else:
             cells += [Entry("none confirmed"), Entry("–"), Entry("–")]
         if second := frontier.runner_up:
             auc = frontier.auc(second)
             in_auc = [f"AUC {AUC_CHANGE.value(auc)}"] if auc else []
-            cells.append(_remaining(second, _inference(second), *in_auc))
+            why = "ranks lower because it " if infers_group(second) else ""
+            cells.append(_remaining(second, why + inference(second, words), *in_auc))
         elif has_runner_up:
             cells.append(Entry("–"))
         rows.append((words.model(frontier.gap.model), cells))
@@ -145,7 +147,7 @@ def _panel(frontier: Frontier, metric: str, style: Style) -> list[Json]:
         traces.append(
             {
                 "type": "scatter",
-                "name": _inference(items[0]),
+                "name": text(inference(items[0], words)),
                 "mode": "markers+text",
                 "x": [DIFFERENCE.scale * item.detail.gap for item in items],
                 "y": [style.scale * cost.figure for cost in costs],
@@ -162,10 +164,12 @@ def _panel(frontier: Frontier, metric: str, style: Style) -> list[Json]:
 
 def table(frontier: Frontier) -> Table:
     """Return a table of the difference that each tested alternative leaves, and its costs."""
+    words = frontier.results.words
     rows = []
     for item in frontier.alternatives:
-        marks = ", ".join(filter(None, [_role(frontier, item), INFERS if infers_group(item) else ""]))
-        label = capitalised(name(item, frontier.results.words)) + (f" ({marks})" if marks else "")
+        caveat = inference(item, words) if infers_group(item) else ""
+        marks = ", ".join(filter(None, [_role(frontier, item), caveat]))
+        label = capitalised(name(item, words)) + (f" ({marks})" if marks else "")
         remarks = ["wider"] if item.interval[0] > 0 else []
         rows.append((label, [_remaining(item), _cell(item, SHARE_CHANGE, *remarks), *_costs(frontier, item)]))
     return Table(["Alternative", "Difference left", "Change in difference", *COSTS], rows)

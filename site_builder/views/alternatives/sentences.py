@@ -17,7 +17,7 @@ WHY_NOT = {
     "other_tests": "the disparity is in precision or calibration, which this search does not cover",
     "no_inputs": "there is no other column for one to use",
 }
-INFERS = "infers the group"
+NEW_MODEL = "a new boosted-tree model"
 # The most groups that a sentence names on either side.
 MOST_GROUPS = 3
 
@@ -31,17 +31,23 @@ def rate_name(gap: Finding[Search], words: Words) -> str:
     }[gap.detail.rate]
 
 
+def inference(alternative: Finding[Alternative], words: Words) -> str:
+    """Return a predicate on whether the alternative infers the attribute, such as "infers race"."""
+    verb = "infers" if infers_group(alternative) else "does not infer"
+    return f"{verb} {words.label(alternative.feature)}"
+
+
 def name(alternative: Finding[Alternative], words: Words) -> str:
     """Return a noun phrase that says how the alternative was made."""
     detail = alternative.detail
-    base = "new boosted trees" if detail.base == "refit" else words.model(detail.base or alternative.model)
+    base = NEW_MODEL if detail.base == "refit" else words.model(detail.base or alternative.model)
     proxies = listed(map(words.quoted, detail.without), "or")
     return {
         "blind": f"{base} without the sensitive columns",
         "without_proxies": f"{base} without the sensitive columns or {proxies}",
         "other_model": f"{base} without the sensitive columns",
-        "refit": "new boosted trees",
-        "reweighted": "new boosted trees with reweighted rows",
+        "refit": NEW_MODEL,
+        "reweighted": f"{NEW_MODEL} trained on reweighted rows",
         "corrected": f"{base} with a {PERCENT.number(detail.strength, 0)} correction",
     }[detail.kind]
 
@@ -63,7 +69,7 @@ def describe(finding: Finding, words: Words) -> str:
         return f"For {model}, the {rate} is {DIFFERENCE.full(finding)} higher for “{high}” than for “{low}”."
     if isinstance(detail, Alternative):
         proof = "confirmed" if finding.verdict == "narrower" else "not confirmed"
-        caveat = f" This alternative {INFERS}." if infers_group(finding) else ""
+        caveat = f" This alternative {inference(finding, words)}." if infers_group(finding) else ""
         return (
             f"Replacing {model} with {name(finding, words)} changes the difference by {attribute} by "
             f"{SHARE_CHANGE.full(finding)}. A reduction is {proof}.{caveat}"

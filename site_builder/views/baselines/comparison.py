@@ -109,6 +109,8 @@ def claims(results: Results) -> Iterator[Claim]:
     # The verdicts compare single models, and would contradict a title such as "does about as well".
     findings = [gain.updated(verdict=None) for gain in quoted]
     text = f"{_gain_sentence(quoted[0], found, words)} {own}"
+    if ties := [gain for gain in found if gain not in quoted and gain.verdict != "worse"]:
+        text += f" There is no clear difference for {subject(words, ties)}."
     yield Claim(title, text, findings, exhibits, WEIGHT)
 
 
@@ -117,7 +119,8 @@ def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str,
 
     The first that holds is used: the baseline does better, if every verdict is `worse`; it does about as
     well, if every gain is small or negative; some models beat it, which is about those alone; or it is
-    unclear.
+    unclear. Where some beat it, it is "close behind" if their intervals end within MOST_DOUBT small gains,
+    and the title also names any models that it beats.
     """
     baseline = baseline_name(best.group, words)
     small = SMALL_RELATIVE_GAIN * best.figure if words.is_amount else SMALL_GAIN
@@ -135,7 +138,12 @@ def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str,
         )
         return f"{capitalised(baseline)} does {how_well} as {subject(words, found)}.", found
     if better := [gain for gain in found if gain.verdict == "better"]:
-        return subject(words, better).does("beat the best interpretable model"), better
+        worse = [gain for gain in found if gain.verdict == "worse"]
+        if all(gain.value is not None and gain.interval[1] <= MOST_DOUBT * small for gain in better):
+            ahead = f", and ahead of {subject(words, worse)}" if worse else ""
+            return f"The best interpretable model is close behind {subject(words, better)}{ahead}.", better
+        behind = f", which beats {subject(words, worse)}" if worse else ""
+        return subject(words, better).does(f"beat the best interpretable model{behind}"), better
     return f"It is unclear whether {baseline} does as well as {subject(words, found)}.", found
 
 

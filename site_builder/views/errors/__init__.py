@@ -86,12 +86,12 @@ def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised
     no_fault = why_no_fault(quoted, words)
     predicate = _predicate(quoted, words, is_firm=level is Level.CONSISTENT)
     title = f"{capitalised(cause(quoted, words))} {predicate}{_in_models(words, agreeing)}."
-    sentences = [_size(quoted, words), no_fault]
+    sentences = [f"{_proviso(agreeing)}, {_size(results, quoted)}.", no_fault]
     if opposed := [finding for finding in clear if finding.verdict != quoted.verdict]:
         sentences.append(f"The estimate points the other way{_in_models(words, opposed)}.")
     if raised and not no_fault:
         sentences.append(f"It may raise {error(raised[0])}{_in_models(words, raised)}.")
-    text = " ".join(filter(None, [*sentences, verdict, _proviso(agreeing)]))
+    text = " ".join(filter(None, [*sentences, verdict]))
     exhibits = {f"{asked.metric} {asked.feature}": estimates(results, quoted)}
     return Claim(title, text, agreeing, exhibits, CONTEXT + strength(agreeing, results, scale=words.scale))
 
@@ -113,12 +113,23 @@ def _predicate(effect: Finding, words: Words, is_firm: bool) -> str:
     return f"{verb}s {rest}" if is_firm else f"may {verb} {rest}"
 
 
-def _size(effect: Finding, words: Words) -> str:
-    """Return a sentence with the size of one model's clear effect."""
-    measure = f"mean {error(effect)}" if words.is_amount else f"{error(effect).removesuffix('s')} rate"
-    moves = "rises" if effect.verdict == "raises" else "falls"
-    by = "an amount that is withheld" if effect.withheld else words.change.span([effect]).lstrip("+−")
-    return f"For {words.model(effect.model)}, the {measure} {moves} by {by}."
+def _size(results: Results, effect: Finding) -> str:
+    """Return a clause with the size of one model's clear effect, and any clear one on the opposite error."""
+    words = results.words
+
+    def movement(finding: Finding) -> str:
+        measure = f"mean {error(finding)}" if words.is_amount else f"{error(finding).removesuffix('s')} rate"
+        moves = "rises" if finding.verdict == "raises" else "falls"
+        by = "an amount that is withheld" if finding.withheld else words.change.span([finding]).lstrip("+−")
+        return f"{measure} {moves} by {by}"
+
+    both = results.find(*HEADLINES, model=effect.model, question=effect.detail.question)
+    opposite = next((item for item in both if item.metric != effect.metric and item.verdict in CLEAR), None)
+    whose = f"{words.model(effect.model)}'s" if len(words.domain.models) > 1 else "the"
+    clause = f"{whose} {movement(effect)}"
+    if opposite is None:
+        return clause
+    return f"{clause} {'and' if opposite.verdict == effect.verdict else 'but'} the {movement(opposite)}"
 
 
 def _trust(results: Results, effect: Finding) -> Trust:
@@ -152,15 +163,15 @@ def _no_effect_found(results: Results, effects: list[Finding]) -> Claim:
         title = f"It is unclear whether {treatment} affects {_errors(first, words)}."
         estimate = "withheld" if quoted.withheld else words.change.span([quoted])
         text = (
-            f"For {words.model(quoted.model)}, the estimated change is {estimate}. The evidence is "
-            f"inconclusive: the effect could be zero. {_proviso(found)}"
+            f"{_proviso(found)}, the estimated change for {words.model(quoted.model)} is {estimate}. "
+            "The evidence is inconclusive: there may be no effect."
         )
     elif found := [finding for finding in effects if finding.verdict == "no_effect"]:
         of_class = f" about {words.positive}" if words.is_multiclass else ""
         title = (
             f"{capitalised(treatment)} changes no {words.terms.result}{of_class}{_in_models(words, found)}."
         )
-        text = f"The evidence is direct: the rows were rescored with and without the change. {IF_THE_GRAPH}"
+        text = f"{IF_THE_GRAPH}, there is no effect. Each row was rescored with and without the change."
     else:
         found = effects
         title = f"The effect of {treatment} on {_errors(first, words)} could not be estimated."
@@ -179,7 +190,7 @@ def gaps(results: Results, effects: list[Finding]) -> list[str]:
 
 
 def _proviso(effects: list[Finding]) -> str:
-    """Return a sentence with the assumptions that these effects rest on."""
+    """Return an "If" clause with the assumptions that these effects rest on."""
     if any(effect.detail.inputs_unknown for effect in effects):
-        return "This holds only if the study's causal graph is right and the table holds every input."
+        return f"{IF_THE_GRAPH} and the table holds every input"
     return IF_THE_GRAPH

@@ -22,7 +22,7 @@ REFUTERS = {
     "unobserved_confounder": "with a simulated hidden confounder",
 }
 NO_ESTIMATE: dict[VerdictName | None, str] = {
-    "not_identified": "the graph has a hidden confounder, so the effect is not identified",
+    "not_identified": "the causal graph has a hidden confounder, so the effect is not identified",
     "no_overlap": "too few similar rows differ in the treatment (no overlap)",
     "too_few": "there are too few errors, or too few treated or untreated rows",
 }
@@ -82,13 +82,13 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
     edges = words.domain.edges
     outcome = words.whole.domain.outcome.column
     feature = words.quoted(finding.feature)
-    opening = "That need not be a fault, because outcomes are held fixed and"
+    sentence = f"That alone does not show a fault, because {feature} may also change the actual outcome."
     if all(outcome not in edge for edge in edges):
-        return f"{opening} {feature} may affect them too."
+        return sentence
     reached = {finding.feature}
     while effects := {effect for start, effect in edges if start in reached} - reached:
         reached |= effects
-    return f"{opening} the graph says that {feature} affects them too." if outcome in reached else ""
+    return sentence if outcome in reached else ""
 
 
 def describe(finding: Finding[CausalQuestion], words: Words) -> str:

@@ -35,15 +35,15 @@ def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding
     sign = 1 if effect.verdict == "raises" else -1
     if second is None or second.value is None:
         if effect.value is not None and _is_refuted(effect.figure, refuters):
-            return Trust(Level.TENTATIVE, "there is no second estimate, and a refuter fails")
+            return Trust(Level.TENTATIVE, "there is no second estimate, and it fails a stress test (refuter)")
         return Trust(Level.TENTATIVE, "there is no second estimate to check it")
     low, high = sorted(sign * end for end in second.interval)
     if high < 0:
         return Trust(Level.CONFLICTING, "a second estimate points the other way")
     if low <= 0:
-        return Trust(Level.TENTATIVE, "a second estimate could be zero")
+        return Trust(Level.TENTATIVE, "a second estimate shows no clear effect")
     if _is_refuted(second.figure, refuters):
-        return Trust(Level.TENTATIVE, "a refuter fails")
+        return Trust(Level.TENTATIVE, "it fails a stress test (refuter)")
     return Trust(Level.CONSISTENT, "a second estimate points the same way")
 
 

@@ -73,7 +73,7 @@ def of_lowest(results: Results, ratios: Concern, groups_differ: bool) -> Stateme
     clause = f"{members(words, ratio.feature, ratio.group)} {_selected(ratio, words)} least often"
     doubt = "There are too few people to be sure of this shortfall"
     if groups_differ:
-        doubt += ", but others differ significantly (demographic parity)"
+        doubt += ", but others fail the test of demographic parity"
     text = f"{figures(results, ratio)} {_context(results, ratio)} {doubt}."
     return Statement(_about_models(words, ratios, clause), text)
 
@@ -142,14 +142,15 @@ def _finding(test: Finding, words: Words) -> str:
 def figures(results: Results, test: Finding) -> str:
     """Return a sentence with the two figures that a test compares, and the test's name.
 
-    The group that fares worse is first. If the figures are not given, the sentence says that they are
-    withheld.
+    The group that fares worse is first. A disparity is said to fail the test, except for an impact ratio,
+    whose verdict `_context` gives. If the figures are not given, the sentence says that they are withheld.
     """
     words = results.words
     name = TESTS[test.metric].lower()
     if not (values := sides(test)):
         return f"The figures of this test ({name}) are {WHY_WITHHELD}."
-    ending = f" ({name})"
+    fails = test.verdict == "disparity" and test.metric not in RATIO_OF
+    ending = f", which fails the test of {name}" if fails else f" (a test of {name})"
     if capped := capped_rows(test):
         ending += f", after capping {counted(capped, 'extreme row')}"
     if test.metric == "bias_gap":
@@ -222,5 +223,5 @@ def _consequence(results: Results, test: Finding) -> str:
         return ""
     group = in_brief(results.words, test.feature, test.group)
     if is_higher(test):
-        return f"False positives are also more common among {group} (equalized odds)."
-    return f"More actual cases are missed among {group} (equal opportunity)."
+        return f"False positives are also more common among {group}, which violates equalized odds."
+    return f"More actual cases are missed among {group}, which violates equal opportunity."

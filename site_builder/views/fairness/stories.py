@@ -21,6 +21,7 @@ from auditfolio.site_builder.views.fairness.concerns import (
     unproven_lowest,
 )
 from auditfolio.site_builder.views.fairness.evidence import exhibits_of
+from auditfolio.site_builder.views.fairness.other_groups import other_groups
 from auditfolio.site_builder.views.fairness.phrases import USE
 from auditfolio.site_builder.views.fairness.statements import Statement, of_difference, of_lowest
 from auditfolio.site_builder.views.fairness.summary import hint, standing, without_disparity
@@ -156,15 +157,20 @@ def _differences(results: Results, feature: str) -> list[Claim]:
 
 
 def _difference_claim(results: Results, concern: Concern) -> Claim:
-    """Return the claim of a difference. Its findings end with the same models' related disparities."""
+    """Return the claim of a difference, which also names other groups that fare badly in the same test.
+
+    Its findings end with the same models' related disparities.
+    """
     test = concern[0]
     words = results.words
     models = {item.model for item in concern}
     failed = find_tests(results, feature=test.feature, verdict="disparity")
     others = [item for item in failed if item.model in models and item.metric not in (USE, test.metric)]
     action = f"Test the difference by {words.label(test.feature)} again on more {words.rows}."
+    title, text = of_difference(results, concern)
     return Claim(
-        *of_difference(results, concern),
+        title,
+        f"{text} {other_groups(results, concern)}".strip(),
         concern + others,
         exhibits_of(results, test),
         _weight(results, concern),
@@ -208,7 +214,7 @@ def _summary(results: Results, stands_alone: bool) -> Claim:
         [clue] if clue else [],
         (exhibits_of(results, clue) if clue else {}) | {"attribute": overview(results)},
         NONE_FOUND_WEIGHT if stands_alone else None,
-        action="Test on more rows before you treat this as a pass." if is_open else "",
+        action="Test on more rows before you conclude that there is no disparity." if is_open else "",
         status=verdict,
     )
 

@@ -61,10 +61,11 @@ def _leading(results: Results) -> Claim:
     is_all = len(leader.findings) == len(words.domain.models)
     where = "" if is_all else f" in {subject(words, leader.findings)}"
     verb = "flips" if is_firm else "appears to flip"
-    title = f"Of the features in the graph, {words.quoted(leader.feature)} {verb} the most decisions{where}."
+    title = f"Of the features tested, {words.quoted(leader.feature)} {verb} the most decisions{where}."
     better, worse = contrasted_values(quoted, words)
+    whose = f"{words.model(quoted.model)}'s" if len(words.domain.models) > 1 else "the"
     sentences = [
-        f"For {words.model(quoted.model)}, changing it from “{worse}” to “{better}” flips the decision to "
+        f"{IF_THE_GRAPH}, changing it from “{worse}” to “{better}” flips {whose} decision to "
         f"{words.favourable} for {entry(quoted, PERCENT).text} of {words.rows}.",
         leader.exceptions(words) if leader.rivals else "",
         _trust(leader.findings),
@@ -74,14 +75,12 @@ def _leading(results: Results) -> Claim:
 
 
 def _trust(found: list[Finding[Contrast]]) -> str:
-    """Return sentences on how far to trust these scores, by the weakest method that any of them used."""
+    """Return a sentence on the weakest method that any of these scores used, and any doubt that it leaves."""
     if not all(finding.detail.rescored for finding in found):
-        verdict = "tentative: it compares similar rows, which may differ in ways that the table lacks"
-    elif any(finding.detail.redrawn for finding in found):
-        verdict = "approximate: knock-on effects on other features are simulated, which gives only a range"
-    else:
-        verdict = "direct: each row was rescored with both values"
-    return f"The evidence is {verdict}. {IF_THE_GRAPH}"
+        return "The evidence is tentative: it compares similar rows, which may differ in unrecorded ways."
+    if any(finding.detail.redrawn for finding in found):
+        return "The evidence is approximate: knock-on effects on other features can only be simulated."
+    return "Each row was rescored with both values."
 
 
 def _without_leader(results: Results, scored: list[Finding]) -> Claim:
@@ -94,15 +93,14 @@ def _without_leader(results: Results, scored: list[Finding]) -> Claim:
         text = "Each has too few rows, or a hidden confounder."
         if results.find(BOTH, withheld=True):
             text = f"Some scores are {WHY_WITHHELD}."
-        return Claim(
-            "No feature in the graph has a score to show.", text, exhibits={BOTH: scores(results, BOTH)}
-        )
+        return Claim("No tested feature has a score to show.", text, exhibits={BOTH: scores(results, BOTH)})
     highest = max(scored, key=lambda finding: finding.interval[1])
     limit = PERCENT.number(highest.high, PERCENT.decimals(highest))
     unscored = " Some features have no score." if len(scored) < len(overall(results)) else ""
     text = (
-        f"For {words.model(highest.model)}, the score of {words.quoted(highest.feature)} is "
-        f"{entry(highest, PERCENT).text}, but it could be as high as {limit}.{unscored} {_trust(scored)}"
+        f"{IF_THE_GRAPH}, {words.quoted(highest.feature)} flips {entry(highest, PERCENT).text} of the "
+        f"decisions of {words.model(highest.model)}. The share could be as high as {limit}.{unscored} "
+        f"{_trust(scored)}"
     )
     exhibits = {BOTH: scores(results, BOTH, highest.feature)}
-    return Claim("No feature in the graph clearly flips decisions.", text, [highest], exhibits)
+    return Claim("No tested feature clearly flips decisions.", text, [highest], exhibits)

@@ -17,6 +17,7 @@ from auditfolio.site_builder.views.lewis.sentences import (
     flip_probability,
     is_vague,
 )
+from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION
 from auditfolio.specs.analyses.lewis import Contrast
 
 # The features shown within groups. All of them would make a page too long to read.
@@ -49,8 +50,25 @@ def scores(results: Results, metric: str, first: str | None = None) -> Chart | T
         ),
     }[metric]
     x_title = f"probability of {metric.replace('_', ' ')}"
-    chart = dots(results, found, "feature", PERCENT, title, x_title, most=MOST_PLOTTED)
+    chart = dots(results, found, "feature", PERCENT, title + _key(results, found), x_title, most=MOST_PLOTTED)
     return chart or side_by_side(results, found, "feature", PERCENT)
+
+
+def _key(results: Results, found: list[Finding]) -> str:
+    """Return sentences to append to the title of a plot of these scores, or "".
+
+    They explain thick bars, if there are any, and why a feature's share differs from its flip test's.
+    """
+    plotted = list(dict.fromkeys(item.feature for item in found if item.value is not None))[:MOST_PLOTTED]
+    drawn = [item for item in found if item.feature in plotted and item.value is not None]
+    key = ""
+    if any(item.upper not in (None, item.value) for item in drawn):
+        key = ". Thick bars are shares known only as a range"
+    fairness = results.siblings.get("fairness")
+    flipped = {use.feature for use in fairness.find(CAUSAL_DISCRIMINATION, value=ANY)} if fairness else set()
+    if any(item.feature in flipped and item.detail.redrawn for item in drawn):
+        key += ". Unlike on the fairness page, knock-on effects on other features count too"
+    return key
 
 
 def methods(results: Results) -> list[str]:

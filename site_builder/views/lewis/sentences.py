@@ -11,9 +11,19 @@ UNINFORMATIVE = 0.9
 
 
 def contrasted_values(finding: Finding[Contrast], words: Words) -> tuple[str, str]:
-    """Return the better and the worse value of the contrast."""
-    detail = finding.detail
-    return words.state(finding.feature, detail.better), words.state(finding.feature, detail.worse)
+    """Return the better and the worse value of the contrast.
+
+    "0 or less" is just "0" if the feature's histogram starts at 0, as that of a count does.
+    """
+    feature = finding.feature
+    starts_at_zero = any(bar.label == 0 for bar in words.columns[feature].bars[:1])
+    better, worse = (
+        words.value(feature, state.up_to)
+        if starts_at_zero and state.above is None and state.up_to == 0
+        else words.state(feature, state)
+        for state in (finding.detail.better, finding.detail.worse)
+    )
+    return better, worse
 
 
 def is_vague(finding: Finding[Personal]) -> bool:
@@ -62,7 +72,7 @@ def describe(finding: Finding, words: Words) -> str:
     rows = words.members(detail.attribute, finding.group) if finding.group else words.rows
     if finding.value is None:
         if finding.verdict == "not_identified":
-            why = "the graph has a hidden confounder"
+            why = "the causal graph has a hidden confounder"
         elif finding.withheld:
             why = f"it is {WHY_WITHHELD}"
         else:

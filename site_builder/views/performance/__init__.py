@@ -139,7 +139,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
             f"Accuracy{rows}",
             PERCENT,
             (own, finding.figure),
-            ("majority class", detail.majority),
+            ("most common class", detail.majority),
             PERCENT.decimals(finding),
         )
     if finding.metric in CALIBRATION_MARGINS:

@@ -13,11 +13,13 @@ from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, 
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, position, size
 from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, capitalised
+from auditfolio.site_builder.text.quantifiers import Subject
 from auditfolio.site_builder.text.summaries import audited, rough_shares
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance import calibration
 from auditfolio.site_builder.views.performance.alarms import flattered
-from auditfolio.site_builder.views.performance.guessing import majority
+from auditfolio.site_builder.views.performance.guessing import common_outcome, majority
+from auditfolio.site_builder.views.performance.tables import captioned
 from auditfolio.specs.analyses.performance import Majority
 from auditfolio.specs.tasks import tasks_of
 from auditfolio.verdicts import VerdictName
@@ -91,7 +93,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 def exhibits(results: Results) -> dict[str, Evidence | None]:
     """Return the evidence for the summary, by name."""
-    return {"measure": overview(results), "roc": _roc(results)}
+    return {"measure": captioned(overview(results)), "roc": _roc(results)}
 
 
 def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
@@ -143,28 +145,38 @@ def _error_rates(results: Results) -> Claim:
     precisions = sorted(results.find("precision", value=ANY), key=size)
     cases = f"the {words.positive} cases"
     found = recalls
+    says_found = False
     if precisions and recalls[0].figure - precisions[0].figure > FAR_MORE:
         found = precisions
         wrong = rough_shares(1 - item.figure for item in precisions)
         predicate = f"are wrong in {wrong} of the cases flagged as {words.positive}"
     elif 1 - recalls[0].figure <= FEW_MISSES:
+        says_found = True
         predicate = f"find {rough_shares(item.figure for item in recalls)} of {cases}"
     else:
         predicate = f"miss {rough_shares(1 - item.figure for item in recalls)} of {cases}"
-    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results), found)
+    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results, says_found), found)
 
 
-def _rates_of(quoted: Finding, results: Results) -> str:
+def _rates_of(quoted: Finding, results: Results, says_found: bool) -> str:
     """Return sentences with the sensitivity, precision and AUC of the finding's model.
 
-    A precision or an AUC without a value is left out.
+    A precision or an AUC without a value is left out. If the title already `says_found` how many cases are
+    found, the sensitivity is only named. A domain's only model is "it".
     """
     recall, precision = results.find("true_positive_rate", "precision", model=quoted.model)
     who = audited(results.words, [quoted])
-    predicate = f"find {PERCENT.value(recall)} of actual cases (sensitivity)"
+    if len(results.words.domain.models) == 1 and not who.is_plural:
+        who = Subject("It", False)
+    sensitivity = PERCENT.value(recall)
+    predicate = f"find {sensitivity} of actual cases (sensitivity)"
+    if says_found:
+        predicate = f"have a sensitivity of {sensitivity}"
     if precision.value is not None:
         whose = "their" if who.is_plural else "its"
-        predicate += f", and {PERCENT.value(precision)} of {whose} flags are correct (precision)"
+        share = PERCENT.value(precision)
+        alike = "the same share" if share == sensitivity else share
+        predicate += f", and {alike} of {whose} flags are correct (precision)"
     auc = results.one("auc", model=quoted.model, value=ANY)
     return who.does(predicate) + (f" Its AUC is {DECIMAL.value(auc)}." if auc else "")
 
@@ -212,7 +224,9 @@ def overview(results: Results) -> Table:
         if finding.text:
             return Entry("", verdict=badge(finding))
         if isinstance(finding.detail, Majority):
-            return entry(finding, PERCENT, f"majority class: {majority(finding)}")
+            always = "choosing" if words.is_recorded else "predicting"
+            baseline = f"always {always} {common_outcome(results, finding.model)}: {majority(finding)}"
+            return entry(finding, PERCENT, baseline)
         return entry(finding, DECIMAL if finding.metric in ("auc", "brier") else PERCENT)
 
     table = side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)

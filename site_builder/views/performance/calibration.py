@@ -15,6 +15,7 @@ from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import Results, grouped, position
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
+from auditfolio.site_builder.views.performance.tables import captioned
 from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS
 from auditfolio.specs.tasks import tasks_of
 
@@ -97,7 +98,7 @@ def claims(results: Results) -> Iterator[Claim]:
     if not worst:
         return
     exhibits: dict[str, Evidence | None] = {
-        "calibration-slope": _table(results),
+        "calibration-slope": captioned(_table(results)),
         "calibration": _chart(results),
     }
     for how, found in grouped(filter(is_problem, worst), fault).items():
@@ -124,7 +125,7 @@ def _figure(finding: Finding, results: Results) -> str:
     name = f"{finding.metric.replace('_', ' ')} of {results.words.model(finding.model)}"
     if finding.value is None:
         return f"The {name} {'is withheld' if finding.withheld else 'cannot be estimated'}."
-    interval = "" if is_problem(finding) else f" (plausibly {DECIMAL.interval(finding)})"
+    interval = "" if is_problem(finding) else f" (95% CI {DECIMAL.interval(finding)})"
     return f"The {name} is {DECIMAL.value(finding)}{interval}, where {IDEALS[finding.metric]} is ideal."
 
 
@@ -183,8 +184,8 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 def _scorecard_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's most doubtful slope or intercept, over all classes.
 
-    It shows the fault of a problem, "Roughly" within the margin, and otherwise "Not confirmed". A model with
-    neither figure is not tested.
+    It shows the fault of a problem, "Roughly" and the figure within the margin, and otherwise "Not
+    confirmed". A model with neither figure is not tested.
     """
     found = [item for each in results.by_output.values() for item in each.find(*IDEALS, model=model)]
     if not found:
@@ -194,7 +195,9 @@ def _scorecard_cell(results: Results, model: str) -> Entry:
     if is_problem(worst):
         return Entry("", (fault(worst), *scope), badge(worst), finding=worst)
     if _is_within_margin(worst):
-        return Entry("Roughly", finding=worst)
+        name = worst.metric.removeprefix("calibration_")
+        figure = f"{name} {DECIMAL.value(worst)} ({IDEALS[worst.metric]} is ideal)"
+        return Entry("Roughly", (figure, *scope), finding=worst)
     return Entry("Not confirmed", scope, finding=worst)
 
 

@@ -15,6 +15,7 @@ from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance.tables import captioned
 from auditfolio.specs.analyses.performance import LEVEL, MIN_COVERAGE
 from auditfolio.specs.tasks import tasks_of
 
@@ -68,7 +69,7 @@ def claims(results: Results) -> Iterator[Claim]:
     if not found:
         return
     exhibits: dict[str, Evidence | None] = {
-        f"{MEANT} prediction interval": widths(results),
+        f"{MEANT} prediction interval": captioned(widths(results)),
         "coverage": _by_group(results),
     }
     for group in _shortfalls(results):
@@ -93,13 +94,13 @@ def claims(results: Results) -> Iterator[Claim]:
         return
     widest = max(found, key=size)
     verdict = gravest(results.find("coverage"))
-    margin = (
-        f"The {MEANT} interval of {words.model(widest.model)} is its prediction {_margin(widest, words)}."
-    )
+    whose = f" of {words.model(widest.model)}" if len(words.domain.models) > 1 else ""
+    margin = f"{MEANT} of actual values should lie within {_margin(widest, words)} of the prediction{whose}."
     if verdict and verdict.tone == "pass":
         title = "The prediction intervals contain the actual value about as often as they should."
     else:
-        title = "The audit cannot confirm that the prediction intervals hold for everyone."
+        scope = " for every group" if results.find("coverage", feature=ANY) else ""
+        title = f"It is unclear whether the prediction intervals are wide enough{scope}."
     yield Claim(title, margin, [widest], exhibits)
 
 

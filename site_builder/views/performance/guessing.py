@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.weights import UNSOUND
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.summaries import audited
 from auditfolio.site_builder.text.words import Words
@@ -74,6 +74,19 @@ def _figures(finding: Finding, results: Results) -> str:
 def majority(accuracy: Finding) -> str:
     """Format the accuracy of always picking the most common class, with the finding's own decimals."""
     return PERCENT.number(accuracy.detail.majority, PERCENT.decimals(accuracy))
+
+
+def common_outcome(results: Results, model: str | None) -> str:
+    """Return the more common of two outcomes in quotes, going by the model's confusion matrix.
+
+    If a count is not published, or the outcomes tie, it is "the more common outcome".
+    """
+    positives = results.find("true_positives", "false_negatives", model=model, value=ANY)
+    negatives = results.find("true_negatives", "false_positives", model=model, value=ANY)
+    excess = sum(count.figure for count in positives) - sum(count.figure for count in negatives)
+    if len(positives) < 2 or len(negatives) < 2 or not excess:
+        return "the more common outcome"
+    return results.words.positive if excess > 0 else results.words.negative
 
 
 def against_majority(accuracy: Finding, words: Words) -> str:

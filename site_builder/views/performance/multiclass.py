@@ -18,6 +18,7 @@ from auditfolio.site_builder.text.summaries import audited, rough_shares
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.site_builder.views.performance.guessing import against_majority, majority
+from auditfolio.site_builder.views.performance.tables import captioned
 from auditfolio.specs.analyses.performance import Constant, Majority
 from auditfolio.specs.plots.performance import ConfusionMatrixPlot
 from auditfolio.specs.tasks import tasks_of
@@ -76,7 +77,7 @@ def _count_unknown_recalls(results: Results, model: object = ANY) -> int:
 
 def exhibits(results: Results) -> dict[str, Evidence | None]:
     """Return the evidence for the summary, by name."""
-    return {"measure": overview(results)}
+    return {"measure": captioned(overview(results))}
 
 
 def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
@@ -116,7 +117,7 @@ def overview(results: Results) -> Table:
 
     def show(finding: Finding) -> Entry:
         if isinstance(finding.detail, Majority):
-            return entry(finding, PERCENT, f"majority class: {majority(finding)}")
+            return entry(finding, PERCENT, f"always the most common class: {majority(finding)}")
         if isinstance(finding.detail, Constant):
             return entry(finding, DECIMAL, f"constant probabilities: {_constant_loss(finding)}")
         return entry(finding, DECIMAL)
@@ -244,7 +245,7 @@ def _accuracy_cell(results: Results, model: str) -> Entry:
     Its note is the majority-class baseline, or a warning if the model may have seen these rows.
     """
     accuracy = results.find("accuracy", model=model)[0]
-    notes = () if accuracy.withheld else (f"majority class: {majority(accuracy)}",)
+    notes = () if accuracy.withheld else (f"always the most common class: {majority(accuracy)}",)
     return flattered(results, model, Entry(PERCENT.value(accuracy), notes, badge(accuracy), finding=accuracy))
 
 

@@ -18,6 +18,7 @@ from auditfolio.site_builder.text.summaries import ALMOST_NONE, rough_shares
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance import coverage
 from auditfolio.site_builder.views.performance.alarms import flattered
+from auditfolio.site_builder.views.performance.tables import captioned
 from auditfolio.specs.analyses.performance import Constant
 from auditfolio.specs.tasks import tasks_of
 
@@ -66,7 +67,7 @@ def _band_position(finding: Finding, words: Words) -> str:
 
 def exhibits(results: Results) -> dict[str, Evidence | None]:
     """Return the evidence for the summary, by name."""
-    return {"measure": overview(results)}
+    return {"measure": captioned(overview(results))}
 
 
 def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
@@ -86,8 +87,11 @@ def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
         share = rough_shares(1 - _error_saved(error) for error in errors)
         predicate = f"have {share} of the error of simply guessing the average"
     worst = errors[0]
+    who = words.model(worst.model) if len(words.domain.models) > 1 else "It"
+    if len(errors) > 1:
+        who = f"The least accurate of them, {who},"
     text = (
-        f"{words.model(worst.model)} is off by {words.size.value(worst)}{words.size.unit} on average (mean "
+        f"{who} is off by {words.size.value(worst)}{words.size.unit} on average (mean "
         f"absolute error), against {_baseline_error(worst, words)} for always predicting the mean."
     )
     return Claim(subject(words, errors).does(predicate), text, errors, shown, SUMMARY)

@@ -28,6 +28,9 @@ NAMES = {
 }
 # A group does clearly worse than another if its error is this many times as large, and the intervals part.
 CLEARLY_WORSE = 1.2
+# A chart's axis stays on the first screen with up to this many points, in up to this many rows.
+MOST_POINTS = 16
+MOST_ROWS = 10
 
 
 class Contrast(NamedTuple):
@@ -94,7 +97,7 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim on the clearest contrast for each kind of error, the clearest of all first.
 
     Nothing is yielded if no group does clearly worse than another. A claim covers every model for which its
-    group does clearly worse.
+    group does clearly worse. Its chart has the two groups compared, and then the worst others that fit.
     """
     words = results.words
     faults = {
@@ -113,13 +116,17 @@ def claims(results: Results) -> Iterator[Claim]:
         style = words.error
         order = {worse.group: 0, other.group: 1}
         peers = [item for item in _errors(results) if (item.metric, item.feature) == (metric, worse.feature)]
+        rows = min(MOST_ROWS, max(len(order), MOST_POINTS // len(results.models)))
+        is_cut = len({item.group for item in peers}) > rows
+        rest = ". The other groups are in the numbers below" if is_cut else ""
         chart = dots(
             results,
-            sorted(peers, key=lambda item: order.get(item.group, len(order))),
+            sorted(peers, key=lambda item: (order.get(item.group, len(order)), -(item.value or 0))),
             "group",
             style,
-            f"{capitalised(name)} by {words.label(worse.feature)}",
+            f"{capitalised(name)} by {words.label(worse.feature)}{rest}",
             name + (f", in{style.unit}" if style.unit else "") + ", with 95% CI",
+            most=rows,
         )
         yield Claim(
             audited(words, same).does(f"{faults[metric]} {where(worse, words)}"),
