@@ -46,7 +46,7 @@ def dependence(
 ) -> Chart | None:
     """Plot each model's curve over one feature's values, above a histogram of the feature.
 
-    Missing values get a panel of their own. A categorical feature gets a dot plot of its 12 commonest levels
+    Missing values get a labelled panel. A categorical feature gets a dot plot of its 12 commonest levels
     instead, or None if no finding can be drawn. `findings` must not be empty.
     """
     name = findings[0].feature or ""
@@ -57,7 +57,11 @@ def dependence(
     traces = [_histogram(column.bars, column.kind == "date")]
     for model, curve in grouped(findings, lambda finding: finding.model).items():
         traces += _curve_traces(words, model, curve, style)
-    has_missing = any(finding.at == MISSING for finding in findings)
+    missing = [finding.figure for finding in findings if finding.at == MISSING]
+    has_missing = bool(missing)
+    # The label stands by the points, since the axis is often off screen.
+    label = {"text": "not<br>recorded", "xref": "x2", "x": 0, "yanchor": "bottom", "yshift": 6}
+    labels = [label | {"y": scaled(max(missing), style), "showarrow": False}] if missing else []
     tallest = max((bar.count for bar in column.bars), default=1)
     drawing = figure(
         traces,
@@ -69,9 +73,8 @@ def dependence(
             domain=[0, 0.84 if has_missing else 1],
             anchor="y2",
         ),
-        xaxis2=axis(
-            domain=[0.88, 1], type="category", showgrid=False, visible=has_missing, anchor="y2", tickangle=0
-        ),
+        xaxis2=axis(domain=[0.88, 1], type="category", visible=False, anchor="y2"),
+        annotations=labels,
         yaxis=axis(y_title, ticksuffix=style.suffix, domain=[0.15, 1]),
         yaxis2={"domain": [0, 0.12], "visible": False, "range": [0, tallest]},
     )

@@ -1,6 +1,6 @@
 """Chart and describe one feature's effect on the output, as in partial dependence or ALE."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from auditfolio.findings import MISSING, Cell, Finding
@@ -53,34 +53,70 @@ def where(words: Words, point: Finding) -> str:
     return f"for “{value}”" if is_named else f"at {value}"
 
 
-def effect_range(results: Results, points: Sequence[Finding], style: Style) -> Table:
-    """Return a table about one feature, with a column for each model that has `points`.
+def course(words: Words, curve: Sequence[Finding], level: Callable[[Finding], str]) -> str:
+    """Return a predicate on the lowest and highest points of one model's curve, which `level` formats.
 
-    The rows are the curve's lowest and highest points, the feature's importance, and the highest importance
-    of any other feature. A missing importance is a dash. The analysis must declare the metric `importance`.
+    Between two numbers or dates, the output "rises" or "falls" as the feature goes from the smaller to the
+    larger. If either point is a category, a named value or missing, each is given with its own value.
+    """
+    low, high = extremes(curve)
+    if not all(where(words, point).startswith("at ") for point in (low, high)):
+        return f"is {level(high)} {where(words, high)}, and {level(low)} {where(words, low)}"
+    first, last = sorted((low, high), key=curve.index)
+    start = words.value(first.feature, first.at, unit=False)
+    return (
+        f"{'rises' if first is low else 'falls'} from {level(first)} to {level(last)} as this feature goes "
+        f"from {start} to {words.value(last.feature, last.at)}"
+    )
+
+
+def _cell(finding: Finding, style: Style, *notes: str) -> Entry:
+    """Return a cell with the finding's value and unit, and these notes."""
+    return Entry(style.value(finding) + style.unit, notes, finding=finding)
+
+
+def effect_range(results: Results, points: Sequence[Finding], style: Style) -> Table:
+    """Return a table of the lowest and the highest point of each model's curve for one feature."""
+    words = results.words
+    curves = grouped(points, lambda point: point.model)
+    columns = [
+        [_cell(point, style, where(words, point)) for point in extremes(curve)] for curve in curves.values()
+    ]
+    return Table(
+        [f"The curve for {words.label(points[0].feature)}", *map(words.model, curves)],
+        [(label, cells) for label, *cells in zip(("Lowest point", "Highest point"), *columns, strict=True)],
+    )
+
+
+def effect_rank(results: Results, feature: str) -> Table:
+    """Return a table of each model's importance of this feature, and of the highest among the others.
+
+    The results must have the metric `importance`. A cell without a finding is a dash.
     """
     words = results.words
-    feature = points[0].feature
 
-    def cell(finding: Finding | None, style: Style, *notes: str) -> Entry:
-        return Entry(style.value(finding) + style.unit, notes, finding=finding) if finding else Entry("–")
-
-    def column(model: str | None, curve: list[Finding]) -> list[Entry]:
+    def column(model: str) -> list[Entry]:
+        """Return one model's two cells."""
+        own = results.one("importance", model=model, feature=feature)
         others = [item for item in results.find("importance", model=model) if item.feature != feature]
         rival = max(others, key=lambda item: item.figure, default=None)
         return [
-            *(cell(point, style, where(words, point)) for point in extremes(curve)),
-            cell(results.one("importance", model=model, feature=feature), words.size),
-            cell(rival, words.size, words.label(rival.feature)) if rival else Entry("–"),
+            _cell(own, words.size) if own else Entry("–"),
+            _cell(rival, words.size, words.label(rival.feature)) if rival else Entry("–"),
         ]
 
-    curves = grouped(points, lambda point: point.model)
-    labels = "Lowest point", "Highest point", "Its importance", "Highest importance of another feature"
-    columns = [column(model, curve) for model, curve in curves.items()]
+    labels = words.label(feature), "Highest among the other features"
+    columns = [column(card.name) for card in results.models]
     return Table(
-        [f"The curve for {words.label(feature)}", *map(words.model, curves)],
+        ["Importance (how much the curve typically varies)", *(card.label for card in results.models)],
         [(label, cells) for label, *cells in zip(labels, *columns, strict=True)],
+        name="importance of the leading feature",
     )
+
+
+def opening(words: Words, finding: Finding) -> str:
+    """Return a sentence's start, up to its article: "For SVM, the", or "The" if the domain has one model."""
+    return f"For {words.model(finding.model)}, the" if len(words.domain.models) > 1 else "The"
 
 
 def direction(words: Words, findings: Sequence[Finding]) -> str:
@@ -148,15 +184,15 @@ def _along(words: Words, feature: str | None, subject: str, curves: Curves) -> s
     for model, line in lines.items():
         models_by_shape.setdefault(curve_shape(line, words.scale), []).append(model)
     grows = "gets later" if words.columns[feature].kind == "date" else "goes up"
-    opening = f"As {words.quoted(feature)} {grows}, {subject}"
+    start = f"As {words.quoted(feature)} {grows}, {subject}"
     if len(models_by_shape) > 1:
         commonest = sorted(models_by_shape, key=lambda name: (name == STILL, -len(models_by_shape[name])))
         clauses = [f"{name} for {words.models(models_by_shape[name])}" for name in commonest]
-        return f"{opening} {', '.join(clauses[:-1])}, and {clauses[-1]}"
+        return f"{start} {', '.join(clauses[:-1])}, and {clauses[-1]}"
     (shared,) = models_by_shape
     if shared not in ("rises", "falls"):
-        return f"{opening} {shared}"
-    return f"{opening} {shared} by {_mean(words, [abs(line[-1] - line[0]) for line in lines.values()])}"
+        return f"{start} {shared}"
+    return f"{start} {shared} by {_mean(words, [abs(line[-1] - line[0]) for line in lines.values()])}"
 
 
 def _between_levels(

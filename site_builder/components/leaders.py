@@ -25,8 +25,8 @@ class Leader:
     findings: list[Finding]
     # The first feature of each other model.
     rivals: list[Finding]
-    # Whether, for every model in `findings`, the second feature's interval overlaps the first's.
-    has_close_second: bool
+    # Those of `findings` whose interval overlaps that of their model's second feature.
+    close: list[Finding]
 
     @property
     def feature(self) -> str | None:
@@ -38,7 +38,9 @@ class Leader:
             return f"For {subject(words, self.rivals)}, {words.quoted(self.rivals[0].feature)} comes first."
         if self.rivals:
             return f"For {subject(words, self.rivals)}, other features come first."
-        return "The second feature is close behind." if self.has_close_second else ""
+        if len(self.close) == len(self.findings):
+            return "The second feature is close behind."
+        return f"For {subject(words, self.close)}, the second feature is close behind." if self.close else ""
 
 
 def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
@@ -61,5 +63,5 @@ def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
         grouped(firsts, lambda finding: finding.feature).values(),
         key=lambda group: (-len(group), -sum(finding.figure for finding in group)),
     )
-    is_close = all(finding.model in with_close_second for finding in commonest)
-    return Leader(largest_first(commonest), [finding for group in others for finding in group], is_close)
+    close = [finding for finding in commonest if finding.model in with_close_second]
+    return Leader(largest_first(commonest), [finding for group in others for finding in group], close)

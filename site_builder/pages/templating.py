@@ -28,6 +28,7 @@ from auditfolio.site_builder.pages.methods import TEMPLATES
 from auditfolio.site_builder.results import ANY, Results, ranked
 from auditfolio.site_builder.table_findings import outcome_in_brief, outcome_in_full, purpose
 from auditfolio.site_builder.text import numbers
+from auditfolio.site_builder.text.cases import about_outcome
 from auditfolio.site_builder.text.markup import literal, script_json
 from auditfolio.site_builder.text.quantifiers import spelt
 from auditfolio.site_builder.text.words import Words
@@ -93,6 +94,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         as_badge=badges.as_badge,
         words_of=Words,
         outcome_in_brief=outcome_in_brief,
+        about_outcome=about_outcome,
         outcome_in_full=outcome_in_full,
         charts=charts,
         graph=graph,

@@ -1,5 +1,6 @@
 """Name an explained case by what the first model predicted, and by its true outcome."""
 
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditfolio.results.artifacts import Person
@@ -73,6 +74,20 @@ def _story_of_decision(person: Person, words: "Words", outcome: str | None) -> S
     if person.role == "wrong":
         called += f" instead of “{words.class_name(str(person.actual))}”"
     return Story(called, by_model, f"{among}, whose actual outcome was {outcome}", outcome)
+
+
+def about_outcome(words: "Words") -> str:
+    """Return the sentences of the domain's description that name the outcome, or "" if it has none.
+
+    If no sentence names the outcome, any of them may define it, so all are returned.
+    """
+    description = words.domain.description or ""
+    classes = [words.class_name(name) for name in words.domain.outcome.classes]
+    labels = [words.target] if words.is_amount else classes or [words.positive, words.negative]
+    names = "|".join(re.escape(label.strip("“”")) for label in labels)
+    sentences = re.split(r"(?<=[.!?])\s+(?=[A-Z])", description)
+    naming = [each for each in sentences if re.search(rf"(?<!\w)(?:{names})", each, re.IGNORECASE)]
+    return " ".join(naming) or description
 
 
 def case_decimals(words: "Words", model: str | None, score: float) -> int:

@@ -7,7 +7,14 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import gravest
 from auditfolio.site_builder.components.claims import Claim
-from auditfolio.site_builder.components.effects import effect_chart, effect_range, extremes, where
+from auditfolio.site_builder.components.effects import (
+    course,
+    effect_chart,
+    effect_range,
+    effect_rank,
+    extremes,
+    opening,
+)
 from auditfolio.site_builder.components.leaders import leader_of
 from auditfolio.site_builder.components.scorecard import Question, can_be_called
 from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
@@ -141,20 +148,26 @@ def _leading_effect(results: Results) -> Claim:
         return Claim(f"No numeric feature clearly changes the {words.noun}.", text)
     feature = leader.feature or ""
     points = results.find("effect", feature=feature)
-    ends = [extremes([point for point in points if point.model == item.model]) for item in leader.findings]
-    low, high = (f"{words.change.span([point])} {where(words, point)}" for point in ends[0])
+    curves = [[point for point in points if point.model == item.model] for item in leader.findings]
+    change = course(words, curves[0], lambda point: _from_average(point, words))
     title = subject(words, leader.findings).does(
         f"respond most to {words.quoted(feature)} among the numeric features"
     )
     text = (
-        f"For {words.model(leader.findings[0].model)}, the accumulated local effect on the {words.quantity} "
-        f"ranges from {low} to {high}. {leader.exceptions(words)}"
+        f"{opening(words, leader.findings[0])} {words.quantity} {change} (accumulated local effect). "
+        f"{leader.exceptions(words)}"
     )
     exhibits = {
         "range of the leading feature": effect_range(results, points, words.change),
         feature: curve(results, feature),
+        "importance of the leading feature": effect_rank(results, feature),
     }
-    return Claim(title, text.strip(), [highest for _, highest in ends], exhibits)
+    return Claim(title, text.strip(), [extremes(own)[1] for own in curves], exhibits)
+
+
+def _from_average(effect: Finding, words: Words) -> str:
+    """Return an effect without its sign, as in "6.3 points below average"."""
+    return f"{words.size.span([effect], size=True)} {'below' if effect.figure < 0 else 'above'} average"
 
 
 def curve(results: Results, feature: str) -> Chart | None:

@@ -74,9 +74,9 @@ def claims(results: Results) -> Iterator[Claim]:
     steps = [finding for finding in found if finding.feature == feature]
     model = words.model(steps[0].model)
     text = (
-        f"That feature gets {PERCENT.number(mean, decimals_of(PERCENT))} of the attention, averaged over the "
-        f"network's {spelt(len(steps))} steps. An attention mask shows where a step looks, not why a "
-        "prediction was made."
+        f"The network reads the features in {spelt(len(steps))} rounds, called steps. On average, this "
+        f"feature gets {PERCENT.number(mean, decimals_of(PERCENT))} of a step's attention (attention mask). "
+        "Attention shows what the network looks at, not why it makes a prediction."
     )
     chart = masks(results, found, f"{model}: the features with the most attention, overall or in one step")
     title = f"{model} pays the most attention to {words.quoted(feature)}."

@@ -9,7 +9,7 @@ from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.heatmap import decimals_of, heatmap
 from auditfolio.site_builder.components.claims import Claim
-from auditfolio.site_builder.components.effects import FLAT
+from auditfolio.site_builder.components.effects import FLAT, opening
 from auditfolio.site_builder.components.leaders import is_clear
 from auditfolio.site_builder.components.tables import Label
 from auditfolio.site_builder.memory import remembered
@@ -57,12 +57,18 @@ def top_pairs(results: Results) -> dict[str | None, Finding]:
     return {model: top for model, top in tops.items() if is_clear(top, scale) and top.figure >= FLAT * scale}
 
 
+def _has_close_second(results: Results, top: Finding) -> bool:
+    """Whether the interval of a model's strongest pair overlaps that of another of its pairs."""
+    others = [item for item in results.find("strength", model=top.model) if item is not top]
+    return any(item.interval[1] >= top.interval[0] for item in others)
+
+
 def claims(results: Results) -> Iterator[Claim]:
     """Yield up to three claims, which share one chart.
 
     The first is on the pair that is strongest for the most models, if any model has a notable interaction.
-    The second says that the built-in additive model has none by design, if it was audited. The third names
-    any other models that have no notable interaction.
+    It notes where another pair is close. The second says that the built-in additive model has none by
+    design, if it was audited. The third names any other models that have no notable interaction.
     """
     words = results.words
     tops = top_pairs(results)
@@ -74,9 +80,12 @@ def claims(results: Results) -> Iterator[Claim]:
         quoted = leading[0]
         title = f"In {subject(words, leading)}, the strongest interaction is between {_both(quoted, words)}."
         text = (
-            f"For {words.model(quoted.model)}, their joint effect on the {words.quantity} typically differs "
-            f"from the sum of their separate effects by {words.size.span([quoted])}."
+            f"{opening(words, quoted)} interaction typically shifts the {words.quantity} by "
+            f"{words.size.span([quoted])}."
         )
+        if close := [top for top in leading if _has_close_second(results, top)]:
+            where = "Another" if close == leading else f"In {subject(words, close)}, another"
+            text += f" {where} pair is close behind."
         if others:
             strongest = _both(others[0], words) if len(rivals) == 1 else "other features"
             text += f" In {subject(words, others)}, the strongest is between {strongest}."
@@ -94,15 +103,19 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _chart(results: Results, first: list[Finding]) -> Chart | None:
-    """Return a dot plot of the pairs: those of `first`, and then the rest by their sum over the models."""
+    """Return a dot plot of the pairs: those of `first`, and then the rest by their sum over the models.
+
+    With over two models it draws four pairs, or all of `first`, so that its axis stays on screen.
+    """
     words = results.words
     label = pair(words)
     pairs = grouped(results.find("strength"), label)
     by_sum = sorted(pairs, key=lambda name: -sum(item.figure for item in pairs[name]))
     ordered = [finding for name in dict.fromkeys([*map(label, first), *by_sum]) for finding in pairs[name]]
-    title = "How far each pair's joint effect is from the sum of its separate effects"
+    title = f"How much each pair's interaction shifts the {words.quantity}, in {words.change_unit}"
     x_title = f"interaction strength, in {words.change_unit}, with 95% CI"
-    return dots(results, ordered, label, words.size, title, x_title, most=6)
+    most = max(4 if len(results.models) > 2 else 6, len(set(map(label, first))))
+    return dots(results, ordered, label, words.size, title, x_title, most=most)
 
 
 def surface(results: Results, card: ModelCard, drawn: Surface) -> Chart:

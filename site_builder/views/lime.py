@@ -12,7 +12,8 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import Results, ranked, size
-from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, counted, listed
+from auditfolio.site_builder.text.numbers import PERCENT, Style, counted, listed
+from auditfolio.site_builder.text.quantifiers import spelt
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley.phrases import direction, fact, labelled, matters, moves
 from auditfolio.specs.analyses.lime import WEIGHT, Weighed
@@ -21,6 +22,8 @@ from auditfolio.specs.analyses.lime import WEIGHT, Weighed
 TOP = 3
 # The most weights in a chart.
 BARS = 8
+# Every R² has two decimals, so that a table of them lines up.
+FIT = Style(fewest=2, usual=2, most=2)
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -34,9 +37,7 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "fidelity":
         poor = ", which is a poor fit" if finding.verdict == "poor" else ""
         fitted = f"the {words.quantity} from {model}" if finding.output else model
-        return (
-            f"Around {who}, LIME's linear model fits {fitted} with an R² of {DECIMAL.value(finding)}{poor}."
-        )
+        return f"Around {who}, LIME's linear model fits {fitted} with an R² of {FIT.value(finding)}{poor}."
     if finding.metric == "stability":
         return (
             f"For {who} and {model}, two runs of LIME share {PERCENT.number(finding.value, 0)} of their top "
@@ -73,32 +74,36 @@ def _fidelity_claim(results: Results) -> Claim:
     every = [fit for each in classes for fit in each.find("fidelity")]
     n_poor = sum(fit.verdict == "poor" for fit in every)
     fits = sorted(results.find("fidelity"), key=lambda fit: fit.figure)
-    title = "LIME's linear models fit every case adequately." if every else "LIME explains no case here."
+    n_cases = len({fit.row for fit in every})
+    cases = "the one example case" if n_cases == 1 else f"each of the {spelt(n_cases)} example cases"
+    title = f"LIME's simple model fits {cases} adequately." if every else "LIME explains no case here."
     sentences = []
     if n_poor:
         title = f"{'All' if n_poor == len(every) else 'Some'} of LIME's explanations are unreliable."
         where = " over all classes" if len(classes) > 1 else ""
         sentences.append(
-            f"The linear model fits poorly in {n_poor} of {counted(len(every), 'explanation')}{where}."
+            f"The simple model fits poorly in {n_poor} of {counted(len(every), 'explanation')}{where}."
         )
     if fits:
         of_class = f" for {words.positive}" if len(classes) > 1 else ""
         of_model = f" ({words.model(fits[0].model)})" if len(words.domain.models) > 1 else ""
         sentences.append(
-            f"The lowest R²{of_class} is {DECIMAL.value(fits[0])}{of_model}, where 1 is a perfect fit."
+            f"The lowest R²{of_class} is {FIT.value(fits[0])}{of_model}, where 1 is a perfect fit."
         )
     table = side_by_side(
         results,
         results.find("fidelity"),
         lambda fit: words.tab(words.person(fit.row)),
         _fidelity_cell,
-        "R² of the linear model, by case",
+        "Fit of the simple model (R²), by case",
     )
+    # Users' pages embed it by this name.
+    table = replace(table, name="R² of the linear model, by case")
     return Claim(title, " ".join(sentences), fits, {"fit": table})
 
 
 def _fidelity_cell(fit: Finding) -> Entry:
-    return Entry(DECIMAL.value(fit), verdict=badge(fit), finding=fit)
+    return Entry(FIT.value(fit), verdict=badge(fit), finding=fit)
 
 
 def how_often(count: int, total: int) -> str:
@@ -173,7 +178,7 @@ def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
     shown = found[:BARS]
     chart = bars.contribution_bars(
         words,
-        f"LIME for {card.label}: {most} (R² {DECIMAL.value(fit)}{poor})",
+        f"LIME for {card.label}: {most} (R² {FIT.value(fit)}{poor})",
         f"change in the {words.quantity}, in {words.change_unit}",
         [(label(weight), weight.figure) for weight in shown],
     )
@@ -216,7 +221,7 @@ def quality(results: Results, person: Person) -> Table:
     def show(finding: Finding) -> Entry:
         if finding.metric == "stability":
             return Entry(PERCENT.number(finding.value, 0), finding=finding)
-        return replace(_fidelity_cell(finding), notes=(DECIMAL.interval(finding),))
+        return replace(_fidelity_cell(finding), notes=(FIT.interval(finding),))
 
     return side_by_side(
         results, results.find(*names, row=person.row), lambda finding: names[finding.metric], show

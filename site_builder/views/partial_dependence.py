@@ -7,11 +7,13 @@ from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, mod
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.effects import (
     FLAT,
+    course,
     effect_chart,
     effect_range,
+    effect_rank,
     extremes,
+    opening,
     output_title,
-    where,
 )
 from auditfolio.site_builder.components.leaders import leader_of
 from auditfolio.site_builder.components.tables import Entry, Table
@@ -47,18 +49,19 @@ def claims(results: Results) -> Iterator[Claim]:
         return
     feature = leader.feature or ""
     points = results.find("mean_prediction", feature=feature)
-    ends = [extremes([point for point in points if point.model == item.model]) for item in leader.findings]
-    low, high = (f"{words.output.span([point])} {where(words, point)}" for point in ends[0])
+    curves = [[point for point in points if point.model == item.model] for item in leader.findings]
+    change = course(words, curves[0], lambda point: words.output.span([point]))
     title = subject(words, leader.findings).does(f"respond most to {words.quoted(feature)}")
     text = (
-        f"For {words.model(leader.findings[0].model)}, the average {words.quantity} ranges from {low} to "
-        f"{high} (partial dependence). {leader.exceptions(words)}"
+        f"{opening(words, leader.findings[0])} average {words.quantity} {change} (partial dependence). "
+        f"{leader.exceptions(words)}"
     )
     exhibits = {
         "range of the leading feature": effect_range(results, points, words.output),
         feature: curve(results, feature),
+        "importance of the leading feature": effect_rank(results, feature),
     }
-    yield Claim(title, text.strip(), [highest for _, highest in ends], exhibits)
+    yield Claim(title, text.strip(), [extremes(own)[1] for own in curves], exhibits)
 
 
 def curve(results: Results, feature: str) -> Chart | None:

@@ -8,11 +8,11 @@ from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.leaders import ROUNDING_ERROR, is_clear, leader_of
-from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.components.weights import (
     CAVEAT,
 )
-from auditfolio.site_builder.results import Results, grouped, ranked, size
+from auditfolio.site_builder.results import ANY, Results, grouped, ranked, size
 from auditfolio.site_builder.text.numbers import (
     DECIMAL,
     Style,
@@ -65,7 +65,8 @@ def describe(finding: Finding, words: Words) -> str:
 def claims(results: Results) -> Iterator[Claim]:
     """Yield one claim: the feature that the most models rely on most, by AUC or, in regression, RMSE.
 
-    If no importance is clearly above zero, the claim says that no single feature is clearly important.
+    It gives the unshuffled figure too, if the performance analysis has it. If no importance is clearly above
+    zero, the claim says that no single feature is clearly important.
     """
     words = results.words
     metric, loss = _main_loss(words)
@@ -78,11 +79,38 @@ def claims(results: Results) -> Iterator[Claim]:
         return
     quoted = leader.findings[0]
     title = subject(words, leader.findings).does(f"rely most on {words.quoted(leader.feature)}")
-    text = (
-        f"Shuffling its values {loss.verb} the {loss.measure} of {words.model(quoted.model)} by "
-        f"{loss.style.value(quoted)}{loss.style.unit} (permutation importance). {leader.exceptions(words)}"
+    whose = words.model(quoted.model) if len(words.domain.models) > 1 else "the model"
+    unshuffled = _unshuffled(results)
+    sentences = [
+        f"Shuffling its values {loss.verb} the {loss.measure} of {whose} by "
+        f"{loss.style.value(quoted)}{loss.style.unit} (permutation importance).",
+        *(
+            f"Without shuffling, the {loss.measure} is {loss.style.span([item])}."
+            for item in unshuffled
+            if item.model == quoted.model
+        ),
+        leader.exceptions(words),
+    ]
+    table = side_by_side(
+        results,
+        unshuffled,
+        lambda _: f"{loss.measure} without shuffling",
+        lambda item: Entry(loss.style.span([item]), finding=item),
+        "Starting point",
     )
-    yield Claim(title, text.strip(), leader.findings, exhibits, CAVEAT)
+    yield Claim(title, " ".join(sentences).strip(), leader.findings, {"start": table, **exhibits}, CAVEAT)
+
+
+def _unshuffled(results: Results) -> list[Finding]:
+    """Return each model's AUC or, in regression, RMSE, from the performance analysis.
+
+    The list is empty if that analysis has no such figure for the same output.
+    """
+    performance = results.siblings.get("performance")
+    if performance is None or performance.output != results.output:
+        return []
+    found = performance.find("rmse" if results.words.is_amount else "auc", value=ANY)
+    return [finding for finding in found if finding.model in {card.name for card in results.models}]
 
 
 def chart(results: Results, metric: str) -> Chart | None:

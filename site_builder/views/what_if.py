@@ -29,7 +29,7 @@ def describe(finding: Finding, words: Words) -> str:
 def claims(results: Results) -> Iterator[Claim]:
     """Yield one claim: what the tool does or, if there are no predictions, that no model can score a case.
 
-    If there are several models and they make decisions, it also counts the cases on which they disagree.
+    If there are several models and they make decisions, it also names the cases on which they disagree.
     """
     words = results.words
     found = results.find(PREDICTION)
@@ -38,11 +38,13 @@ def claims(results: Results) -> Iterator[Claim]:
         return
     text = "This shows how a model responds, not what would actually happen."
     if len(results.models) > 1 and shapley.has_decisions(words):
-        cases = grouped(found, lambda finding: finding.row).values()
-        n_split = sum(len(set(map(words.decision, case))) > 1 for case in cases)
+        cases = grouped(found, lambda finding: finding.row)
+        split = [row for row, case in cases.items() if len(set(map(words.decision, case))) > 1]
         about = f" about {words.positive}" if results.output is not None else ""
-        extent = f"disagree{about} on {n_split} of the {counted(len(cases), 'case')}"
-        text += f" Before any change, the models {extent if n_split else f'agree{about} on every case'}."
+        names = "; ".join(words.tab(words.person(row)) for row in split)
+        extent = f"disagree{about} on {len(split)} of the {counted(len(cases), 'case')} ({names})"
+        verdict = extent if split else f"agree{about} on every case"
+        text += f" Before any change, the audited models {verdict}."
     yield Claim(f"Change a case's values to see how the {words.noun} changes.", text)
 
 

@@ -117,6 +117,7 @@
     const reflect = () => {
       missing.checked = row[index] === null;
       slider.value = missing.checked ? values.length >> 1 : values.filter((value) => value < row[index]).length;
+      slider.classList.toggle("unset", missing.checked);
       slider.ariaValueText = shown[index];
       if (!typed) current.textContent = missing.checked ? "" : shown[index];
       else if (document.activeElement !== current) current.value = row[index] ?? "";

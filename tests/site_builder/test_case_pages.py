@@ -199,7 +199,7 @@ def test_lime_counts_its_poor_fits_and_quotes_the_lowest(percents):
     values = [fit.value for fit in results.find("fidelity")]
     n_poor = len(results.find("fidelity", verdict="poor"))
     assert lead.finding.value == min(values)
-    assert ("every case" in lead.title) == (n_poor == 0)
+    assert lead.title.endswith("adequately.") == (n_poor == 0)
     assert lead.title.startswith("All") == (n_poor == len(values))
     assert not n_poor or f"poorly in {n_poor} of {len(values)}" in lead.text
 

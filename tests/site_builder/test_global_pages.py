@@ -10,6 +10,7 @@ from reading import faults_of, text
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import read_manifest
+from auditfolio.site_builder.components.effects import course
 from auditfolio.site_builder.results import Results, load_results
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import attention, interactions
@@ -108,6 +109,37 @@ def test_the_largest_contribution_is_that_of_the_model_that_is_named(values, dif
     total = estimate("score_gap", difference, **fields)
     _, named = reliance.difference_title(total, parts, results_of("shortcuts", parts).words)
     assert named == ("abc"[values.index(0.03 if difference > 0 else -0.04)] if difference else None)
+
+
+@QUICK
+@given(st.permutations([0.1, 0.2, 0.3]))
+def test_a_curve_is_told_from_the_smaller_value_to_the_larger(values):
+    feature = next(column.name for column in Words(DOMAIN).columns.values() if column.kind == "number")
+    curve = [estimate("mean_prediction", value, feature=feature, at=at) for at, value in enumerate(values, 5)]
+    first, last = sorted((values.index(0.1), values.index(0.3)))
+    told = course(Words(DOMAIN), curve, lambda point: str(point.value))
+    assert told.startswith("rises from 0.1 to 0.3" if values[first] == 0.1 else "falls from 0.3 to 0.1")
+    assert f"goes from {first + 5} to {last + 5}" in told
+
+
+def test_a_close_second_pair_is_noted_for_the_models_that_have_one():
+    findings = [
+        estimate("strength", value, model, feature="a", group=group)
+        for model, values in {"one": (0.05, 0.0499), "two": (0.05, 0.02)}.items()
+        for group, value in zip("bc", values, strict=True)
+    ]
+    [claim] = interactions.claims(results_of("interactions", findings))
+    assert claim.text.endswith("In one, another pair is close behind.")
+
+
+def test_noise_names_every_model_that_ties_for_the_most():
+    findings = [
+        estimate(metric, share, model, at=0.2, detail=Moved(moved=1, features=3))
+        for model, share in {"one": 0.02, "two": 0.02, "three": 0.01}.items()
+        for metric in ("noise_flips", "worst_flips")
+    ]
+    [claim] = noise.claims(results_of("robustness", findings))
+    assert claim.text.count("up to 2.00% of decisions (one and two)") == 2
 
 
 def test_a_proxy_joins_the_story_of_its_sensitive_column():

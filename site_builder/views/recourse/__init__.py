@@ -13,7 +13,7 @@ from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT, listed, plain, rows_behind
 from auditfolio.site_builder.text.quantifiers import other_models, subject
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.recourse.allowed import actions, cost_of_plans
+from auditfolio.site_builder.views.recourse.allowed import actions, changeable, cost_of_plans
 from auditfolio.site_builder.views.recourse.case import changes, outputs, plans, search_outcome
 from auditfolio.specs.analyses.recourse import COVERAGE, Plan, Searched
 from auditfolio.specs.plots.recourse import RecoursePlot
@@ -104,7 +104,7 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield one claim: the share with a plan, quoted for the model where it is lowest.
 
     Models with too few unfavourable decisions are left out. If that leaves none, the claim says that the
-    share is not known. It notes any search that was cut short.
+    share is not known. It names what a plan may change, and notes any search that was cut short.
     """
     words = results.words
     noun = words.terms.verb.noun
@@ -124,6 +124,7 @@ def claims(results: Results) -> Iterator[Claim]:
         f"Of the {refused}{by_model}, {_at_least(quoted)}{PERCENT.value(quoted)} have a plan that flips the "
         f"{noun} to {words.favourable} (recourse).",
         other_models(words, PERCENT, found),
+        changeable(results),
     ]
     if cut_short := list(filter(_is_cut_short, found)):
         which = f" for {subject(words, cut_short)}" if by_model else ""

@@ -8,6 +8,21 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.recourse import PLAN
 from auditfolio.specs.plots.recourse import DescribedAction, RecoursePlot
 
+# The most features that a sentence names.
+NAMED = 4
+
+
+def changeable(results: Results) -> str:
+    """Return a sentence that names the features that a plan may change, or "" if there are none.
+
+    If there are more than NAMED, the last ones are counted instead.
+    """
+    allowed = results.shared_plot(RecoursePlot)["actions"]
+    names = list(dict.fromkeys(results.words.quoted(action["feature"]) for action in allowed))
+    if names[NAMED:]:
+        names[NAMED - 1 :] = [f"{len(names) - NAMED + 1} other features"]
+    return f"A plan may change {listed(names)}." if names else ""
+
 
 def actions(results: Results) -> Table:
     """Return a table of the changes that the study allows to each feature, and their costs.

@@ -145,8 +145,8 @@ def _no_drift_claim(results: Results) -> Claim:
     """Return the claim for a search that found no drift.
 
     It says that the columns could not be measured if none has a finding, or that the search is inconclusive
-    if it could miss a large shift. Otherwise it says that none was found, with a caveat if the split was
-    random.
+    if it could miss a large shift. Otherwise it says that none was found or, after a random split, that drift
+    over time was not tested.
     """
     words = results.words
     detectable = weakest(results.find(*SIZES))
@@ -158,9 +158,13 @@ def _no_drift_claim(results: Results) -> Claim:
         text = "None was found, but there are too few rows to rule out a large shift."
         return Claim("The search for data drift is inconclusive.", text, findings, exhibits)
     or_score = f" or {_output_noun(words)}" if results.find("score_drift") else ""
-    text = f"No column{or_score} differs notably between the training and held-out rows."
     if words.domain.split == "random":
-        text += " They were split at random, so this says nothing about future data."
+        text = (
+            "The rows were split at random, not by date. As expected, the held-out rows resemble the "
+            f"training rows: no column{or_score} differs notably."
+        )
+        return Claim("Drift over time was not tested.", text, exhibits=exhibits)
+    text = f"No column{or_score} differs notably between the training and held-out rows."
     return Claim("No data drift was found.", text, exhibits=exhibits)
 
 
@@ -175,7 +179,7 @@ def scores_table(results: Results) -> Table:
         return entry(finding, DECIMAL, about, f"{way} in held-out rows" if way else "")
 
     labels = {
-        "score_drift": "AUC (0.5 means no drift)",
+        "score_drift": "AUC, with 95% CI (near 0.5 means no drift)",
         "detectable_score_drift": "Smallest shift detectable with 80% power",
     }
     name = f"Drift in the {_output_noun(results.words)}"
@@ -197,7 +201,10 @@ def columns_table(results: Results) -> Table:
         return entry(finding, DECIMAL, shift)
 
     return Table(
-        [COLUMNS_TABLE, "AUC for separating held-out from training rows (0.5 means no drift)"],
+        [
+            COLUMNS_TABLE,
+            "AUC for separating held-out from training rows, with 95% CI (near 0.5 means no drift)",
+        ],
         [(words.label(item.feature), [show(item)]) for item in shown],
         name=COLUMNS_TABLE,
     )
@@ -211,7 +218,8 @@ def applies_to(domain: DomainCard, card: ModelCard) -> bool:
 def cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for drift in the columns and in this model's scores.
 
-    A note says if the score was not tested, except for recorded decisions.
+    Notes say if a random split left drift over time untested, and if the score was not tested, except for
+    recorded decisions.
     """
 
     def own(*metrics: str, **fields: str) -> list[Finding]:
@@ -219,6 +227,8 @@ def cell(results: Results, model: str) -> Entry:
 
     drifted = largest_first(own("drift", "score_drift", verdict=DRIFTED.name))
     shown = search_cell(drifted, weakest(own(*SIZES)) or results.one("drift"), nothing="No drift found")
+    if not drifted and results.words.domain.split == "random":
+        shown = replace(shown, notes=(*shown.notes, "not tested over time"))
     if own("score_drift") or results.words.card(model).is_recorded:
         return shown
     return replace(shown, notes=(*shown.notes, "score not tested"))

@@ -28,7 +28,8 @@ def _style(metric: str, words: Words) -> Style:
 
 
 def _cause(metric: str) -> str:
-    return "random noise" if metric.startswith("noise") else "the worst change found"
+    """Return the kind of perturbation that the metric measures, as a noun phrase."""
+    return "random noise" if metric.startswith("noise") else "the worst deliberate change found"
 
 
 def _effect(metric: str, words: Words) -> str:
@@ -84,18 +85,24 @@ def claims(results: Results) -> Iterator[Claim]:
     kind = "move" if words.is_amount else "flips"
     noise, worst = (largest_first(results.find(f"{how}_{kind}", at=budget)) for how in ("noise", "worst"))
     text = (
-        f"Random noise in {_features(noise[0])} {_does(noise, words)}. The worst change found of the same "
-        f"size {_does(worst, words)}."
+        f"Random noise in {_features(noise[0])} {_does(noise, words)}. An equally small but "
+        f"deliberate change {_does(worst, words)}."
     )
     yield Claim(_title(noise[0], words), text, noise, exhibits)
 
 
 def _does(findings: list[Finding], words: Words) -> str:
-    """Return a predicate with the first (largest) finding's figure, and its model if there is a choice."""
+    """Return a predicate with the first (largest) finding's figure.
+
+    If the domain has several models, it names all those whose figure prints the same, unless that is zero for
+    several. It says "up to" if any other figure is smaller.
+    """
     top = findings[0]
-    up_to = "up to " if findings[1:] and top.value else ""
+    style = _style(top.metric, words)
+    tied = [item.model for item in findings if style.value(item) == style.value(top)]
+    up_to = "up to " if len(tied) < len(findings) else ""
     is_named = len(words.domain.models) > 1 and (top.value or not findings[1:])
-    whose = f" ({words.model(top.model)})" if is_named else ""
+    whose = f" ({words.models(tied)})" if is_named else ""
     if words.is_amount:
         return f"moves a prediction by {up_to}{words.size.span([top])} on average{whose}"
     return f"flips {up_to}{PERCENT.value(top)} of decisions{whose}"
@@ -126,8 +133,9 @@ def _table(results: Results, budget: float) -> Table:
         shown = entry(finding, style)
         return replace(shown, text=shown.text + style.unit)
 
-    corner = f"Changes of up to {budget} standard deviations"
-    return side_by_side(results, results.find(*METRICS, at=budget), label, show, corner)
+    name = f"Changes of up to {budget} standard deviations"
+    table = side_by_side(results, results.find(*METRICS, at=budget), label, show, f"{name}, with 95% CI")
+    return replace(table, name=name)
 
 
 def charts(results: Results) -> Iterator[tuple[str, Chart]]:

@@ -72,19 +72,35 @@ def _breakdown(results: Results, row: str, model: str) -> Breakdown:
 def decisions(results: Results, person: Person) -> str:
     """Return a sentence for each decision that the models make on this case, and one with their outputs.
 
-    Models that decide alike share a sentence. In regression with no aim, only the outputs are given.
+    Models that decide alike share a sentence. In regression with no aim, only the outputs are given. A
+    threshold stands beside its model's output, or comes once at the end if all the models share it.
     """
     words = results.words
     found = results.find(PREDICTION, row=person.row)
-    if len(words.domain.models) == 1:
-        outputs = output_of(words, found[0])
-    else:
-        outputs = listed(f"{output_of(words, item)} for {words.model(item.model)}" for item in found)
+    thresholds = [_threshold(words, item) for item in found]
+    is_shared = len(set(thresholds)) == 1
+    name = words.terms.threshold
+    outputs = listed(
+        output_of(words, item)
+        + (f" for {words.model(item.model)}" if len(words.domain.models) > 1 else "")
+        + (f" ({name} {threshold})" if threshold and not is_shared else "")
+        for item, threshold in zip(found, thresholds, strict=True)
+    )
+    if is_shared and thresholds[0]:
+        outputs += f", and the {name} is {thresholds[0]}"
     sentences = [
         subject(words, group).does(f"{words.terms.verb.do} {decision}")
         for decision, group in (grouped(found, words.decision) if has_decisions(words) else {}).items()
     ]
     return " ".join([*sentences, f"The {words.quantity} is {outputs}."])
+
+
+def _threshold(words: Words, prediction: Finding[Prediction]) -> str:
+    """Return the model's threshold with the decimals of this prediction, or "" if it has none."""
+    threshold = words.card(prediction.model).threshold
+    if threshold is None:
+        return ""
+    return words.output.between([threshold], case_decimals(words, prediction.model, prediction.figure))
 
 
 def of_pick(results: Results, person: Person) -> Results:

@@ -17,7 +17,7 @@ from auditfolio.specs.analyses.shortcuts import PROXY, PROXY_CHECKS, REVEALS, Of
 
 # Beyond this many sensitive columns, a title counts them instead of naming them.
 NAMED = 3
-AUC_HEADING = "AUC (0.5 is guessing)"
+AUC_HEADING = "AUC, with 95% CI (0.5 is guessing)"
 
 
 def _attribute(finding: Finding) -> str | None:
@@ -98,7 +98,10 @@ def _named(words: Words, names: Sequence[str | None], last: str) -> str:
 
 
 def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim:
-    """Return the claim on one sensitive column's proxies, which come with the strongest first."""
+    """Return the claim on one sensitive column's proxies, which come with the strongest first.
+
+    It also gives the highest AUC of all features together, if that was measured.
+    """
     words = results.words
     top, *others = proxies
     attribute = top.detail.attribute
@@ -107,6 +110,9 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
     if others:
         are_proxies = "features are proxies" if others[1:] else "feature is a proxy"
         text += f" {capitalised(spelt(len(others)))} other {are_proxies} too."
+    if together := _best(results, attribute)[1]:
+        group = "" if together.group == top.group else f" for “{words.group(attribute, together.group)}”"
+        text += f" All features together reach {DECIMAL.value(together)}{group}."
     shown = table(results, attribute)
     return Claim(
         f"{feature} is a proxy for {words.label(attribute)}.",
@@ -161,8 +167,8 @@ def _summary(results: Results, names: Sequence[str | None]) -> Table:
     return Table(
         [
             "Sensitive column",
-            "Best single feature: AUC (0.5 is guessing)",
-            "All other features together: AUC",
+            f"Best single feature: {AUC_HEADING}",
+            "All features together: AUC",
         ],
         [(words.label(name), [show(item, name) for item in _best(results, name)]) for name in names],
     )
@@ -178,7 +184,7 @@ def table(results: Results, attribute: str) -> Table:
     singles = (proxies + largest_first(results.find(REVEALS, attribute=attribute)))[:6]
     together = results.find("revealed_together", feature=attribute)
     labelled = [(words.label(item.feature), item) for item in singles]
-    labelled += [("All other features together", item) for item in together]
+    labelled += [("All features together", item) for item in together]
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
         [
