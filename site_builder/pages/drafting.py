@@ -214,6 +214,8 @@ class Pages:
         if not self._has_cases(words.domain, analyses):
             return []
         nav = []
+        # By topic, so that the reasons come before the plans, whatever the study's order.
+        ordered = [results for listed in by_topic(analyses).values() for results in listed]
         classes = words.domain.outcome.classes
         for number, person in enumerate(words.domain.people, 1):
             first = person.picked if person.picked in classes else next(iter(classes), None)
@@ -226,7 +228,7 @@ class Pages:
                     "case.md.j2",
                     domain=words.domain,
                     words=words.of_output(output),
-                    analyses={name: results.at(output) for name, results in analyses.items()},
+                    analyses={results.analysis: results.at(output) for results in ordered},
                     person=person,
                     number=number,
                     choices=choices,
