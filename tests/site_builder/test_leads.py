@@ -137,7 +137,7 @@ def test_a_rise_in_the_opposite_error_is_not_called_unclear(tmp_path):
         analyses=["errors"],
     )
     assert (
-        f"Setting “rain” to “1” may raise under-prediction. {IF_THE_GRAPH}, the mean under-prediction rises"
-        in page
+        f"Setting “rain” to “1” may raise under-prediction. {IF_THE_GRAPH} and the table holds every input, "
+        "the mean under-prediction rises" in page
     )
     assert "It is unclear" not in page
