@@ -139,7 +139,8 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
 def _leading_effect(results: Results) -> Claim:
     """Return the claim on the numeric feature that is most important to the most models.
 
-    If no importance is clearly above zero, the claim says so, and has no findings or exhibits.
+    If no importance is clearly above zero, the claim says so, and has no findings or exhibits. Otherwise its
+    findings are the highest point of each leading model's curve.
     """
     words = results.words
     leader = leader_of(results.find("importance"), words.scale)
@@ -181,7 +182,11 @@ def curve(results: Results, feature: str) -> Chart | None:
 
 @remembered
 def expectations(results: Results) -> Table:
-    """Return a table of how each model's curve compares with each expected trend, contradictions first."""
+    """Return a table of how each model's curve compares with each expected trend, contradictions first.
+
+    A row is a trend and a column a model. A cell has the change in the output, and the range of feature
+    values that it covers.
+    """
     words = results.words
 
     def show(finding: Finding) -> Entry:
@@ -228,7 +233,7 @@ SCORECARD = [
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return bars for the models with this finding's verdict.
+    """Return bars of the change over the stretch, for the models with this finding's verdict.
 
     The other models' values describe the whole curve, so they are not comparable.
     """

@@ -67,7 +67,11 @@ def _mean_attention(masks: list[Finding]) -> dict[str | None, float]:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield one claim: which feature gets the most attention, averaged over the steps and the rows."""
+    """Yield one claim: which feature gets the most attention, averaged over the steps and the rows.
+
+    The chart is a heat map of the masks. The only finding is that of the step which attends to the feature
+    most.
+    """
     words = results.words
     found = results.find("mask", row=None)
     feature, mean = next(iter(_mean_attention(found).items()))
@@ -84,7 +88,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def gradients(results: Results, person: Person) -> Chart | None:
-    """Return bars of a case's largest integrated gradients, or None if it has none."""
+    """Return bars of a case's largest integrated gradients, or None if it has none.
+
+    It draws up to eight features. The title gives the outputs for the average input and for the case.
+    """
     words = results.words
     found = ranked(results.find("integrated_gradient", row=person.row))
     if not found:
@@ -105,7 +112,7 @@ def gradients(results: Results, person: Person) -> Chart | None:
 
 
 def exciting(results: Results) -> Table:
-    """Return a table of the feature values that raise each step's output most."""
+    """Return a table with a row for each step, whose one cell lists the values that raise its output most."""
     words = results.words
     rows = []
     for step, group in grouped(results.find(EXCITATION), lambda finding: finding.at).items():

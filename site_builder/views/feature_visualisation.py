@@ -130,7 +130,11 @@ def _caption(finding: Finding[OfUnit], words: Words) -> str:
 
 
 def gallery(results: Results, model: str) -> Gallery:
-    """Return the model's pictures, with one row for its decisions and one for each layer."""
+    """Return the model's pictures, with one row for its decisions and one for each layer.
+
+    A row with no pictures is left out. Weak pictures are shown with a warning. The note counts the decisions
+    not shown, and says if no layer could be read.
+    """
     words = results.words
     plot = results.plot_of(model, FeatureVisualisationPlot)
     pngs = {(item["group"], item["at"]): item["png"] for item in plot["pictures"]}

@@ -157,7 +157,11 @@ def how(results: Results) -> str:
 
 
 def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
-    """Return a bar chart of the largest LIME weights for one case, or None if it was not explained."""
+    """Return a bar chart of the largest LIME weights for one case, or None if it was not explained.
+
+    It has at most BARS bars. The title names the top feature, unless that is negligible, and gives the R² and
+    whether it is poor.
+    """
     words = results.words
     found = ranked(results.find(WEIGHT, row=person.row, model=card.name))
     if not (fit := results.one("fidelity", row=person.row, model=card.name)):

@@ -72,7 +72,10 @@ def curve(results: Results, feature: str) -> Chart | None:
 
 
 def caution(results: Results, feature: str) -> str:
-    """Return a warning that the curve extrapolates, if the feature is correlated with another, or else ""."""
+    """Return a warning that the curve extrapolates, if the feature is correlated with another, or else "".
+
+    The warning also points to the feature's ALE curve, if it has one.
+    """
     finding = results.one("importance", feature=feature)
     words = results.words
     if not finding or not isinstance(finding.detail, Correlated):
@@ -88,7 +91,8 @@ def caution(results: Results, feature: str) -> str:
 def bundles(results: Results, feature: str) -> Chart:
     """Return a chart of the feature's centred individual conditional expectation (ICE) curves, in groups.
 
-    At least one model must have such curves.
+    At least one model must have such curves. A model without them is left out. The title gives the largest
+    rise and fall from the lowest value to the highest, unless they are negligible.
     """
     words = results.words
     rows = []

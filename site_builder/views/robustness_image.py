@@ -51,7 +51,10 @@ def _grade(finding: Finding) -> str:
 
 
 def _change(finding: Finding) -> str:
-    """Return a noun phrase for the finding's corruption or attack, such as "moderate blur"."""
+    """Return a noun phrase for the finding's corruption or attack, such as "moderate blur".
+
+    A finding with no size, or a size of 0, is "no change".
+    """
     if not finding.at:
         return "no change"
     if not finding.group:
@@ -205,7 +208,11 @@ def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
 
 
 def gallery(results: Results) -> Gallery | None:
-    """Return pictures of the corruptions and attacks for the model with the most, or None if it has none."""
+    """Return pictures of the corruptions and attacks, for the model with the most pictures, or None.
+
+    Each kind of change has a row, which starts with the unchanged image. Captions give the flip rates, or say
+    that an attack is inconclusive. It is None if no model has pictures.
+    """
     plots = {card.name: results.plot_of(card.name, RobustnessImagePlot) for card in results.models}
     model = max(plots, key=lambda name: len(plots[name].get("changed", ())))
     if not (plot := plots[model]):

@@ -198,7 +198,11 @@ def _case_group_label(words: Words, model: str, case: PicturedCase) -> str:
 
 
 def _caption(results: Results, model: str, method: str, standing: str) -> str:
-    """Return a short phrase on how a method did in its tests."""
+    """Return a short phrase on how a method did in its tests.
+
+    It is "reliable" for SOUND, and "passes the deletion test" for HALF_TESTED. Otherwise it names the tests
+    that failed or, for UNPROVEN, those that did not pass.
+    """
     tests = _tests(results, model, method)
     if standing == SOUND:
         return "reliable"
@@ -260,7 +264,10 @@ def gallery(results: Results, model: str) -> Gallery | None:
 
 
 def tests(results: Results, model: str) -> Table:
-    """Return a table of each method's deletion and randomisation tests."""
+    """Return a table of each method's deletion and randomisation tests.
+
+    Only the methods that gave maps have a row. A test without a value shows only its badge.
+    """
 
     def cell(finding: Finding) -> Entry:
         if finding.value is None:

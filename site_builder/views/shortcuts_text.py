@@ -168,7 +168,8 @@ def _label(finding: Finding, words: Words) -> str:
 def chart(results: Results) -> Chart | None:
     """Return a dot plot of the words' flip rates, flagged words first, or None if no word was tested.
 
-    Each word's line also marks its limit, and the flip rate of an ordinary word.
+    Each word's line also marks its limit, and the flip rate of an ordinary word. At most DRAWN words are
+    drawn, and fewer if there are many models.
     """
     if not (found := _strongest(results)):
         return None

@@ -187,7 +187,10 @@ def _title(alike: list[Finding[Swapped]], words: Words) -> str:
 
 
 def chart(results: Results, name: str) -> Chart | None:
-    """Return a dot plot of the flip rates for one set of pairs, or None if too few texts have them."""
+    """Return a dot plot of the flip rates for one set of pairs, or None if too few texts have them.
+
+    Its rows are the swap, the neutral control, and the flips that favour each side.
+    """
     words = results.words
     top = _gravest(results, feature=name)[0]
 
@@ -214,7 +217,10 @@ def chart(results: Results, name: str) -> Chart | None:
 
 
 def table(results: Results, name: str) -> Table:
-    """Return a table of the flip rates and score shifts for one set of pairs."""
+    """Return a table of the flip rates and score shifts for one set of pairs.
+
+    It includes the neutral control, and the flip rate in each direction.
+    """
     words = results.words
     sides = results.find(CHANGED, feature=name)[0].detail.sides
 

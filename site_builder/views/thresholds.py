@@ -163,7 +163,10 @@ def _price(results: Results, accuracy: Finding) -> str:
 
 
 def nearby(line: list[Point]) -> list[Finding]:
-    """Return the findings at the threshold in use and at those that change the odds by at most NEAR."""
+    """Return the findings at the threshold in use and at those that change the odds by at most NEAR.
+
+    The odds are those of the share of all rows flagged, and may rise or fall. The order of `line` is kept.
+    """
     share = _current(line).share
     low, high = (share * odds / (share * odds + 1 - share) for odds in (1 / NEAR, NEAR))
     return [point.finding for point in line if point.is_current or low <= point.share <= high]
@@ -236,7 +239,10 @@ def _unless_all(words: Words, findings: list[Finding]) -> str:
 
 
 def _summary(results: Results, heading: str, style: Style, rows: dict[str, list[Finding]]) -> Table:
-    """Return a table with a column for each model. Each row has at most one finding for each."""
+    """Return a table with a column for each model. Each row has at most one finding for each.
+
+    A cell notes its threshold, and a model without a finding gets a dash.
+    """
 
     def cell(findings: list[Finding], model: str) -> Entry:
         finding = next((finding for finding in findings if finding.model == model), None)
@@ -252,7 +258,11 @@ def _summary(results: Results, heading: str, style: Style, rows: dict[str, list[
 
 
 def payload(results: Results) -> dict[str, Any]:
-    """Return the data and labels for the page's interactive threshold tool."""
+    """Return the data and labels for the page's interactive threshold tool.
+
+    Each model has its finer `slider` counts if they were stored. Its thresholds are formatted text, and each
+    reference group is an index into its attribute's groups.
+    """
     words = results.words
 
     def attribute(counted: AttributeCounts) -> dict[str, Any]:

@@ -120,7 +120,11 @@ def _plots(results: Results, artifacts: dict[str | None, Artifact]) -> dict[str,
 
 
 def _model(results: Results, name: str, plot: WhatIfPlot) -> dict[str, Any]:
-    """Return one model as the tool needs it. A set of classes is scored from the whole model's parts."""
+    """Return one model as the tool needs it. A set of classes is scored from the whole model's parts.
+
+    The result is a new dictionary: the scoring data, with `name`, `label`, `threshold` and `baseline`. The
+    last is true for a model that was not audited.
+    """
     words = results.words
     scorer = {"model": plot | _plots(results, results.stored)[name]} if "members" in plot else plot
     return {

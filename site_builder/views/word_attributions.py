@@ -176,7 +176,11 @@ def _sum_sentence(text: ExplainedText, pieces: list[Piece], words: Words) -> str
 
 
 def coloured(results: Results, model: str, kind: str) -> Passages | None:
-    """Return the texts of this kind (a key of `KINDS`) shaded by Shapley value, or None if there are none."""
+    """Return the texts of this kind (a key of `KINDS`) shaded by Shapley value, or None if there are none.
+
+    Each text is headed by its decision, and by how its words add up to its score. The note gives the margin
+    of error if any values are estimates.
+    """
     words = results.words
     texts = [text for text in _texts(results, model) if text["kind"] == kind]
     if not texts:

@@ -23,7 +23,10 @@ PANEL_HEIGHT = 190
 
 
 def _cell(finding: Finding | None, style: Style, *remarks: str) -> Entry:
-    """Return a cell with the finding's value, unit, badge and interval, or a dash for None."""
+    """Return a cell with the finding's value, unit, badge and interval, or a dash for None.
+
+    The interval is a note, and `remarks` are further notes after it.
+    """
     if finding is None:
         return Entry("–")
     interval = style.interval(finding)
@@ -51,7 +54,9 @@ def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 def best_by_model(searches: list[Frontier]) -> Table:
     """Return a row for each model: its difference, its best alternative's figures, and any runner-up's.
 
-    Notes say what the best alternative is, and why a runner-up that infers the attribute ranks lower.
+    Notes say what the best alternative is, and why a runner-up that infers the attribute ranks lower. A model
+    without a best alternative reads "none confirmed". The runner-up's column is left out if no model has one.
+    `searches` must not be empty.
     """
     words = searches[0].results.words
     has_runner_up = any(frontier.runner_up for frontier in searches)
@@ -120,7 +125,8 @@ def chart(frontier: Frontier) -> Chart:
 def _panel(frontier: Frontier, metric: str, style: Style) -> list[Json]:
     """Return the traces of the audited model and its alternatives, with this metric on the y axis.
 
-    Alternatives that infer the group have a trace of their own. Only confirmed ones have filled markers.
+    Alternatives that infer the group have a trace of their own. Only confirmed ones have filled markers. A
+    kind with no alternatives has no trace. The audited model is first, at y = 0.
     """
     words = frontier.results.words
     audited = {
@@ -163,7 +169,11 @@ def _panel(frontier: Frontier, metric: str, style: Style) -> list[Json]:
 
 
 def table(frontier: Frontier) -> Table:
-    """Return a table of the difference that each tested alternative leaves, and its costs."""
+    """Return a table of the difference that each tested alternative leaves, and its costs.
+
+    Labels mark the best, the runner-up and any that infer the group. A change is noted as "wider" if it
+    significantly widens the difference.
+    """
     words = frontier.results.words
     rows = []
     for item in frontier.alternatives:
@@ -178,7 +188,8 @@ def table(frontier: Frontier) -> Table:
 def groups(frontier: Frontier) -> Table:
     """Return a table of each group's rate now and with the best alternative.
 
-    If it was measured, a further column has the change in the group's share of favourable decisions.
+    If it was measured, a further column has the change in the group's share of favourable decisions. The
+    table has no rows if neither kind of change was measured.
     """
     words = frontier.results.words
     rates = {item.group: item for item in frontier.find(RATE_CHANGE.name)}

@@ -42,7 +42,10 @@ class Frontier:
 
     @property
     def runner_up(self) -> Finding[Alternative] | None:
-        """The first confirmed alternative that infers the group if the best does not, or the reverse."""
+        """The first confirmed alternative that infers the group if the best does not, or the reverse.
+
+        It is None if there is no such alternative, or no best one.
+        """
         best = self.best
         confirmed = (item for item in self.alternatives if item.verdict == "narrower")
         return next((item for item in confirmed if best and infers_group(item) != infers_group(best)), None)

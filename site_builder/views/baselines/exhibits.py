@@ -40,7 +40,11 @@ def _predicted(part: Finding[Part], words: Words) -> str:
 
 
 def covered(results: Results, metric: str) -> Table:
-    """Return a table of the rules or leaves, as `metric` says, with prediction, support and true outcome."""
+    """Return a table of the rules or leaves, as `metric` says, with prediction, support and true outcome.
+
+    A row is labelled "If" and its conditions, or "Else, if" for a rule after the first. One with no
+    conditions is "Otherwise".
+    """
     words = results.words
 
     def label(finding: Finding[Part]) -> str:

@@ -34,7 +34,10 @@ TITLES: dict[Family, tuple[str, str]] = {
 
 
 def questions(results: Results) -> list[list[Finding]]:
-    """Return one list for each causal question, with every model's effect on the error asked about."""
+    """Return one list for each causal question, with every model's effect on the error asked about.
+
+    The lists are sorted by question. Effects on the opposite error are left out.
+    """
     found = [item for item in results.find(*HEADLINES) if item.metric.startswith(item.detail.kind)]
     found.sort(key=lambda finding: finding.detail.question)
     return list(grouped(found, lambda finding: finding.detail.question).values())
@@ -180,7 +183,10 @@ def _no_effect_found(results: Results, effects: list[Finding]) -> Claim:
 
 
 def gaps(results: Results, effects: list[Finding]) -> list[str]:
-    """Return one sentence for each reason why some models have no estimate."""
+    """Return one sentence for each reason why some models have no estimate.
+
+    The reasons are the verdicts in NO_ESTIMATE. The list is empty if no effect has one.
+    """
     return [
         f"For {results.words.models(finding.model for finding in group)} there is no estimate: "
         f"{NO_ESTIMATE[verdict]}."

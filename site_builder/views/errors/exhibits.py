@@ -87,7 +87,11 @@ def estimands(results: Results, first: Finding[CausalQuestion]) -> list[str]:
 
 
 def checks(results: Results, first: Finding[CausalQuestion]) -> Table:
-    """Return a table of the estimates, refutations and sensitivity checks."""
+    """Return a table of the estimates, refutations and sensitivity checks.
+
+    A column is a model. Only the error that was asked about is covered, and checks that did not run are left
+    out.
+    """
     change = results.words.change
 
     def label(finding: Finding[CausalQuestion]) -> str:

@@ -63,7 +63,11 @@ def error(finding: Finding[CausalQuestion]) -> str:
 
 
 def population(finding: Finding[CausalQuestion], words: Words) -> str:
-    """Return a noun phrase for the rows that the effect is averaged over."""
+    """Return a noun phrase for the rows that the effect is averaged over.
+
+    That is all rows in regression, or for an `_all_rows` metric. Otherwise it is the actual positives for
+    false negatives, and the actual negatives for false positives.
+    """
     if words.is_amount or finding.metric.endswith("_all_rows"):
         return f"all {words.rows}" + (" with an outcome" if words.partly_labelled else "")
     outcome = words.positive if kind_of(finding) == "false_negative" else words.negative

@@ -29,7 +29,11 @@ def leading_parts(differences: list[Finding], parts: list[Finding]) -> list[Find
 
 
 def carriers(results: Results, attribute: str) -> str:
-    """Return a sentence on the leading feature, or "" if there is none or shortcuts were not searched for."""
+    """Return a sentence on the feature that contributes most to a difference in scores by this attribute.
+
+    It names the models and the two groups of `leading_parts`. It is "" if no part leads, or if the shortcuts
+    analysis has no results.
+    """
     words = results.words
     shortcuts = results.siblings.get("shortcuts")
     if shortcuts is None:

@@ -107,7 +107,8 @@ def _lay_out(
 def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[float, float]:
     """Return the lowest and highest rate within both the `difference` and `ratio` tolerances.
 
-    For an impact ratio, only the lower limit on the ratio applies.
+    For an impact ratio, only the lower limit on the ratio applies. Its range then ends at 1. If the test
+    compares the complements of the rates, `ratio` limits those.
     """
     base = test.detail.reference_rate
     if not isinstance(test.detail, Gap):
@@ -189,6 +190,7 @@ def _mark_and_interval(test: Finding) -> list[float]:
     """Return [x, low, high] in the axis's units.
 
     The interval of a difference or ratio of rates is converted to rates, holding the reference rate fixed.
+    Rates are clipped to the range from 0 to 100, in percent. A difference between means is returned as it is.
     """
     if isinstance(test.detail, MeanGap):
         return [test.figure, *test.interval]

@@ -68,9 +68,11 @@ def moot(results: Results, **fields: object) -> list[Finding]:
 def concerns(results: Results, **fields: object) -> list[Concern]:
     """Group the notable tests across models, and return the groups with the most serious first.
 
-    Disparities lead, then significant but inconclusive differences, then other uses of an attribute. Ties go
-    to named groups, single attributes, tests of decisions, the most models, groups that also suffer more
-    errors, and the largest difference. A test that only repeats another is left out.
+    A test is notable if it is a disparity, a significant but inconclusive difference, or a flip test that
+    changes a decision or a score. Disparities lead, then significant but inconclusive differences, then other
+    uses of an attribute. Ties go to named groups, single attributes, tests of decisions, the most models,
+    groups that also suffer more errors, and the largest difference. A test that only repeats another is left
+    out.
     """
     found = [
         test
@@ -189,7 +191,10 @@ def _pair(test: Finding) -> tuple[object, ...]:
 
 
 def of_model(results: Results, model: str) -> list[Concern]:
-    """Return one model's leading concerns: the first few, and each attribute's lowest failed impact ratio."""
+    """Return one model's leading concerns: the first few, and each attribute's lowest failed impact ratio.
+
+    The first ON_A_CARD are always kept. For the lowest ratio, a named group is preferred to any other.
+    """
     failed = results.find(IMPACT_RATIO, model=model, verdict="disparity", value=ANY)
     lowest = [
         min(same, key=lambda ratio: (not is_named(ratio), ratio.figure))
@@ -207,7 +212,10 @@ def gap(finding: Finding) -> float:
 
 
 def shifts(results: Results, uses: Concern) -> list[Finding]:
-    """Return each model's mean shift in prediction for the group with the largest shift, largest first."""
+    """Return each model's mean shift in prediction for the group with the largest shift, largest first.
+
+    Only the models and the attribute of `uses` count. The list is empty if they have no shifts.
+    """
     models = {use.model for use in uses}
     found = [item for item in results.find("score_shift", feature=uses[0].feature) if item.model in models]
     found.sort(key=lambda shift: -abs(shift.figure))
@@ -240,7 +248,10 @@ def capped_rows(finding: Finding) -> int:
 
 
 def has_extreme_rows(results: Results, test: Finding) -> bool:
-    """Whether a few rows dominate the predictions or errors, so that the mean outcomes would mislead."""
+    """Whether extreme rows were capped in any test of means for this test's model, attribute and group.
+
+    The mean outcomes would then mislead. It is always False outside regression.
+    """
     return results.words.is_amount and any(
         capped_rows(one)
         for metric in MEAN_OF

@@ -172,7 +172,10 @@ def _is_unknown(total: Finding) -> bool:
 
 
 def unknowns(results: Results) -> str:
-    """Return a sentence that counts, for each attribute, the rows whose group is missing."""
+    """Return a sentence that counts, for each attribute, the rows whose group is missing.
+
+    An attribute with none is listed with 0. Intersections are not listed.
+    """
     words = results.words
     counts = {item.feature: 0 for item in totals(results) if item.feature in words.columns}
     counts |= {item.feature: rows_of(item) for item in totals(results) if _is_unknown(item)}

@@ -60,7 +60,10 @@ def _groups(results: Results, test: Finding) -> list[str | None]:
 
 
 def _results_table(results: Results, tests: list[Finding]) -> Table:
-    """Return the tests' own values and verdicts, with a row for each group and a column for each model."""
+    """Return the tests' own values and verdicts, with a row for each group and a column for each model.
+
+    A reference group's own cell says so, and has no interval or badge. `tests` must not be empty.
+    """
     words = results.words
 
     def cell(test: Finding) -> Entry:
@@ -131,7 +134,7 @@ def _level(results: Results, test: Finding, group: str | None, value: float) -> 
 
 
 def _mark_first(chart: Chart) -> None:
-    """Make the first group of a one-model chart, which the claim is about, stand out."""
+    """Change a one-model chart in place: its first group gets a disparity's marker and a bold label."""
     marker = chart.figure["data"][0]["marker"]
     others = len(chart.figure["data"][0]["x"]) - 1
     for setting, value in MARKS["disparity"].items():

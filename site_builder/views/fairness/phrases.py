@@ -59,7 +59,11 @@ IMPACT = fixed(replace(RATIO, usual=3))
 
 
 def style_of(metric: str, words: Words) -> Style:
-    """Return the number format of a group's own figure, or of the two that a test compares."""
+    """Return the number format of a group's own figure, or of the two that a test compares.
+
+    Means and absolute errors use the output's format, and a bias is signed. Anything else is a percentage.
+    The number of decimals is fixed.
+    """
     metric = MEAN_OF.get(metric, metric)
     if metric in ("mean_prediction", "mean_outcome", "mae"):
         return fixed(words.output)
@@ -238,7 +242,10 @@ def limit(results: Results) -> float:
 
 
 def tolerances(results: Results) -> str:
-    """Return text, without the final full stop, that says when a difference is beyond tolerance."""
+    """Return text, without the final full stop, that says when a difference is beyond tolerance.
+
+    It covers rates or, in regression, means. Regression with selection rates gets both.
+    """
     plot = results.shared_plot(FairnessPlot)
     of_rates = (
         f"A difference between rates is beyond tolerance if it is over {plain(plot['difference'] * 100)} "

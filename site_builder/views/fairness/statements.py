@@ -86,7 +86,11 @@ def _about_models(words: Words, concern: Concern, clause: str) -> str:
 
 
 def _selected(test: Finding, words: Words, wrongly: bool = False) -> str:
-    """Return a plural predicate for getting the decision that the test counts, as in "are “hired”"."""
+    """Return a plural predicate for getting the decision that the test counts, as in "are “hired”".
+
+    With `wrongly`, that word is added, except for a scoring impact ratio, which reads "score" and a side of
+    the median.
+    """
     if test.metric == "scoring_impact_ratio":
         return f"score {side_of_median(words, test.model, favourable=True)}"
     decision = given(words, test.model, _counts_positive(test, words))
@@ -173,8 +177,8 @@ def figures(results: Results, test: Finding) -> str:
 def _context(results: Results, test: Finding) -> str:
     """Return the sentences that help to weigh the figures, or "" if there are none.
 
-    They give an impact ratio and whether it fails, or else the two groups' actual outcomes and any related
-    disparity in error rates.
+    They give an impact ratio and whether it fails, or else the two groups' actual outcomes and the error-rate
+    disparity that `_consequence` finds.
     """
     words = results.words
     if test.metric in RATIO_OF and test.value is not None:
@@ -212,7 +216,9 @@ def actual(results: Results, test: Finding, group: str | None) -> str:
 def _consequence(results: Results, test: Finding) -> str:
     """Return a sentence on the error-rate disparity that goes with a demographic parity difference, or "".
 
-    Fewer positive predictions can help a group or harm it, and the error rate says which.
+    Fewer positive predictions can help a group or harm it, and the error rate says which. A group with more
+    positive decisions needs a disparity of more false positives, and one with fewer needs one of more misses.
+    Any test but demographic parity gives "".
     """
     if test.metric != "group_fairness":
         return ""

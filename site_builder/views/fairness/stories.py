@@ -159,7 +159,8 @@ def _differences(results: Results, feature: str) -> list[Claim]:
 def _difference_claim(results: Results, concern: Concern) -> Claim:
     """Return the claim of a difference, which also names other groups that fare badly in the same test.
 
-    Its findings end with the same models' related disparities.
+    Its findings end with the same models' disparities by this attribute in every other test but the flip
+    test. It advises more rows unless it is a disparity.
     """
     test = concern[0]
     words = results.words
@@ -180,7 +181,10 @@ def _difference_claim(results: Results, concern: Concern) -> Claim:
 
 
 def _action(results: Results, feature: str | None) -> str:
-    """Return what to do about a disparity by this attribute."""
+    """Return what to do about a disparity by this attribute.
+
+    Recorded decisions are to be reviewed. A model's difference is to be justified or reduced.
+    """
     label = results.words.label(feature)
     if results.words.is_recorded:
         return f"Review how these decisions are made, and whether the difference by {label} is justified."
@@ -241,7 +245,11 @@ def _weight(results: Results, concern: Concern) -> float:
 
 
 def _tier(finding: Finding) -> float:
-    """Return a claim's base weight, from the verdict and whether the group is a named one."""
+    """Return a claim's base weight, from the verdict and whether the group is a named one.
+
+    A disparity is GRAVE_HARM in a named group, and otherwise HARM. An inconclusive test of a named group is
+    SUMMARY, and anything else is CAVEAT.
+    """
     if finding.verdict == "disparity":
         return GRAVE_HARM if is_named(finding) else HARM
     return SUMMARY if finding.verdict == "inconclusive" and is_named(finding) else CAVEAT

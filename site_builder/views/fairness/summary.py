@@ -57,7 +57,11 @@ def labels_of(results: Results, tests: list[Finding]) -> str:
 
 
 def hint(results: Results, **fields: object) -> Finding | None:
-    """Return the clearest difference among the matching open tests, unless any difference is significant."""
+    """Return the clearest difference among the matching open tests, unless any difference is significant.
+
+    It is None in that case, or if `clearest` finds none. A use of the attribute does not count as a
+    difference.
+    """
     if any(concern[0].metric != USE for concern in concerns(results, **fields)):
         return None
     return clearest(results, [test for test in find_tests(results, **fields) if test.verdict in OPEN])

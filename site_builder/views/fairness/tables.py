@@ -129,7 +129,8 @@ def left_off(results: Results, feature: str) -> str:
 def by_group(results: Results, feature: str) -> Table:
     """Return a table of each shown group's worst verdict, with a column for each model.
 
-    A reference group is added if another group is treated significantly better.
+    A reference group is added if another group is treated significantly better. The cells come from
+    `group_standing`.
     """
     words = results.words
     groups = shown_groups(results, feature)
@@ -218,7 +219,10 @@ def actual_difference(results: Results, test: Finding) -> float | None:
 
 
 def _result(results: Results, test: Finding) -> Entry:
-    """Return the cell that holds a test's finding: its difference or ratio, its interval and its verdict."""
+    """Return the cell that holds a test's finding: its difference or ratio, its interval and its verdict.
+
+    Notes add any score band, direction, significant difference and multiple of the rows that is needed.
+    """
     detail = test.detail
     style = result_style(test.metric, results.words)
     notes = [style.interval(test), band(test, results.words), test.direction]
@@ -241,7 +245,10 @@ def _mean_sizes(results: Results, test: Finding) -> list[Entry]:
 
 
 def _ratio_of_rates(test: Finding) -> Entry:
-    """Return a cell with the ratio beside a difference in rates, starred if it is of their complements."""
+    """Return a cell with the ratio beside a difference in rates, starred if it is of their complements.
+
+    Its interval is a note. An impact ratio, or a test without figures, gets a dash.
+    """
     detail = test.detail
     if not isinstance(detail, Gap):
         return Entry("–")

@@ -53,7 +53,10 @@ def of_use(results: Results, concern: Concern) -> Statement:
 
 
 def use_chart(results: Results, use: Finding) -> Chart | None:
-    """Chart every model's flip rate for the attribute or, in regression, its mean shift for each group."""
+    """Chart every model's flip rate for the attribute or, in regression, its mean shift for each group.
+
+    It is None if no model has such a figure. Only the attribute of `use` matters, not its model.
+    """
     words = results.words
     attribute = words.label(use.feature)
     if words.is_amount:
@@ -85,7 +88,8 @@ def _flip_cell(flips: Finding) -> Entry:
 def switches(results: Results, feature: str) -> list[Table]:
     """Return two tables on changing only the attribute: the decisions that flip, and the shift in output.
 
-    Each has only the pairs of groups that differ most. The first also has a row for any change of group.
+    Each has at most MOST_PAIRS pairs of groups, those with the largest sum over the models. The first also
+    has a row for any change of group.
     """
     words = results.words
 

@@ -72,7 +72,11 @@ def _key(results: Results, found: list[Finding]) -> str:
 
 
 def methods(results: Results) -> list[str]:
-    """Return a sentence for each way in which scores were estimated, with its features."""
+    """Return a sentence for each way in which scores were estimated, with its features.
+
+    A score is estimated from similar rows, bounded or exact. Only overall scores with a contrast count, and a
+    feature can be in several sentences if its models differ.
+    """
 
     def method(finding: Finding[Contrast]) -> str:
         if not finding.detail.rescored:

@@ -40,7 +40,7 @@ def now_and_then(finding: Finding, words: Words) -> tuple[str, str]:
 
 
 def flip_probability(finding: Finding[Personal]) -> str:
-    """Return the bounds on the probability that one case's decision flips."""
+    """Return the bounds on the probability that one case's decision flips, as text in whole percentages."""
     return PERCENT.between((end for end in (finding.value, finding.upper) if end is not None), 0)
 
 

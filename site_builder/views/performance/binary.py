@@ -92,7 +92,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def exhibits(results: Results) -> dict[str, Evidence | None]:
-    """Return the evidence for the summary, by name."""
+    """Return the overview as "measure" and the ROC curves as "roc", which is None if there are no curves."""
     return {"measure": captioned(overview(results)), "roc": _roc(results)}
 
 
@@ -182,7 +182,11 @@ def _rates_of(quoted: Finding, results: Results, says_found: bool) -> str:
 
 
 def _without_error_rates(results: Results) -> Claim:
-    """Return the claim that the error rates are unknown, with the reason and any AUC."""
+    """Return the claim that the error rates are unknown, with the reason and any AUC.
+
+    The reason is that nearly all rows with an outcome got one decision, or else privacy. Its findings are
+    copies of the published AUCs, without verdicts.
+    """
     words = results.words
     unmeasured = results.one("accuracy", verdict="not_applicable")
     if unmeasured:

@@ -170,7 +170,10 @@ def _chart(results: Results) -> Chart | None:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return bars for the predicted and the actual rate in the model's furthest band, or None."""
+    """Return bars for the predicted and the actual rate in the model's furthest band, or None.
+
+    It is None if the model has no calibration bands.
+    """
     if not (band := _furthest_band(finding, results)):
         return None
     caption = (

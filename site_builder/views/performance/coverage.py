@@ -121,7 +121,10 @@ def widths(results: Results) -> Table:
 
 
 def _by_group(results: Results) -> Chart | Table:
-    """Return a dot plot of coverage by group, the lowest problem first, or a table if none can be drawn."""
+    """Return a dot plot of coverage by group, the lowest problem first, or a table if none can be drawn.
+
+    Coverage over all rows is left out.
+    """
     words = results.words
     leading = [group[0] for group in _shortfalls(results) if group[0].feature]
     found = sorted(

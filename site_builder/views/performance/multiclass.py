@@ -68,7 +68,11 @@ def _lowest_recall(results: Results, model: object = ANY) -> Finding | None:
 
 
 def _count_unknown_recalls(results: Results, model: object = ANY) -> int:
-    """Count the classes without a recall. They are rare or seldom predicted, so they may be the worst."""
+    """Count the classes without a recall. They are rare or seldom predicted, so they may be the worst.
+
+    A class counts if it has no findings at all, or if its recall has no value for `model` (by default, for
+    any model).
+    """
     return sum(
         not each.has_findings or bool(each.find(RECALL, model=model, value=None))
         for each in _of_classes(results)
@@ -155,7 +159,10 @@ def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
 
 
 def _matrix(results: Results, card: ModelCard) -> tuple[list[str], list[str], list[list[float]]]:
-    """Return the true classes, the predicted classes, and the counts with shape (true, predicted)."""
+    """Return the true classes, the predicted classes, and the counts with shape (true, predicted).
+
+    The classes are display names, and pooled ones read "other classes".
+    """
     plot = results.plot_of(card.name, ConfusionMatrixPlot)
 
     def names(classes: list[str | None]) -> list[str]:

@@ -138,7 +138,10 @@ def caveats(results: Results) -> Iterator[Claim]:
 
 
 def _biases(results: Results) -> list[Finding]:
-    """Return the biases that are problems, or else are sizeable and significant."""
+    """Return the biases that are problems, or else are sizeable and significant.
+
+    Sizeable means at least SIZEABLE_BIAS of the target's standard deviation.
+    """
     least = SIZEABLE_BIAS * (results.words.domain.counts.spread or 0)
     return [
         item
@@ -160,7 +163,11 @@ def _bias_phrase(bias: Finding, words: Words) -> str:
 
 
 def overview(results: Results) -> Table:
-    """Return a table of the main metrics, with a column for each model."""
+    """Return a table of the main metrics, with a column for each model.
+
+    The rows are MAE, RMSE, R² with and without outliers, bias and selection rate, where some model has them.
+    MAE and RMSE note the error of predicting the mean.
+    """
     words = results.words
     unit = results.words.change_unit
     rows = {

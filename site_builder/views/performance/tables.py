@@ -7,9 +7,10 @@ from auditfolio.site_builder.components.tables import Table
 
 
 def captioned(table: Table) -> Table:
-    """Return the table with a first heading that labels its intervals and gives its usual n.
+    """Return a copy of the table whose first heading labels any intervals and gives the most common n.
 
-    Cells with that n no longer repeat it. The table keeps the name that embeds use.
+    Cells with that n no longer repeat it. The copy keeps the name that embeds use, which is the old heading
+    if the table had no name.
     """
     cells = [cell for _, row in table.rows for cell in row]
     heading, *columns = table.header

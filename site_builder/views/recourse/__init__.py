@@ -214,7 +214,10 @@ def costs(results: Results) -> Table:
 
 
 def _coverage_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the share with a plan: a lower bound if the search was cut short."""
+    """Return the scorecard cell for the share with a plan: a lower bound if the search was cut short.
+
+    Otherwise it is the `share_cell` of the model's share over all groups.
+    """
     found = results.one(COVERAGE, model=model, group=None)
     if found and found.value is not None and _is_cut_short(found):
         notes = ("the search was cut short",)

@@ -27,7 +27,7 @@ def changeable(results: Results) -> str:
 def actions(results: Results) -> Table:
     """Return a table of the changes that the study allows to each feature, and their costs.
 
-    If plans must be plausible, a further column lists the related features that this is judged by.
+    If plans must be plausible, a further column lists the features that each change must be plausible with.
     """
     words = results.words
 

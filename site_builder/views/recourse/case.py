@@ -100,7 +100,10 @@ def plans(results: Results, person: Person) -> Table:
 
 
 def _plan_cells(plan: Finding[Plan], words: Words) -> list[Entry]:
-    """Return a plan's changes, its cost, the output before and after it, and its sufficiency."""
+    """Return a plan's changes, its cost, the output before and after it, and its sufficiency.
+
+    The cost is noted as "proven cheapest" or, for an unproven first plan, as "cheapest found".
+    """
     proof: tuple[str, ...] = ()
     if plan.detail.proven_cheapest:
         proof = ("proven cheapest",)

@@ -30,7 +30,8 @@ COLUMNS_TABLE = "The columns that differ most"
 def _output_noun(words: Words) -> str:
     """Return the noun for a model's output.
 
-    Given the words of one class, it names that class's probability.
+    Given the words of one class, it names that class's probability. Otherwise it is "prediction" in
+    regression, and "score" in any other task.
     """
     if words.whole is not words:
         return words.quantity
@@ -51,7 +52,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _separation(finding: Finding, words: Words, auc: str) -> str:
-    """Return how well a column or a score separates held-out rows from earlier ones, with the AUC given."""
+    """Return how well a column or a score separates held-out rows from earlier ones, with the AUC given.
+
+    A score's drift also says which way its mean moved, if that is known.
+    """
     figure = f"with an AUC of {auc}, where 0.5 means no drift."
     if not isinstance(finding.detail, ScoreShift):
         return f"{words.quoted(finding.feature)} separates held-out rows from training rows {figure}"
@@ -128,7 +132,11 @@ def _problem(results: Results, title: str, text: str, findings: list[Finding], t
 
 
 def _columns_claim(results: Results, drifted: list[Finding]) -> Claim:
-    """Return the claim that these columns have drifted. It quotes the first."""
+    """Return the claim that these columns have drifted. It quotes the first.
+
+    The title names up to NAMED columns, and counts any more. The text gives the share that shifted or,
+    without one, the AUC.
+    """
     words = results.words
     names = [words.quoted(finding.feature) for finding in drifted]
     which = listed(names) if len(names) <= NAMED else f"{capitalised(spelt(len(names)))} columns"
@@ -235,7 +243,10 @@ def cell(results: Results, model: str) -> Entry:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return bars that show a drift against its baseline, or None for a finding without a value."""
+    """Return bars for a shifted share, held out against training, or else for the AUC against no drift.
+
+    It is None for a finding with neither a shifted share nor a value.
+    """
     words = results.words
     detail = finding.detail
     if isinstance(detail, Shift):

@@ -109,7 +109,12 @@ def _does(findings: list[Finding], words: Words) -> str:
 
 
 def _title(largest: Finding, words: Words) -> str:
-    """Return a sentence on how much slight noise matters, from its largest effect on any model."""
+    """Return a sentence on how much slight noise matters, from its largest effect on any model.
+
+    In regression, it "barely" changes the predictions if the effect is under SMALL_MOVE of the scale.
+    Otherwise it flips no decision, "few" (under half of FRAGILE_SHARE), "some" (under FRAGILE_SHARE) or
+    "many".
+    """
     if words.is_amount:
         is_small = largest.figure < SMALL_MOVE * words.scale
         effect = "barely changes the predictions" if is_small else "can change the predictions noticeably"

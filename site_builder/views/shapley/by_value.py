@@ -74,7 +74,11 @@ def omissions(results: Results, card: ModelCard, features: list[str]) -> str:
 
 
 def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | None:
-    """Return a dot plot of the mean Shapley value at each value of each feature, or None if there is none."""
+    """Return a dot plot of the mean Shapley value at each value of each feature, or None if there is none.
+
+    Only `features` are drawn, in that order. Numeric ranges are shaded from low to high, and categories and
+    missing values are grey rings.
+    """
     words = results.words
     traces = []
     rows = []

@@ -118,7 +118,10 @@ def starting_point(results: Results, person: Person, model: str) -> str:
 
 
 def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str]]:
-    """Return the model's decision phrase, to follow its name, and one sentence for each principal reason."""
+    """Return the model's decision phrase, to follow its name, and one sentence for each principal reason.
+
+    The list is empty if no notable contribution points towards the decision.
+    """
     words = results.words
     parts = _breakdown(results, person.row, model)
     steps = list(zip(parts.named, parts.printed.steps, strict=True))[: parts.n_reasons]
@@ -164,7 +167,11 @@ def _size(words: Words, step: float, parts: Breakdown) -> str:
 
 
 def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
-    """Return a waterfall chart of one case's Shapley values, from the base value to the prediction."""
+    """Return a waterfall chart of one case's Shapley values, from the base value to the prediction.
+
+    Up to STEPS contributions are named, the principal reasons first, and the rest share one step. The figures
+    are rounded as in `reasons` and `balance`.
+    """
     words = results.words
     parts = _breakdown(results, person.row, card.name)
     printed = parts.printed

@@ -41,7 +41,10 @@ def direction(change: float) -> str:
 
 
 def moves(words: Words, finding: Finding) -> str:
-    """Return a predicate that says how far a contribution changes the output."""
+    """Return a predicate that says how far a contribution changes the output.
+
+    If it fails `matters`, it "hardly changes" the output, and has no figure.
+    """
     if not matters(words, finding):
         return f"hardly changes the {words.quantity}"
     return f"{direction(finding.figure)} the {words.quantity} by {words.size.between([size(finding)])}"

@@ -109,7 +109,10 @@ def describe(finding: AnyLeak, words: Words) -> str:
 
 
 def describe_search(finding: Finding, words: Words) -> str:
-    """Describe the power or extent of the search for leaks, or how well one column predicts the outcome."""
+    """Describe the power or extent of the search for leaks, or how well one column predicts the outcome.
+
+    If there were too few rows or no features for a full search, it says so in place of the extent.
+    """
     if finding.metric == "detectable_leak":
         hardest = f" of {words.positive}, the hardest class to search" if finding.output else ""
         smallest = f"a near-perfect one ({_measure(words)} of {DECIMAL.number(finding.value)} or more)"
@@ -164,7 +167,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _action(leak: AnyLeak, words: Words) -> str:
-    """Return what to do about a suspected leak."""
+    """Return what to do about a suspected leak.
+
+    It advises checking the order of the rows, removing duplicates, or removing columns that are not known
+    before the decision, according to the kind of leak.
+    """
     if leak.detail.kind in ACTIONS:
         return ACTIONS[leak.detail.kind]
     if isinstance(leak.detail, Sum):
@@ -249,7 +256,11 @@ def alone(results: Results) -> Table:
 
 
 def sketch(finding: AnyLeak, results: Results) -> Sketch | None:
-    """Return bars that compare a leak with its baseline, or None if it is not in a column."""
+    """Return bars that compare a leak with its baseline, or None if it is not in a column.
+
+    A value that almost determines the outcome is compared with the rate in all rows. A column or a sum is
+    compared with guessing.
+    """
     words = results.words.whole.of_output(finding.output)
     detail = finding.detail
     rows = among(finding, results)

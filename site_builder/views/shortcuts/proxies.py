@@ -126,7 +126,10 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
 
 
 def _best(results: Results, attribute: str | None) -> tuple[Finding | None, Finding | None]:
-    """Return the highest AUC for an attribute without a proxy: of one feature, and of all together."""
+    """Return an attribute's findings with the highest AUC: of one feature that is no proxy, and of all.
+
+    Either is None if it was not measured.
+    """
     singles = results.find(REVEALS, attribute=attribute)
     together = results.find("revealed_together", feature=attribute)
     return max(singles, key=size, default=None), max(together, key=size, default=None)
@@ -155,7 +158,10 @@ def _closest(results: Results, names: Sequence[str | None]) -> tuple[str, list[F
 
 
 def _summary(results: Results, names: Sequence[str | None]) -> Table:
-    """Return a table of how well the best single feature, and all together, predict each attribute."""
+    """Return a table of how well the best single feature, and all together, predict each attribute.
+
+    Proxies are not among the single features. A figure that was not measured is a dash.
+    """
     words = results.words
 
     def show(finding: Finding | None, attribute: str | None) -> Entry:
@@ -196,7 +202,10 @@ def table(results: Results, attribute: str) -> Table:
 
 
 def limits(results: Results, attribute: str) -> str:
-    """Return sentences on the power of the search for this attribute's proxies, and on what it left out."""
+    """Return sentences on the power of the search for this attribute's proxies, and on what it left out.
+
+    It is "" if there is no finding on power and no group was left out.
+    """
     parts = [describe(item, results.words) for item in results.find("detectable_proxy", feature=attribute)]
     parts += [
         f"The search left out {counted(left_out, 'smaller group')}."

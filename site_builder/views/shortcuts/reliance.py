@@ -119,7 +119,10 @@ def date_claims(results: Results) -> Iterator[Claim]:
 
 
 def loss_chart(results: Results) -> Chart | None:
-    """Return a dot plot of what the models lose without each column, with a date that they rely on first."""
+    """Return a dot plot of what the models lose without each column, with a date that they rely on first.
+
+    It draws up to six columns, and is None if no loss was measured.
+    """
     metric, style, x_title = loss(results.words)
     dates = [item.feature for item in on_dates(results)[:1]]
     lost = sorted(ranked(results.find(metric), signed=True), key=lambda item: item.feature not in dates)

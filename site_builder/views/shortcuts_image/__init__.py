@@ -195,6 +195,7 @@ def costs(results: Results, model: str) -> Table:
     """Return a table of the model's performance with and without each region painted over.
 
     A change is called better or worse. It is the difference of the two printed figures, so each row adds up.
+    There is a row for each region and measure, and none if no cost was measured.
     """
     rows = []
     for cost in results.find(REGION_COST, model=model):

@@ -62,7 +62,9 @@ def _errors(results: Results) -> list[Finding]:
 def clear_contrasts(errors: list[Finding]) -> list[Contrast]:
     """Return the groups that do clearly worse than the largest other group, the widest margin first.
 
-    Crossed groups and pooled small ones are left out, as are those with too few rows.
+    Crossed groups and pooled small ones are left out, as are those with too few rows. Each model, metric and
+    attribute is compared separately. Clearly worse means that the intervals do not overlap, and that the
+    error is at least CLEARLY_WORSE times the other's.
     """
     usable = (
         item

@@ -85,7 +85,8 @@ def _least_excess(finding: Finding[Slice]) -> float:
 def _by_slice(results: Results) -> list[list[Finding[Slice]]]:
     """Return one list for each weak slice, with the findings of the models that it is weak for.
 
-    Both the lists and their findings start with the largest significant excess of errors.
+    Both the lists and their findings start with the largest significant excess of errors, which for a list is
+    summed over its models. Each metric, and each direction of a bias, has its own list.
     """
     found = sorted(results.find(*SLICES), key=_least_excess, reverse=True)
     groups = grouped(
@@ -134,7 +135,10 @@ def overconfident(results: Results, **fields: object) -> list[Finding]:
 
 
 def excess_sentence(words: Words, finding: Finding) -> str:
-    """Return a sentence on a model's excess of errors over all rows."""
+    """Return a sentence on a model's excess of errors over all rows.
+
+    A withheld excess is stated without a figure.
+    """
     opening = f"Over all rows, the error rate of {words.model(finding.model)} is"
     if finding.value is None:
         return f"{opening} above what its scores imply (the excess is {WHY_WITHHELD})."

@@ -148,7 +148,10 @@ def _in_brief(finding: Finding, words: Words) -> str:
 
 
 def _drifts(results: Results) -> list[Finding]:
-    """Return one model's finding for each drift, starting with the drifts that have not reverted."""
+    """Return one model's finding for each drift, starting with the drifts that have not reverted.
+
+    It is the first finding of each list in `changes`. Slight changes and returns are left out.
+    """
     return sorted(
         (group[0] for group in changes(results, DRIFTED.name)),
         key=lambda item: bool(_first_return(item, results)),

@@ -77,7 +77,11 @@ def measure(finding: Finding) -> tuple[str | None, ...]:
 
 
 def what_moved(results: Results) -> Table:
-    """Return a table of every change, in order of time."""
+    """Return a table of every change, in order of time.
+
+    Slight changes and returns are listed as well as drifts. Models with the same change share a row, which
+    has the first one's figures.
+    """
     words = results.words
     order = periods(results)
     rows = []
@@ -168,7 +172,11 @@ def not_charted(results: Results, *metrics: str) -> str:
 
 
 def input_chart(results: Results) -> Chart | None:
-    """Return a timeline of the population stability index (PSI) of the top inputs, or None if none."""
+    """Return a timeline of the population stability index (PSI) of the top inputs, or None if none.
+
+    It draws up to MOST_LINES inputs: those that drifted, and then those with the highest PSI relative to
+    chance.
+    """
     inputs = _inputs(results)[:MOST_LINES]
     labels = [results.words.label(findings[0].feature) for findings in inputs]
     lines = [
@@ -184,7 +192,10 @@ def input_chart(results: Results) -> Chart | None:
 
 
 def input_table(results: Results) -> Table:
-    """Return a table of each input's highest and latest PSI, and the periods in which drift began."""
+    """Return a table of each input's highest and latest PSI, and the periods in which drift began.
+
+    Drifted inputs come first, and then those with the highest PSI relative to chance.
+    """
 
     def show(finding: Finding) -> Entry:
         by_chance = finding.detail.by_chance
@@ -207,7 +218,10 @@ def input_table(results: Results) -> Table:
 
 
 def baseline_of(results: Results, metric: str) -> str:
-    """Return the name of the baseline for this PSI, or each model's baseline if they differ."""
+    """Return the name of the baseline for this PSI, or each model's baseline if they differ.
+
+    It is "" if the metric has no findings.
+    """
     models = grouped(results.find(metric), lambda item: str(item.detail.baseline))
     if len(models) == 1:
         return next(iter(models))

@@ -98,7 +98,10 @@ def moved(finding: Finding[InPeriod], words: Words) -> str:
 
 
 def stepped(finding: Finding[InPeriod], words: Words) -> tuple[str, Style]:
-    """Return a noun phrase for what a change's `before` and `after` measure, and their number format."""
+    """Return a noun phrase for what a change's `before` and `after` measure, and their number format.
+
+    That is the share of rows in the step's state, if it has one, and otherwise the finding's own measure.
+    """
     step = step_of(finding)
     what = subject(finding, words)
     if step.state:
