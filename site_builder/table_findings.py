@@ -50,7 +50,7 @@ def purpose(words: Words) -> str:
     verb = words.terms.verb
     task = words.predicted.rstrip(",") if words.has_outcome else words.audited_decision
     if len(models) == 1:
-        return f"One model {verb.does} {task}. It was tested on {rows}."
+        return f"{models[0].label} {verb.does} {task}. It was tested on {rows}."
     return f"{spelt(len(models)).capitalize()} models {verb.do} {task}. They were tested on {rows}."
 
 

@@ -92,7 +92,7 @@ def test_the_site_calls_a_frame_a_frame(tmp_path, library):
     )
     page = html.unescape((report.site.parent / "datasets.html").read_text(encoding="utf-8"))
     assert "in a DataFrame and a DataFrame (test_data)." in page
-    assert "This is an audit of how LightGBM" in html.unescape(report._repr_html_())
+    assert "LightGBM predicts “y is 1”. It was tested on 300 rows." in html.unescape(report._repr_html_())
 
 
 def test_equal_frames_are_one_table(tmp_path):

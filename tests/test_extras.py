@@ -69,7 +69,7 @@ def test_without_dowhy_the_page_says_so_and_a_gate_on_its_refuters_does_not_pass
     write_study(tmp_path, table, {"gates": gates}, models=models, analyses=["errors"], **questions)
     draft = build_findings(tmp_path)
     page = html.unescape(draft.files["results/d/errors.md"].decode())
-    assert "DoWhy's refuters did not run" in page and "Strength of a hidden cause" in page
+    assert "DoWhy's refuters did not run" in page and "Robustness value" in page
     assert [gate.status for gate in draft.gates] == ["undecided"]
 
 

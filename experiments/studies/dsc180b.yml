@@ -219,7 +219,7 @@ domains:
   housing:
     title: Housing
     description: >-
-      Airbnb listings in Seattle in January 2016. The models predict which have a nightly price above the mean,
+      Airbnb listings in Seattle in January 2016. A listing is expensive if its nightly price is above the mean,
       which the study takes to be good for the host. Weekly and monthly prices would give that away, so no
       model sees them. The table has no gender: one is drawn at random for each host as a control. No model
       sees it, and no test should find a disparity by it.

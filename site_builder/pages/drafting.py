@@ -311,8 +311,10 @@ class Pages:
             # If the page fails without the overrides too, the fault is not the user's, and this raises it.
             _render_template(self._environment({}), template, context)
             cause = error.__cause__ if isinstance(error, ViewError) else error
-            where = error.results.stem if isinstance(error, ViewError) and "results" not in context else None
-            name = f"sections/{where}.md.j2" if where else template
+            name = template
+            own_stem = context["results"].stem if "results" in context else None
+            if isinstance(error, ViewError) and error.results.stem != own_stem:
+                name = f"sections/{error.results.stem}.md.j2"
             raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
 
     def _author_section(self, section: str, files: list[File], embeds: Embeds) -> Nav | str:

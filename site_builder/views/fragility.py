@@ -27,9 +27,10 @@ def fragility_claim(
     words = results.words
     worst = fragile[0]
     alike = [finding for finding in fragile if change(finding) == change(worst)]
+    of_model = f" of {words.model(worst.model)}" if len(words.domain.models) > 1 else ""
     text = (
-        f"{capitalised(change(worst))} flips {PERCENT.value(worst)} of the decisions of "
-        f"{words.model(worst.model)}. {other_models(words, PERCENT, alike)}"
+        f"{capitalised(change(worst))} flips {PERCENT.value(worst)} of the decisions{of_model}. "
+        f"{other_models(words, PERCENT, alike)}"
     )
     return Claim(
         subject(words, fragile).does("change many decisions under slight noise"),

@@ -381,7 +381,7 @@ def test_a_refusal_without_a_reason_is_counted_in_a_warning(tmp_path, capsys):
     without_reason = explained(tmp_path, "--against", "everyone").reason_1.isna().sum()
     printed = capsys.readouterr()
     assert without_reason > 0
-    assert f"for {without_reason}, who have no reason" in printed.out + printed.err
+    assert f"of {without_reason}, who have no reason" in printed.out + printed.err
 
 
 def test_each_reason_comes_with_the_persons_value(tmp_path):

@@ -68,7 +68,7 @@ def test_pages_are_whole_and_load_nothing_from_another_host(built):
         assert not re.search(r"^////? |<p>////? |&amp;#\d+;|\$\$", page, re.MULTILINE), path
         assert not re.search(r'<(script|link|img)[^>]+(src|href)="(https?:)?//', page), path
         for link in re.findall(
-            r'(?:src|href)="([^"#:]+)[#"]', html.unescape(page) if path.name != "404.html" else ""
+            r'(?:src|href)="([^"#:?]+)[#?"]', html.unescape(page) if path.name != "404.html" else ""
         ):
             assert (path.parent / link).exists(), (path, link)
     assert "<math" in (built / "build/site/methods.html").read_text(encoding="utf-8")

@@ -268,7 +268,7 @@ def home(folder, table, **domain):
     [
         (people(4000), ["performance", "fairness"], "audit found no problem"),
         (people(4000).assign(p=people(4000, 1).p), ["performance"], "better than guessing"),
-        (people(4000).assign(p=lambda table: table.p / 3), ["performance"], "The audit found 1 problem"),
+        (people(4000).assign(p=lambda table: table.p / 3), ["performance"], "The audit found 2 problems"),
         (people(24), ["performance"], "The audit is undecided"),
         (people(120), ["performance", "fairness"], "one group is treated much worse"),
         (people(4000), ["fairness"], "better than guessing"),

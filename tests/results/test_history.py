@@ -68,16 +68,16 @@ def test_one_of_many_gaps_must_pass_more_than_its_own_noise():
     ("now", "start"),
     [
         ([gap(0.0, "within_tolerance")], "No longer a problem."),
-        ([gap(-0.09, "inconclusive")], "No longer shown, but not cleared."),
-        ([gap(-0.09, None)], "No longer shown, but not cleared."),
-        ([], "No longer reported, whether solved or not tested."),
+        ([gap(-0.09, "inconclusive")], "No longer detected, but not ruled out."),
+        ([gap(-0.09, None)], "No longer detected, but not ruled out."),
+        ([], "No longer reported, because it was either solved or not tested."),
     ],
 )
 def test_only_a_problem_that_was_judged_again_is_called_solved(now, start):
     assert opening([gap(-0.1, "disparity")], now)[0].startswith(start)
     is_noise = bool(now) and now[0]["verdict"] != "within_tolerance"
     assert opening(now, [gap(-0.1, "disparity")])[0].startswith(
-        "Newly judged" if is_noise else "New problem."
+        "Now counted as a problem." if is_noise else "New problem."
     )
 
 
@@ -90,7 +90,7 @@ def table_of(**figures):
 def test_a_drift_that_fell_under_the_limit_is_not_cleared():
     drift = figure("selection_rate", 0.4, analysis="stability", at="2025-Q4")
     assert opening([drift | {"verdict": "drifted"}], [drift])[0].startswith(
-        "No longer shown, but not cleared."
+        "No longer detected, but not ruled out."
     )
 
 
@@ -172,7 +172,7 @@ def test_the_site_shows_the_trend_and_never_a_stale_one(tmp_path, capsys):
     for name in ("index.html", "history.html", "results/d/stability.html"):
         text = (tmp_path / "build/site" / name).read_text(encoding="utf-8")
         assert "<img src=x" not in text and 'history.html"' in text
-        assert ("In 2025-Q3" if "stability" in name else f"rose from 21% to {rate:.0%}") in html.unescape(
+        assert ("drifted in 2025-Q3" if "stability" in name else f"rose from 21% to {rate:.0%}") in html.unescape(
             text
         )
 
@@ -290,6 +290,6 @@ def test_no_group_is_both_cleared_and_not():
     other_test = {"metric": "equal_opportunity"}
     old = [gap(-0.2, "disparity"), gap(-0.2, "disparity") | other_test]
     (line,) = opening(old, [gap(0, "within_tolerance"), gap(-0.15, "inconclusive") | other_test])
-    assert line.startswith("No longer shown, but not cleared.")
+    assert line.startswith("No longer detected, but not ruled out.")
     (line,) = opening(old, [gap(0, "within_tolerance"), old[1]])
     assert "No longer" not in line and "shrank from −20 to 0" in line

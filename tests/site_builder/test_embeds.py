@@ -8,7 +8,7 @@ import pytest
 
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.exhibits import Exhibits
+from auditfolio.site_builder.components.exhibits import Exhibits, address_of
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.output.render import draft_site
 from auditfolio.site_builder.text.numbers import CHANGE
@@ -78,14 +78,15 @@ def test_a_long_table_keeps_its_problems_on_the_page_and_every_row_in_its_csv():
             verdict=verdict,
         )
 
-    page = Exhibits(PurePosixPath("results/d/fairness.md"), room=300)
+    page = Exhibits(PurePosixPath("results/d/fairness.md"), room=300, sought={address_of(gap(499))})
     exhibit = page.add_table(
         Table(["Group", "m"], [(f"={number}", [entry(gap(number), CHANGE)]) for number in range(500)])
     )
-    assert exhibit.shown.rows[-1][0] == "=499" and exhibit.left_out > 450 and len(exhibit.anchors) == 1
+    assert exhibit.shown.rows[-1][0] == "=499" and exhibit.left_out > 450
+    assert len(exhibit.anchors) + len(exhibit.cell_anchors) == 1
     rows = list(csv.DictReader(page.files[f"results/d/{exhibit.download}"].decode("utf-8-sig").splitlines()))
     assert [float(row["value"]) for row in rows] == [-number / 1000 for number in range(500)]
-    assert rows[7]["Group"] == "'=7"
+    assert rows[7]["label"] == "'=7"
     plain = page.add_table(Table(["Group", "x"], [("a", [Entry("−12.5%")]), ("b", [Entry("1,200")])]))
     assert page.files[f"results/d/{plain.download}"].decode("utf-8-sig").split() == [
         "Group,x",

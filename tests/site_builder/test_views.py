@@ -125,7 +125,7 @@ def test_any_part_that_raises_costs_only_its_analysis(stored, install, parts, ca
     assert found.one("wobble")["value"] == 0.25 and "Traceback" in capsys.readouterr().err
     for name in ("index.md", "report.md", "results/d/index.md", "results/d/model-tabnet.md", PAGE):
         assert "could not be made" in read(draft, name) and "It wobbles" not in read(draft, name)
-    assert "## Groups" in read(draft, "results/d/model-tabnet.md")
+    assert "## Fairness by group" in read(draft, "results/d/model-tabnet.md")
 
 
 def test_a_view_that_raises_sets_the_exit_status_and_its_message_stays_private(

@@ -192,6 +192,7 @@ def mistakes(results: Results, card: ModelCard) -> Table:
             for count, share, label in sorted(cells, reverse=True)[:MISTAKES_LISTED]
         ],
         name="commonest-mistakes",
+        unit="count",
         model=card.name,
     )
 
