@@ -89,9 +89,9 @@ def test_a_long_table_keeps_its_problems_on_the_page_and_every_row_in_its_csv():
     assert rows[7]["label"] == "'=7"
     plain = page.add_table(Table(["Group", "x"], [("a", [Entry("−12.5%")]), ("b", [Entry("1,200")])]))
     assert page.files[f"results/d/{plain.download}"].decode("utf-8-sig").split() == [
-        "Group,x",
-        "a,-0.125",
-        "b,1200",
+        "domain,model,label,metric,unit,value",
+        ",,a,x,percent,-12.5",
+        ",,b,x,,1200",
     ]
 
 
