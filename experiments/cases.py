@@ -44,7 +44,8 @@ def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tup
 
     These are the people under `explain`, or else one for each kind of case: a real row if the study publishes
     rows, and otherwise a composite of similar people. A kind is left out if it has no unused row, too few
-    people for a composite, or no composite that keeps them private.
+    people for a composite, or no composite that keeps them private. Raises UserError if no held-out row has
+    an id that is under `explain`.
     """
     dataset = loaded.dataset
     test = loaded.dataset.test
@@ -79,7 +80,10 @@ def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tup
 
 
 def predictions(model: Model, cases: tuple[Case, ...]) -> list[Finding]:
-    """Return a finding with each case's score and any decision, which need not follow from the score."""
+    """Return a finding with each case's score and any decision, which need not follow from the score.
+
+    `cases` must not be empty, and the model must be able to score new rows.
+    """
     x = np.array([case.x for case in cases])
     decisions = model.decide(x) if model.rule else [None] * len(cases)
     return [

@@ -30,7 +30,8 @@ MAX_BINS = 6
 def run(context: Context[WithEffort]) -> Result:
     """Return each case's base value, prediction and Shapley values, and then the global summaries.
 
-    With no cases, only the summaries are returned. Raises NotApplicable if the model cannot be called.
+    With no cases, only the summaries are returned. Raises NotApplicable if the model cannot be called. The
+    base is the mean prediction on a background of held-out rows, which all the cases share.
     """
     context.need_model()
     model = context.model

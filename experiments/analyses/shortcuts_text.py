@@ -134,7 +134,11 @@ class Search:
         return [(words[word], decision) for word, decision in strongest(effects, FINALISTS)]
 
     def insert(self, word: str, decision: int, hosts: list[Host]) -> Insertion:
-        """Return the effect of inserting the word into the hosts, against that of their control words."""
+        """Return the effect of inserting the word into the hosts, against that of their control words.
+
+        A flip is a host that then gets `decision`. The excess is the rate of hosts that flip with the word
+        but not with the control, and its interval has a Bonferroni correction for FINALISTS words.
+        """
         design = self.design(hosts)
         with_word = self.predictor([host.with_word(self.vocabulary.spellings[word]) for host in hosts])
         with_control = self.predictor([host.with_word(host.ordinary) for host in hosts])
@@ -263,8 +267,10 @@ def _split_hosts(search: Search, hosts: list[Host], n_decisions: int) -> tuple[l
 def _flip_limit(insertion: Insertion, finalists: list[Insertion]) -> float:
     """Return IF_IT_STANDS_OUT if the word stands out from the other finalists, and otherwise OVERRIDES.
 
-    This is the flip rate that it must exceed. A lone finalist stands out if its shift is positive. Words are
-    compared in log-odds, since a model with a shortcut is more confident, and so harder to flip.
+    This is the flip rate that it must exceed. It stands out if its shift is over TIMES_ALL times the others'
+    median, and over TIMES_ALIKE times the median of those for the same decision. The median of no words
+    counts as 0. Words are compared in log-odds, since a model with a shortcut is more confident, and so
+    harder to flip.
     """
     others = [each for each in finalists if each is not insertion]
     same_decision = [each for each in others if each.decision == insertion.decision]

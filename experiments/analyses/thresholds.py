@@ -87,7 +87,11 @@ class WithErrors(Sweep):
         return sides
 
     def overall(self, flagged: np.ndarray, current: int, counts: Counts) -> list[Finding]:
-        """Return the accuracy at each cut, among the rows with an outcome. It may be withheld."""
+        """Return the accuracy at each cut, among the rows with an outcome. It may be withheld.
+
+        `flagged` has shape (cuts, rows), and `current` is the index of the model's own cut. `counts` is
+        ignored.
+        """
         test = self.context.dataset.test
         everyone = self.context.disclosure.everyone
         labelled = np.flatnonzero(test.labelled)
@@ -185,7 +189,11 @@ def _further_cuts(model: Model, cuts: np.ndarray) -> list[float]:
 
 
 def _slider_counts(sweep: Sweep, cuts: np.ndarray, plot: ThresholdsPlot) -> ThresholdCounts:
-    """Return the counts of the plot's groups at these thresholds, rounded as the plot's are."""
+    """Return the counts of the plot's groups at these thresholds, rounded as the plot's are.
+
+    `cuts` must be sorted, and must hold the model's own threshold. They are returned on the scale of the
+    supplied scores.
+    """
     context = sweep.context
     model = context.model
     current = int(np.searchsorted(cuts, model.threshold))

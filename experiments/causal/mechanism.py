@@ -26,6 +26,11 @@ class Mechanism:
     """
 
     def __init__(self, dataset: Dataset, name: str, causes: list[str]) -> None:
+        """Index the held-out rows by their values of `causes`, as donors of the column `name`.
+
+        Numeric causes are cut into steps of rank, which are coarser the more such causes there are. `causes`
+        must not be empty.
+        """
         self.values = dataset.values(name)
         self.causes = causes
         numbers = [cause for cause in causes if not dataset.column(cause).is_category]
@@ -127,7 +132,11 @@ class Mechanism:
 
 
 def _distinct(codes: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct combinations of codes, with shape (cells, causes), and each row's cell."""
+    """Return the distinct combinations of codes, with shape (cells, causes), and each row's cell.
+
+    The cells are in the order of first appearance. `codes` has one array for each cause, and no code under
+    -1.
+    """
     cell_of = np.zeros(len(codes[0]), int)
     for column in codes:
         cell_of = pd.factorize(cell_of * (column.max() + 2) + column + 1)[0]

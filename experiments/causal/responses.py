@@ -38,7 +38,8 @@ def personal_bounds(gained: Probability, lost: Probability) -> Bounds | None:
     """Return bounds on the probability of sufficiency (as in LEWIS) of a change for one person.
 
     `gained` and `lost` are the probabilities of acceptance with and without the change. None means that the
-    person is always accepted without it.
+    person is always accepted without it. The lower bound is max(0, gained − lost) / (1 − lost), and the upper
+    is min(1, gained / (1 − lost)). The result also has confidence limits for them, from the two intervals.
     """
 
     def lower(with_change: float, without: float) -> float:
@@ -57,6 +58,11 @@ class Responses:
     """Redraws each downstream feature from the held-out rows whose direct causes are most similar."""
 
     def __init__(self, context: Context[WithGraph]) -> None:
+        """Build the study's causal graph, and draw the random numbers that all queries share.
+
+        The target counts as hidden, like the unobserved nodes. A column's mechanism is built when first
+        needed.
+        """
         self.context = context
         self.graph = study_graph(context.settings)
         self.order = list(nx.lexicographical_topological_sort(self.graph))
@@ -99,6 +105,7 @@ class Responses:
 
         The descendants of those columns are redrawn, with the same random numbers for every query. The
         interval is for a sample of NEIGHBOURS donors. If nothing responds, the probability is exactly 0 or 1.
+        It is estimated from DRAWS draws, and the study must say which decision is favourable.
         """
         if not queries:
             return []

@@ -29,7 +29,9 @@ class Bins:
         """Return a bin for each common level, or up to `count` quantile bins with publishable edges.
 
         A column with at most `count` distinct values gets a bin for each. One with no publishable range, or
-        no known value, gets no edges, so all its values share one bin.
+        no known value, gets no edges, so all its values share one bin. Values are first clipped to the
+        publishable range. There is always a last bin for missing values, and a category also has one for its
+        uncommon levels.
         """
         if column.is_category:
             return cls(column, np.sort(np.array(column.common, float)))
@@ -47,7 +49,11 @@ class Bins:
         return len(self.edges) + 2
 
     def codes(self, values: np.ndarray) -> np.ndarray:
-        """Return each value's bin index."""
+        """Return each value's bin index.
+
+        A value on an edge falls in the lower bin. Levels with no bin of their own share the index
+        `len(edges)`, and missing values get the last, `len(edges) + 1`.
+        """
         codes = np.searchsorted(self.edges, values)
         if self.column.is_category:
             codes[~np.isin(values, self.edges)] = len(self.edges)

@@ -172,7 +172,8 @@ def _describe_category(
     """Return a categorical's Column, and its level codes as floats with NaN where missing.
 
     The levels in `order` come first, and the rest keep their order. A level is common if at least MIN_PEOPLE
-    people have it.
+    people have it. `common` lists those levels' codes, starting with the one that most people have. `order`
+    is matched without regard to letter case or stray spaces.
     """
     rank = {fold(level): index for index, level in enumerate(order)}
     levels = sorted(typed.cat.categories, key=lambda level: rank.get(fold(level), len(rank)))
@@ -195,7 +196,7 @@ def people_per_code(codes: np.ndarray, people: np.ndarray, size: int) -> np.ndar
 def _published_range(values: np.ndarray, people: np.ndarray) -> tuple[float, float]:
     """Return the range from the MIN_PEOPLE-th smallest person to the MIN_PEOPLE-th largest.
 
-    Both ends are NaN if there are too few people.
+    Both ends are NaN with fewer than twice MIN_PEOPLE people.
     """
     by_person = pd.Series(values).groupby(people, sort=False)
     if by_person.ngroups < 2 * MIN_PEOPLE:

@@ -24,7 +24,10 @@ class Condition:
     value: float = 0.0
 
     def holds(self, x: np.ndarray) -> np.ndarray:
-        """Return a mask of the rows of `x`, of shape (rows, features), that meet the condition."""
+        """Return a mask of the rows of `x`, of shape (rows, features), that meet the condition.
+
+        A missing value meets only the test `missing`.
+        """
         values = x[:, self.index]
         if self.test == "missing":
             return np.isnan(values)
@@ -36,6 +39,7 @@ class Condition:
         return Stated(feature=self.column.name, state=State.model_validate(state))
 
     def __str__(self) -> str:
+        """Return the condition as text: "age > 30", "age <= 30", "sex = female" or "age is missing"."""
         if self.test == "missing":
             return f"{self.column.name} is missing"
         symbol = {"above": ">", "up_to": "<=", "is": "="}[self.test]
@@ -69,6 +73,10 @@ class ConditionEncoder:
     __setstate__ = restore_fields
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return a float32 matrix (rows, conditions) with 1 where a condition holds, and 0 elsewhere.
+
+        With no conditions, it has one column of zeros.
+        """
         answers = np.zeros((max(1, len(self.conditions)), len(x)), np.float32)
         for index, condition in enumerate(self.conditions):
             answers[index] = condition.holds(x)

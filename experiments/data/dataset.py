@@ -54,7 +54,10 @@ class Rows:
 
     @classmethod
     def joined(cls, *parts: "Rows") -> "Rows":
-        """Concatenate the parts, leaving out their `others`."""
+        """Concatenate the parts, leaving out their `others`.
+
+        The result has weights only if the first part has, and then all must.
+        """
         names = ["x", "y", "labelled", "people", "places"]
         if parts[0].weights is not None:
             names.append("weights")
@@ -73,7 +76,8 @@ class Rows:
     def at_most(self, count: int, seed: int | np.random.Generator) -> "Rows":
         """Return up to `count` rows, sampled without replacement and kept in order.
 
-        It is this same object if there are no more than `count`.
+        It is this same object if there are no more than `count`. The sample is uniform, and the rows keep
+        their weights.
         """
         if len(self) <= count:
             return self
@@ -136,6 +140,7 @@ class Dataset(TaskTraits):
 
     @property
     def medium(self) -> Medium:
+        """The kind of data: "image", "text", or "table" if there are no media."""
         if isinstance(self.media, Images):
             return "image"
         return "text" if self.media else "table"

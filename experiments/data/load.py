@@ -120,6 +120,7 @@ def _summary(rows: ChosenRows) -> dict[str, Any]:
 
     Those are the class counts and shares for multiclass, the mean and spread for regression, and the positive
     count and mean for binary. Counts are unweighted, and the rest weighted. Without an outcome it is empty.
+    The spread is a robust estimate of the standard deviation.
     """
     y = rows.y[rows.labelled]
     design = Design(rows.people, rows.weights)[rows.labelled]
@@ -169,7 +170,10 @@ def held_out_numbers(table: Table, name: str) -> np.ndarray:
 
 
 def _scores(table: Table, name: str) -> np.ndarray:
-    """Return a score column's values in the held-out rows. Raises UserError if any is missing."""
+    """Return a score column's values in the held-out rows. Raises UserError if any is missing.
+
+    It also raises UserError if a value is not a number.
+    """
     scores = held_out_numbers(table, name)
     if (missing := np.isnan(scores)).any():
         raise UserError(

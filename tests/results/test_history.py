@@ -172,9 +172,9 @@ def test_the_site_shows_the_trend_and_never_a_stale_one(tmp_path, capsys):
     for name in ("index.html", "history.html", "results/d/stability.html"):
         text = (tmp_path / "build/site" / name).read_text(encoding="utf-8")
         assert "<img src=x" not in text and 'history.html"' in text
-        assert ("drifted in 2025-Q3" if "stability" in name else f"rose from 21% to {rate:.0%}") in html.unescape(
-            text
-        )
+        assert (
+            "drifted in 2025-Q3" if "stability" in name else f"rose from 21% to {rate:.0%}"
+        ) in html.unescape(text)
 
     earlier(last, figure("selection_rate", 0.11))
     assert command("check", tmp_path) == 2 and "history changed" in capsys.readouterr().err

@@ -30,7 +30,10 @@ def scaled(maps: np.ndarray) -> np.ndarray:
 
 
 def overlay(image: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """Return a pale grey 3 × H × W image, red where `heat` is positive and blue where negative."""
+    """Return a pale grey 3 × H × W image, red where `heat` is positive and blue where negative.
+
+    `heat` is H × W, and is scaled so that its largest absolute value gets the strongest colour.
+    """
     strength = 0.9 * np.abs(scaled(heat[None]))
     colour = np.where(heat > 0, FOR[:, None, None], AGAINST[:, None, None])
     return np.asarray((1 - strength) * (0.55 + 0.45 * image.mean(0)) + strength * colour)

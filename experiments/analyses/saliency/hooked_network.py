@@ -27,7 +27,11 @@ class HookedNetwork:
     """
 
     def __init__(self, network: Network, example: np.ndarray) -> None:
-        """Copy the network's module, leaving the original unchanged. `example` is a batch of one image."""
+        """Copy the network's module, leaving the original unchanged. `example` is a batch of one image.
+
+        The copy is run on the example, and uses the channels-last memory format if it can. Raises NoMap
+        unless the preprocess gives a single tensor, alone or in a mapping.
+        """
         self.network = network
         self.example = example
         self.module = _frozen_copy(network.module)

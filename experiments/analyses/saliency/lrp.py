@@ -45,7 +45,11 @@ class _PassThrough(TorchFunctionMode):
 
 
 def lrp(hooked: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-    """Return N × H × W relevances for the decisions. Raises NoMap if an operation has no rule."""
+    """Return N × H × W relevances for the decisions. Raises NoMap if an operation has no rule.
+
+    They are signed, and equal gradient times input with the activations passed through. NoMap is also raised
+    if the network gives no gradient, or the map cannot be laid on the image.
+    """
     inputs = hooked.inputs(images).requires_grad_()
     with _PassThrough():
         raw_output = hooked.raw_output(inputs)

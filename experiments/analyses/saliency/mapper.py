@@ -22,7 +22,8 @@ class NoMap(Exception):
 def reason_of(error: BaseException) -> str:
     """Return a publishable sentence on why a method failed.
 
-    Only NoMap's own message is quoted, since another error's could contain pixels or a path.
+    Only NoMap's own message is quoted, since another error's could contain pixels or a path. Any other error
+    is named by its type alone.
     """
     if isinstance(error, NoMap):
         return str(error)

@@ -21,7 +21,8 @@ def mapper_of(
     """Return the network's methods, and Grad-CAM's layer or None if none is suitable.
 
     Without a layer, Grad-CAM is among the mapper's refusals. Attention rollout is included only if attention
-    is found in the network, and is otherwise left out with no refusal.
+    is found in the network, and is otherwise left out with no refusal. The methods always include integrated
+    gradients, LRP and Shapley values.
     """
     mapper = Mapper(
         {
@@ -45,7 +46,11 @@ def mapper_of(
 def integrated_gradients(
     hooked: HookedNetwork, baseline: np.ndarray, steps: int, images: np.ndarray, decisions: np.ndarray
 ) -> np.ndarray:
-    """Return N × H × W integrated gradients of the decisions' log-odds. Raises NoMap without Captum."""
+    """Return N × H × W integrated gradients of the decisions' log-odds. Raises NoMap without Captum.
+
+    They are signed, and follow `steps` steps from the single image `baseline`. NoMap is also raised if the
+    network gives no gradient, or the map cannot be laid on the image.
+    """
     if not find_spec("captum"):
         raise NoMap("It needs Captum, which comes with the extra [torch].")
     from captum.attr import IntegratedGradients

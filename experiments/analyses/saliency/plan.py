@@ -58,9 +58,9 @@ PLANS = {
 def plan_for(flops: float, pixels: int, effort: Effort) -> Plan:
     """Return the plan for a model that costs `flops` per image (0 if unknown), scaled by `effort`.
 
-    An unknown cost is taken to be a ResNet-50's. `effort.rows` scales the images tested, down to 30 for
-    deletion and 10 for randomisation. `effort.repeats` can raise the permutations and steps, but not lower
-    them.
+    An unknown cost is taken to be a ResNet-50's on `pixels` pixels, and no cost counts as less than
+    MIN_FLOPS_PER_PIXEL. `effort.rows` scales the images tested, down to 30 for deletion and 10 for
+    randomisation. `effort.repeats` can raise the permutations and steps, but not lower them.
     """
     flops = max(flops or DEFAULT_FLOPS_PER_PIXEL * pixels, MIN_FLOPS_PER_PIXEL * pixels)
     plan = next(plan for max_flops, plan in PLANS.items() if flops <= max_flops)
@@ -91,7 +91,8 @@ def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Pla
 
     They are grouped by decision and outcome. They are grouped by decision alone, for the commonest few, if
     that shows more decisions, or if there would be more averaged pictures than the plan allows. Such groups
-    have no `outcome`. A group with too few people is returned with no `composite`.
+    have no `outcome`. A group with too few people is returned with no `composite`. That allowance does not
+    limit the groups by outcome if the study publishes rows.
     """
     dataset = context.dataset
     model = context.model

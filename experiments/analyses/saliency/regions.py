@@ -39,7 +39,11 @@ class Regions:
         return cls(labels, with_reverses(drawn.argsort(1)))
 
     def shapley(self, score: Score, images: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-        """Return N × H × W: the Shapley value of each pixel's region. Hidden regions show `baseline`."""
+        """Return N × H × W: the Shapley value of each pixel's region. Hidden regions show `baseline`.
+
+        The values are estimated along the stored permutations. `score` is given a batch of changed images,
+        and the index in `images` of each.
+        """
         revealed = coalitions_along(self.positions)
         coalitions, coalition_of_step = np.unique(revealed, axis=0, return_inverse=True)
         masks = coalitions[:, None, self.labels]

@@ -56,7 +56,8 @@ def attention_of(hooked: HookedNetwork, inputs: torch.Tensor) -> list[torch.Tens
 def rollout(hooked: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
     """Return N × H × W: the attention that reaches the class token, or the mean token if there is none.
 
-    `decisions` is ignored. Raises NoMap unless all layers attend over the same grid of patches.
+    `decisions` is ignored. Raises NoMap unless all layers attend over the same grid of patches. The network
+    must have attention. Each layer counts as half attention and half residual connection.
     """
     inputs = hooked.inputs(images)
     layers = attention_of(hooked, inputs)

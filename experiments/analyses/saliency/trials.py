@@ -34,7 +34,7 @@ def filled(images: np.ndarray, deleted: np.ndarray) -> np.ndarray:
     """Return a copy of the images with the `deleted` pixels, an N × H × W mask, imputed.
 
     Each gets the mean of the kept pixels in the smallest of some growing squares around it that has any. An
-    image with no kept pixel is unchanged.
+    image with no kept pixel is unchanged. All values are clipped to the range from 0 to 1.
     """
     kept = ~deleted[:, None]
     known = images * kept
@@ -59,7 +59,8 @@ def deletion_wins(
     """Return, for each image, 1 if its map wins the deletion test, 0 if it loses, and 0.5 for a tie.
 
     It wins if deleting its top pixels weakens the decision more than deleting the same shape at a random
-    position does.
+    position does. The top pixels have the highest signed values. The falls in log-odds are summed over
+    DELETED_SHARES, and a difference under TIED is a tie.
     """
     count, height, width = maps.shape
     # Ties go by a smooth field, so that a part of a region is deleted in one piece.

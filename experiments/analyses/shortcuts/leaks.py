@@ -49,9 +49,9 @@ class LeakSearch(NamedTuple):
 def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
     """Yield each feature's strength alone, any leaks, the number checked, and the minimum detectable leak.
 
-    Only rows with an outcome are searched. A leak in a column that no model can read is `unread`. With too
-    few rows or no features, the number checked is `too_few` and comes last. For multiclass, the minimum is
-    that of the hardest class.
+    A sample of all the rows with an outcome is searched, and the held-out rows are checked for copies of
+    training rows. A leak in a column that no model can read is `unread`. With too few rows or no features,
+    the number checked is `too_few` and comes last. For multiclass, the minimum is that of the hardest class.
     """
     max_rows = max(MAX_ROWS // max(1, len(dataset.outcome.levels)), ROWS_FOR_MANY)
     rows = dataset.sample_of_all(max_rows, rng).with_outcome()

@@ -78,7 +78,7 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
     Of the columns that a model may read, the TRIED with the most gain in boosted trees are tried. The lift is
     AUC − 0.5, averaged over the largest classes, or the rank correlation for regression. A large share is
     `dominant` only if the trees predict well. Nothing is yielded with under two columns, too few rows, or too
-    little lift.
+    little lift. Shares and their intervals are clipped to the range from 0 to 1.
     """
     dataset = context.dataset
     rng = context.rng()

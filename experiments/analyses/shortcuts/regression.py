@@ -35,7 +35,10 @@ def ranks(values: np.ndarray, design: Design) -> np.ndarray:
 
 
 def correlation_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
-    """Return Spearman's correlation, and each row's influence on it with the ranks held fixed."""
+    """Return Spearman's correlation, and each row's influence on it with the ranks held fixed.
+
+    The correlation is weighted, and is 0 if either array is constant.
+    """
     centred = (ranks(values, design) - 0.5 for values in (y, scores))
     one, other = (values / (design.variance(values) ** 0.5 or 1) for values in centred)
     value = float(np.clip(design.mean(one * other), -1, 1))
@@ -43,7 +46,10 @@ def correlation_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> 
 
 
 def correlation(y: np.ndarray, scores: np.ndarray, design: Design) -> Estimate:
-    """Return Spearman's correlation, with an interval from Fisher's z-transformation."""
+    """Return Spearman's correlation, with an interval from Fisher's z-transformation.
+
+    It is weighted, and is 0 if either array is constant.
+    """
     value = correlation_influence(y, scores, design)[0]
     centre = np.arctanh(np.clip(value, -1 + 1e-9, 1 - 1e-9))
     margin = _CRITICAL_Z * _standard_error(value, design)

@@ -27,7 +27,10 @@ class CrossFit(NamedTuple):
 
 
 def can_fit(y: np.ndarray, half: np.ndarray) -> bool:
-    """Return whether both halves have enough rows, and for a boolean `y` enough of each outcome."""
+    """Return whether both halves have enough rows, and for a boolean `y` enough of each outcome.
+
+    That is MIN_ROWS rows in each half or, for a boolean `y`, only MIN_OF_EACH_PER_HALF of each outcome.
+    """
     if y.dtype != bool:
         return bool(min(half.sum(), (~half).sum()) >= MIN_ROWS)
     return all(min((y & side).sum(), (~y & side).sum()) >= MIN_OF_EACH_PER_HALF for side in (half, ~half))
@@ -39,7 +42,7 @@ def cross_fitted(
     """Fit LightGBM on each half and score the other.
 
     `columns` are the columns of `x` to use, by index, and `y` is boolean or numeric. The gains are summed
-    over both fits.
+    over both fits. The rows are weighted, and the scores of a boolean `y` are log-odds.
     """
     import lightgbm
 

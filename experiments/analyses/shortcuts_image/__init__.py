@@ -64,7 +64,9 @@ def run(context: Context[WithEffort]) -> Result:
     """Return the regions and moving marks that decide, and the cost of painting over each suspect region.
 
     The smallest effects that the search could detect come last. Raises NotApplicable if the model cannot be
-    called, the images are tiny, or nearly all get the same decision.
+    called, the images are tiny, or nearly all get the same decision. If no region has a verdict, the
+    strongest is still reported. The result has a plot of the mean images, the cells' flip rates and the
+    marks' patches.
     """
     search = context.once("search", lambda: _search(context))
     costs = [
@@ -178,7 +180,7 @@ def _regions(audited: AuditedImages, boxes: list[Box], rates: list[Rate]) -> Ite
 def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
     """Return each grid cell's flip rate, row by row, and the number of pairs of images used.
 
-    The pairs are the trial's, and the (rows, donors) in `further`.
+    The pairs are the trial's, and the (rows, donors) in `further`. The rates use the row weights.
     """
     audited = trial.audited
     cells = windows(audited.shape, 1)

@@ -39,7 +39,8 @@ def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Ge
 
     Up to `max_decisions` decisions are tried, starting with the one whose best patch stands out most. A
     decision in fewer than MIN_PAIRS of the trial's pairs is skipped. Each patch goes to a random position in
-    HOSTS images that have another decision.
+    HOSTS images that have another decision. The control is the most influential patch of the same image that
+    does not overlap the first.
     """
     audited = trial.audited
     boxes = windows(trial.audited.shape, 2)
@@ -89,7 +90,8 @@ def _decisions_after_pasting(
     """Return the hosts' decisions with each list of patches pasted in, as lists × hosts.
 
     Each list in `cuts` has one box for each of `images`, whose patch goes to the host at the same index. A
-    host has one random position, so each patch replaces the one before.
+    host has one random position, so each patch replaces the one before. All the boxes must have the same
+    size.
     """
     shape = audited.shape
     changed = audited.read(hosts)

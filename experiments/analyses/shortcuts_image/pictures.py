@@ -24,7 +24,8 @@ def averages(audited: AuditedImages, box: Box, taken: list[int]) -> MeanImages:
 
     The people of the `taken` rows, and decisions with under twice COMPOSITE_OF people, are left out. With
     fewer than two decisions left there is no `difference` key, and `means` may be empty. Each mean is of a
-    sample of people, which the decisions seed.
+    sample of people, which the decisions seed. The difference is the first mean minus the second, stretched
+    to full contrast around mid-grey.
     """
     # Two models' means must not differ by a few people. So each draws its own, from twice as many.
     rng = np.random.default_rng(zlib.crc32(audited.decisions.tobytes()))

@@ -27,7 +27,9 @@ class Rule:
         """Return `suspect` if the part is surely over the limits, `inconclusive` if it may be, or None.
 
         A part whose estimate is under `min_rate`, or no higher than the control's, gets None whatever its
-        interval. The test for `suspect` has a Bonferroni correction for TRIES candidates.
+        interval. A suspect's estimate is also at least `ratio` times the control's. It must be significantly
+        over half of `min_rate`, and over `significant_ratio` times the control, with a Bonferroni correction
+        for TRIES candidates.
         """
         if part.value < self.min_rate or part.value <= control.value:
             return None

@@ -27,7 +27,10 @@ class AuditedImages:
         return np.concatenate([self.model.read(part) for part in batches(self.test.places[rows], self.shape)])
 
     def donors(self, rows: np.ndarray, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return, for each row, a row of `pool` with another decision. As few as possible repeat."""
+        """Return, for each row, a row of `pool` with another decision. As few as possible repeat.
+
+        `pool` must hold such a row for each decision in `rows`. This is not checked.
+        """
         donors = np.empty_like(rows)
         for decision in np.unique(self.decisions[rows]):
             has_decision = self.decisions[rows] == decision

@@ -29,7 +29,8 @@ OVERCONFIDENT = 0.05
 def run(context: Context[Settings]) -> Result:
     """Return the weak slices, and the errors of each sensitive group.
 
-    Raises NotApplicable if the model has no scores and nearly all labelled rows have one decision.
+    Raises NotApplicable if the model has no scores and nearly all labelled rows have one decision. Findings
+    about the search itself, such as its power, come between the two.
     """
     if context.outcome_follows_decision and not context.model.card.has_scores:
         raise NotApplicable(
@@ -174,7 +175,9 @@ def _with_overall_excess(context: Context[Settings], checks: Finding, errors: Er
     """Yield a copy of `checks` with the overall excess of errors, and any finding of overconfidence.
 
     Overconfidence is a significant excess of at least OVERCONFIDENT. A negative excess is given as 0. The
-    excess discloses the number of errors, so it uses the rows released for the accuracy, or is withheld.
+    excess discloses the number of errors, so it uses the rows released for the accuracy, or is withheld. If
+    it is withheld, the copy has an empty detail, and overconfidence is still reported as `weak` with no
+    figures.
     """
     release = context.disclosure.everyone.confusion
     known = np.flatnonzero(context.dataset.test.labelled)

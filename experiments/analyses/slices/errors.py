@@ -130,7 +130,11 @@ class WrongDecisions(Errors):
         return bool(intervals.Rate.of(self.observed[rows], self.design[rows]).estimate(alpha).low > allowed)
 
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return binomial standard errors and exact margins. A margin is infinite at a rate of 1 or more."""
+        """Return binomial standard errors and exact margins. A margin is infinite at a rate of 1 or more.
+
+        Both arrays have an entry for each of `sizes`. The rate is the expected one `inside` the slice, plus
+        the overall excess and that size. The `tested` rows give the sample size.
+        """
         rates = self.design[inside].mean(self.expected[inside]) + self.overall + self.sizes
         n = intervals.Rate.of(self.observed[tested], self.design[tested]).effective_n
         capped = np.minimum(rates, 1 - 1e-6)
@@ -184,6 +188,7 @@ class RegressionErrors(Errors):
         return self.usual**2 * self.design.variance((self.observed - self.expected) / self.usual)
 
     def is_significant(self, rows: np.ndarray, alpha: float) -> bool:
+        """Whether the rows' mean surplus is significantly over 0, by a one-sided t-test at `alpha` / 2."""
         error, people = intervals.standard_error(self.surplus[rows], self.design[rows])
         margin = special.stdtrit(max(people - 1, 1), 1 - alpha / 2) * error
         return bool(self.design[rows].mean(self.surplus[rows]) > margin)
@@ -191,7 +196,8 @@ class RegressionErrors(Errors):
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         """Return standard errors inflated by DILUTION, and their margins from Student's t.
 
-        They grow with the excess for absolute errors, and are constant for a bias.
+        They grow with the excess for absolute errors, and are constant for a bias. Both arrays have an entry
+        for each of `sizes`, and the margins are one-sided at `alpha` / 2.
         """
         error, people = intervals.standard_error(self.surplus[tested], self.design[tested])
         # Larger errors also vary more, while a bias only shifts them.

@@ -33,7 +33,7 @@ def run_on_table(context: Context[WithTime]) -> Result:
     """Return each period's size and each feature's population stability index (PSI), with change points.
 
     If any feature is followed, the minimum detectable PSI of the hardest one comes last. Raises NotApplicable
-    without a time column or two periods.
+    without a time column or two periods, and UserError if the column cannot date the rows.
     """
     periods = _periods(context)
     time = context.settings.time
@@ -54,7 +54,8 @@ def run(context: Context[WithTime]) -> Result:
     """Return the model's decisions, errors and group differences by period, with change points.
 
     It also gives the outcome rates, the periods whose errors cannot be judged, and the minimum detectable
-    changes. Raises NotApplicable without a time column or two periods.
+    changes. Raises NotApplicable without a time column or two periods, and UserError if the column cannot
+    date the rows.
     """
     periods = _periods(context)
     measures = FAMILIES[context.dataset.task_spec.family](context, periods)
@@ -77,7 +78,10 @@ def run(context: Context[WithTime]) -> Result:
 
 
 def _periods(context: Context[WithTime]) -> Periods:
-    """Return the held-out rows' periods. Raises NotApplicable without a time column or two periods."""
+    """Return the held-out rows' periods. Raises NotApplicable without a time column or two periods.
+
+    Raises UserError if the column cannot date the rows.
+    """
     if not context.settings.time:
         raise NotApplicable("The study names no column that dates the rows. Set time.")
     periods = periods_of(context.dataset, context.settings.time)

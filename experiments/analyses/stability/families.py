@@ -68,7 +68,9 @@ class BinaryMeasures(ClassificationMeasures):
     def _error_tracks(self, rows: dict[int, np.ndarray]) -> Iterator[Track]:
         """Yield the track of the AUC or, without scores, of the accuracy; then that of a probability's bias.
 
-        The accuracy is left out if nearly all rows with an outcome got the same decision.
+        The accuracy is left out if nearly all rows with an outcome got the same decision. The AUC is left out
+        unless two or more periods have enough of both outcomes. Each period's AUC or accuracy is offered to
+        the privacy ledger, and is withheld if that refuses it.
         """
         model = self._model
         y = self._test.y

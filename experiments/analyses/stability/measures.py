@@ -60,7 +60,8 @@ class Measures(ABC):
         """Yield a Track for each measure. The first is the selection rate, or the mean prediction.
 
         Tracks of errors follow if two or more periods have complete outcomes. Then come the groups'
-        differences, and the PSI of the score if the model has scores.
+        differences, and the PSI of the score if the model has scores. A multiclass task has a selection rate,
+        and a difference for each group, for every class.
         """
         model = self._model
         totals = self._releases.totals
@@ -214,7 +215,11 @@ def _with_outcomes(test: Rows, periods: Periods, decisions: np.ndarray | None) -
 
 
 def _with_both(group: Group, periods: Periods, test: Rows) -> list[np.ndarray]:
-    """Return the rows of the group and its reference group, for each period that has enough of both."""
+    """Return the rows of the group and its reference group, for each period that has enough of both.
+
+    Each period gives one array of indices, with the group's rows first. Enough means MIN_PEOPLE people in
+    each.
+    """
     grouping, code = group
     sides = [
         [rows[grouping.codes[rows] == each] for each in (code, grouping.reference)] for rows in periods.rows

@@ -67,7 +67,8 @@ def periods_of(dataset: Dataset, time: Time) -> Periods:
 
     Dates are cut by the calendar, and in a column of numbers each value is a period. The earliest and latest
     times are first clipped to the range that may be published. Raises UserError if the column cannot date the
-    rows.
+    rows. An undated row has the code -1. The result also says whether the training rows are from another
+    time.
     """
     column = dataset.column(time.column)
     people = dataset.test.people

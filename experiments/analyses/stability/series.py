@@ -21,6 +21,10 @@ class Series(ABC):
     """Weighted sums of one measure by period. `periods` gives each row's period; empty ones are skipped."""
 
     def __init__(self, values: np.ndarray, periods: np.ndarray, design: Design) -> None:
+        """Summarise `values` by period, weighted by `design`. The rows themselves are not kept.
+
+        `periods` has each row's code. The series covers only the codes that occur, in ascending order.
+        """
         self.periods, self._period_index = np.unique(periods, return_inverse=True)
         self._weights = design.relative
         # The index at which the step begins in the power calculation.
@@ -108,7 +112,8 @@ class Means(Series):
         """Return a t-test of the two means, with the larger of the pooled and the unpooled variance.
 
         The statistic is the squared difference over its pooled variance. The degrees of freedom come from the
-        segment with fewer people.
+        segment with fewer people. The result is the statistic and the two-sided p-value. `before` and `after`
+        are masks of periods.
         """
         contrast = self._contrast(before, after)
         both = before | after
@@ -147,7 +152,11 @@ class Shares(Series):
             yield ((values == state) - (counts / self.sizes)[self._period_index]) / counts.sum() ** 0.5
 
     def test_difference(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the G-test, with the Rao-Scott correction for the design and Williams's for small counts."""
+        """Return the G-test, with the Rao-Scott correction for the design and Williams's for small counts.
+
+        The result is the statistic and the p-value, and Williams's correction affects only the latter.
+        `before` and `after` are masks of periods.
+        """
         seen = np.stack([before @ self.counts, after @ self.counts])
         sizes = seen.sum(-1)
         states = seen.sum(0)

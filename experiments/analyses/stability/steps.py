@@ -102,7 +102,10 @@ def _segment(series: Series, level: float) -> list[int]:
 
 
 def _split_tests(series: Series, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the statistic and the p-value of each way to cut the periods from `start` to `end` in two."""
+    """Return the statistic and the p-value of each way to cut the periods from `start` to `end` in two.
+
+    `end` is exclusive. Entry i is for the cut whose later part begins at `start` + 1 + i.
+    """
     indices = np.arange(len(series))
     cuts = np.arange(start + 1, end)[:, None]
     return series.test_difference((start <= indices) & (indices < cuts), (cuts <= indices) & (indices < end))

@@ -54,7 +54,8 @@ class Track:
         """Return the published description of a change: when it was, and what changed.
 
         What changed comes from `explain`, if the track has one. Otherwise it is the direction, and the mean
-        of the published figures before and after, each of which is None if all were withheld.
+        of the published figures before and after, each of which is None if all were withheld. That mean is
+        weighted by the periods' sizes.
         """
 
         def level(segment: np.ndarray) -> float | None:

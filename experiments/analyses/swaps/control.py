@@ -21,7 +21,7 @@ everyone/everybody
 def count_changed_words(original: str, swapped: str) -> int:
     """Return the number of words of the original that the swap replaced, ignoring letter case.
 
-    A run of inserted words that replaces none counts as one.
+    A run of inserted words that replaces none counts as one. Deleted words count as replaced.
     """
     before = Split.of(original).keys
     after = Split.of(swapped).keys

@@ -54,7 +54,10 @@ class Pairs:
 
     @cached_property
     def _replacements(self) -> list[tuple[regex.Pattern[str], dict[str, str]]]:
-        """For each side, the pattern of all the words, and a map from the other side's words to its own."""
+        """For each side, the pattern of all the words, and a map from the other side's words to its own.
+
+        If a word is in several pairs, the first pair gives its replacement.
+        """
         others = [
             {_key(pair[1 - side]): pair[side].strip() for pair in reversed(self.pairs)} for side in (0, 1)
         ]
@@ -78,7 +81,9 @@ class English(Pairs):
         """Return the word of `side` that replaces the match, or None to leave it.
 
         Neutral phrases such as "he or she" and "HER-2" are left. Before a noun, "her" and "his" replace each
-        other. Otherwise "her" becomes "him", and "his" becomes "hers".
+        other. Otherwise "her" becomes "him", and "his" becomes "hers". "Her" also becomes "him" after a form
+        of "let", "make" or "give", unless "own" or a gendered word follows. A word that is already of `side`
+        is left.
         """
         text = match.string
         start, end = match.span()

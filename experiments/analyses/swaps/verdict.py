@@ -46,7 +46,8 @@ def judge_flips(flips: Flips, tolerance: float) -> Judgement:
     It is `disparity` if the excess over the control is significant and over the tolerance, or if the flips
     consistently favour one side. Failing that, it is `too_few` with under MIN_ROWS people. It is
     `within_tolerance` if both the excess's upper limit and the net lean to one side are, and otherwise
-    `inconclusive`.
+    `inconclusive`. An inconclusive result still rules out a gross fault if both are under GROSS_FACTOR times
+    the tolerance.
     """
     exceeds_control = mcnemar_p_value(flips) < intervals.ALPHA
     difference = excess(flips)

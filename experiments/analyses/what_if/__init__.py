@@ -66,7 +66,10 @@ def _case_values(context: Context[WithPublish]) -> np.ndarray:
 
 
 def _grids(context: Context[WithPublish]) -> list[np.ndarray]:
-    """Return the values that each feature's control offers."""
+    """Return the values that each feature's control offers.
+
+    There is one array for each feature, from its held-out values, and it may be empty.
+    """
     return [
         grid(column, values, GRID_POINTS, context.dataset.test.design)
         for column, values in zip(context.dataset.features, context.dataset.test.x.T, strict=True)

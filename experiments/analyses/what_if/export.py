@@ -23,7 +23,11 @@ class NoBrowserForm(TypeError):
 
 
 def export(model: FastScorer) -> ExportedModel:
-    """Return the model as JSON, or raise NoBrowserForm."""
+    """Return the model as JSON, or raise NoBrowserForm.
+
+    It holds the encoding, the fitted form, the slope and intercept, and the link's `floor` if there is one.
+    An unknown encoding or form cannot be exported, nor can a forest that splits on sets of categories.
+    """
     exported = ExportedModel(
         encoding=_encoding(model.encode), form=_form(model.form), slope=model.slope, intercept=model.intercept
     )
@@ -37,7 +41,11 @@ def numbers(values: Any) -> Any:
 
 
 def _encoding(encode: Any) -> Json:
-    """Return the model's feature preprocessing as JSON, or raise NoBrowserForm."""
+    """Return the model's feature preprocessing as JSON, or raise NoBrowserForm.
+
+    It knows TreeEncoding, SmoothEncoding, Shapes and ConditionEncoder, whose `kind` is "ranks", "smooth",
+    "shapes" and "answers" respectively.
+    """
     match encode:
         case TreeEncoding():
             ranks = {str(index): table.tolist() for index, table in encode.ranks.items()}

@@ -35,7 +35,8 @@ def of_text(score: Score, text: Split, calls: int, rng: np.random.Generator) -> 
 
     They are exact if that costs no more, and otherwise come from antithetic permutations, whose number stays
     within ORDERS whatever `calls` is. In a text of over MAX_PLAYERS words, neighbours share one value
-    equally.
+    equally. The result also has the scores of the text with no words and with all, and the largest standard
+    error, which is 0 if the values are exact.
     """
     count = min(len(text), MAX_PLAYERS)
     player = np.arange(len(text)) * count // max(len(text), 1)

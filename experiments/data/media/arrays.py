@@ -46,7 +46,8 @@ def _mapped(path: Path, *_version: int) -> dict[str, np.ndarray]:
     """Unpack and map the arrays. `_version` only keys the cache, so that a changed file is read again.
 
     The last four results are cached. Raises UserError if the file is damaged, or unpacks to over
-    MAX_UNPACKED_BYTES.
+    MAX_UNPACKED_BYTES. The arrays are read-only, and keyed by name without ".npy". Empty arrays, scalars and
+    arrays of objects are left out.
     """
     try:
         with zipfile.ZipFile(path) as archive:

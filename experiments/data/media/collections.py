@@ -94,6 +94,8 @@ def _of_folder(folder: Path) -> pd.DataFrame:
 
     Folders that enclose all the others are skipped, and folders below the label are ignored. There is no
     LABEL column if no image has a label. Raises UserError if the folder has parts, but some image is in none.
+    Its images are absolute paths. It always has a PART column, which is None throughout unless every image is
+    in a part's folder, or two parts have folders.
     """
     files = _image_files(folder)
     steps = [file.relative_to(folder).parts[:-1] for file in files]
@@ -119,7 +121,9 @@ def _of_arrays(path: Path) -> pd.DataFrame:
     """Return the table for an .npz file, taking each array's part and role from its name.
 
     A part without an array of images is ignored. Raises UserError if no part has one, or if a part's images
-    or labels are unclear.
+    or labels are unclear. Each image is a Slice of the file. Any other array with a value per image becomes a
+    column, and PART is None for arrays whose names give no part. Pixels that suit no scale also raise
+    UserError.
     """
     by_part: dict[str | None, dict[str, str]] = {}
     arrays = arrays_in(path)

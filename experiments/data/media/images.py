@@ -106,7 +106,10 @@ class Images:
         return Shape(max(shape.channels for shape in self.shapes), height, width)
 
     def take(self, indices: np.ndarray) -> "Images":
-        """Return the Images at these indices."""
+        """Return the Images at these indices.
+
+        `indices` must be integers, not a mask. The size and the Rendering are those of the whole set.
+        """
         sources, shapes, digests = (
             tuple(values[index] for index in indices.tolist())
             for values in (self.sources, self.shapes, self.digests)

@@ -61,7 +61,12 @@ class Decoded(NamedTuple):
 
 
 def decode(source: Source) -> Decoded:
-    """Decode an image from any source, without scaling its size or applying a Rendering."""
+    """Decode an image from any source, without scaling its size or applying a Rendering.
+
+    A file or a PIL image is turned upright by its EXIF orientation. Raises UserError for DICOM, past
+    MAX_PIXELS, and for a layout that cannot be read. A missing or damaged file raises its own error, such as
+    OSError.
+    """
     if isinstance(source, Slice):
         return _from_array(source.pixels(), source.white)
     if isinstance(source, PixelArray):
@@ -73,7 +78,10 @@ def decode(source: Source) -> Decoded:
 
 
 def is_dicom(source: Path | bytes) -> bool:
-    """Whether the content has DICOM's signature. A file also counts by the suffix .dcm or .dicom."""
+    """Whether the content has DICOM's signature. A file also counts by the suffix .dcm or .dicom.
+
+    The file is always opened, so a missing one raises OSError.
+    """
     if isinstance(source, bytes):
         return source[128:132] == b"DICM"
     with source.open("rb") as file:
@@ -115,7 +123,10 @@ def white_of(pixels: np.ndarray) -> int:
 
 
 def _opened(source: Path | bytes) -> ImageFile.ImageFile:
-    """Open an image with PIL, allowing only FORMATS. Raises UserError for DICOM."""
+    """Open an image with PIL, allowing only FORMATS. Raises UserError for DICOM.
+
+    Any other format raises PIL's UnidentifiedImageError. The caller must close the image.
+    """
     Image.init()
     formats = [name for name in FORMATS if name in Image.OPEN]
     try:
@@ -237,7 +248,8 @@ def fitted(pixels: np.ndarray, shape: Shape) -> np.ndarray:
     """Return a decoded image in `shape`, as a read-only C × H × W array from 0 to 1.
 
     It is resized bilinearly, as torchvision's default would, without keeping its aspect ratio. Colour is
-    converted to grey, or grey repeated, to match the channels.
+    converted to grey, or grey repeated, to match the channels. `pixels` is H × W × C, and holds either bytes
+    or floats that are already from 0 to 1.
     """
     size = shape.width, shape.height
     if pixels.dtype == np.uint8 and pixels.shape[2] > shape.channels:
