@@ -14,7 +14,8 @@ def grid(column: Column, values: np.ndarray, size: int, design: Design | None = 
 
     It holds a category's commonest levels, or all distinct numbers if they are few, or else quantiles from 2%
     to 98%, which `design` weights. A single number gets the ends of the published range beside it. Without
-    such a range there are no numbers. NaN is appended if at least MIN_PEOPLE rows are missing.
+    such a range there are no numbers. NaN is appended if at least MIN_PEOPLE rows are missing. Levels are
+    given as their codes, and only those in `column.common` are used.
     """
     known = values[~np.isnan(values)]
     if column.is_category:
@@ -40,7 +41,7 @@ def typical(column: Column, values: np.ndarray) -> float:
     """Return the publishable median, or a category's mode among its common levels (all, if none is).
 
     It is NaN if half or more of the values are missing. Where values repeat a lot, the lower median is taken,
-    so that the result is a value that occurs.
+    so that the result is a value that occurs. A mode is given as its level's code.
     """
     known = values[~np.isnan(values)]
     if len(known) <= len(values) / 2:

@@ -61,9 +61,10 @@ class Reader:
 
 
 def encode(column: Column, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-    """Return a column of further rows as the Dataset encodes it, and a mask of the levels that it lacks.
+    """Return a column of further rows as the Dataset encodes it, and a mask of the rows with an unseen level.
 
-    Unseen levels and missing values are NaN. Raises UserError if a number or date does not parse.
+    Unseen levels and missing values are NaN. The mask is all false for numbers and dates. Raises UserError if
+    a number or date does not parse.
     """
     if not column.is_category:
         return _numbers(column, cells), np.zeros(len(cells.table), bool)
@@ -104,7 +105,10 @@ def _level_codes(column: Column, cells: Cells) -> np.ndarray:
 
 
 def _imputed(column: Column, values: np.ndarray) -> np.ndarray:
-    """Return `values`, with the commonest level for NaN if the column is a category with no missing value."""
+    """Return `values`, with the commonest level for NaN if the column is a category with no missing value.
+
+    If no level is in `column.common`, the first level (code 0) is used.
+    """
     if not column.is_category or column.has_missing:
         return values
     return np.where(np.isnan(values), next(iter(column.common), 0), values)

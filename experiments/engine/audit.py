@@ -168,7 +168,10 @@ class Audit:
         return tuple(dict.fromkeys((*(self.baselines if "baselines" in needs else ()), *peers)))
 
     def _saving_fields(self, analysis: str) -> dict[str, Any]:
-        """Return the `Context` fields that an analysis needs to save models; empty if it saves none."""
+        """Return the `Context` fields that an analysis needs to save models; empty if it saves none.
+
+        They are `reader` and `labels`.
+        """
         if "files" not in ANALYSES[analysis].needs:
             return {}
         return {"reader": Reader.of(self.dataset.features, self.domain), "labels": self.loaded.labels}
@@ -177,6 +180,7 @@ class Audit:
         """Return the features that the models read, or the default if the analysis does not ask.
 
         A trained model counts as reading every feature. `some_unknown` is set if any model is only columns.
+        The features are those that any of the study's models reads, sorted by name.
         """
         if "inputs" not in ANALYSES[analysis].needs:
             return Inputs()
@@ -338,7 +342,11 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
 
 
 def _open_supplied(domain: Domain, folder: Path) -> dict[str, Supplied]:
-    """Load the supplied models that can be called, and return their wrappers by name."""
+    """Load the supplied models that can be called, and return their wrappers by name.
+
+    Models that are only columns, and those to be trained, are skipped. Loading may run the user's code.
+    Raises UserError, naming the model, if one cannot be loaded.
+    """
     supplied: dict[str, Supplied] = {}
     for model in domain.models:
         if not model.is_callable:

@@ -59,7 +59,8 @@ class Computation:
     def finish(self) -> None:
         """Run all remaining jobs, print the progress, store the results and complete the domains' cards.
 
-        A failed job raises nothing. Failed analyses are added to `failed`.
+        A failed job raises nothing. Failed analyses are added to `failed`. A UserError from choosing the
+        cases to explain does propagate.
         """
         for domain in self._domains.values():
             domain.advance()
@@ -83,6 +84,7 @@ class _Domain:
     """The scheduling state of one domain: what is being fitted, what is waiting and what is running."""
 
     def __init__(self, audit: Audit, run: Computation) -> None:
+        """Load the domain's cached models, and submit jobs to fit the others. No analysis starts yet."""
         self.audit = audit
         self.run = run
         self.questions = [

@@ -158,7 +158,8 @@ def _needed_background(image: Decoded) -> Background | None:
     """Return the background that an image needs if dropping its alpha channel would hide it, or None.
 
     It is hidden if MIN_HIDDEN_SHARE of its visible pixels have the colour of its transparent ones. The
-    background is white if that colour is dark, and otherwise black.
+    background is white if that colour is dark, and otherwise black. An image that is opaque or transparent
+    throughout needs none.
     """
     if image.opacity is None:
         return None

@@ -92,7 +92,8 @@ def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
     """Return a pattern for any of the phrases as whole words, in any letter case.
 
     It also matches before an apostrophe, as in “he's”. The longest phrase is tried first. A space in a phrase
-    matches any whitespace, and a straight apostrophe also matches a curly one.
+    matches any whitespace, and a straight apostrophe also matches a curly one. There must be at least one
+    phrase.
     """
     longest_first = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
     bodies = (r"\s+".join(map(regex.escape, phrase.split())).replace("'", "['’]") for phrase in longest_first)
@@ -103,8 +104,8 @@ def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
 def replacing(text: str, pattern: regex.Pattern[str], other: Callable[[regex.Match[str]], str | None]) -> str:
     """Replace each match by what `other` returns, in the match's letter case.
 
-    None leaves the match as it is. A match in capitals or in lower case gives the same. One that only starts
-    with a capital capitalises the replacement's first letter.
+    None leaves the match as it is. A match in capitals or in lower case gives the same. Any other that starts
+    with a capital, including a single letter such as `I`, capitalises only the replacement's first letter.
     """
 
     def cased(match: regex.Match[str]) -> str:

@@ -48,7 +48,7 @@ class Cells:
 
         Booleans, and columns with `merge` or `order`, are always categories. So is a pandas categorical,
         unless the study gives it a `type`. Numbers that read as dates become dates, unless the type is
-        `number`. Raises UserError if a cell does not parse.
+        `number`. Raises UserError if a cell does not parse. Datetimes are returned as naive UTC.
         """
         cells = self.table[name]
         settings = self.settings(name)
@@ -98,7 +98,8 @@ class Cells:
         """Return the table for `prepare`: numbers or dates where a whole column parses, else text.
 
         The id column is never parsed, and stays text. The column of images or texts passes through unchanged.
-        A cell that does not parse raises no error.
+        A cell that does not parse raises no error. Booleans and other categories become text, even if they
+        are written as numbers.
         """
         columns = {}
         for name in self.table:
@@ -193,7 +194,8 @@ class Cells:
 
         Returns None if `kind` is None and the cells look like categories. The study's `missing` values, and
         markers such as NA or `-`, are missing. Percentages are divided by 100 only under `percent: fraction`.
-        Raises UserError if another cell does not parse, or if the format is ambiguous.
+        Raises UserError if another cell does not parse, or if the format is ambiguous. A column of numeric
+        dtype is returned as floats unless `kind` is "date".
         """
         cells = self.table[name]
         if types.is_numeric_dtype(cells) and kind != "date":

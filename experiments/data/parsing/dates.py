@@ -44,9 +44,9 @@ def look_like_dates(texts: pd.Series) -> pd.Series:
 def read_dates(texts: pd.Series, column: str, day_first: bool | None, first_year: int | None) -> pd.Series:
     """Parse texts as naive UTC datetimes, with NaT where a text is no date.
 
-    Two-digit years fall in the hundred years from `first_year`. Raises UserError if the century or the order
-    of day and month is ambiguous. Without `day_first`, a number over 12 anywhere in the column settles that
-    order. A date that contradicts it gives NaT.
+    Two-digit years fall in the hundred years from `first_year`. A date that contradicts `day_first` gives
+    NaT. Without `day_first`, a number over 12 anywhere in the column settles the order of day and month.
+    Raises UserError if the century or that order is ambiguous, or if the column shows both orders.
     """
     written = texts
     texts = _with_centuries(texts, column, first_year).str.replace(f"(?i)^{_WEEKDAY}", "", regex=True)
@@ -96,8 +96,9 @@ def _with_centuries(texts: pd.Series, column: str, first_year: int | None) -> pd
 def numbers_as_dates(values: pd.Series, column: str) -> pd.Series:
     """Return numbers as dates if all read as such, and otherwise unchanged.
 
-    They may be like 19840131, or a spreadsheet's day counts in a column that is named like a date. A column
-    with only one value, or one that is not of floats, is never converted.
+    They may be like 19840131 (years 1900 to 2100), or a spreadsheet's day counts (1908 to 2099) in a column
+    that is named like a date. Missing values become NaT. A column with only one distinct value, or one that
+    is not of floats, is never converted.
     """
     if not pd.api.types.is_float_dtype(values):
         return values

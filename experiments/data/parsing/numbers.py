@@ -16,7 +16,7 @@ def readings(texts: pd.Series) -> dict[str, pd.Series]:
     """Parse the texts under each decimal mark, keyed by "." and ",". NaN marks a text that does not parse.
 
     Currency and percent signs are dropped, so `12%` gives 12. Brackets or a trailing minus make a number
-    negative. Infinity gives NaN.
+    negative. Infinity gives NaN. Thousands may be separated by the other mark, a space or an apostrophe.
     """
     if texts.str.fullmatch(_PLAIN).all():
         return {".": _finite(texts), ",": _read(texts, ",")}
@@ -29,7 +29,10 @@ def readings(texts: pd.Series) -> dict[str, pd.Series]:
 
 
 def _read(texts: pd.Series, mark: str) -> pd.Series:
-    """Parse the texts with `mark` as the decimal mark, giving NaN where they do not fit it."""
+    """Parse the texts with `mark` as the decimal mark, giving NaN where they do not fit it.
+
+    Thousands separators are accepted, but currency and percent signs must already be removed.
+    """
     valid = texts[texts.str.fullmatch(_WRITTEN[mark])]
     grouping = "[,' ]" if mark == "." else "[.' ]"
     return _finite(valid.str.replace(grouping, "", regex=True).str.replace(",", ".")).reindex(texts.index)

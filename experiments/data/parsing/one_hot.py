@@ -47,7 +47,8 @@ def collapse(table: pd.DataFrame, name: str, members: list[str]) -> pd.DataFrame
     """Return a copy of the table with the category `name` in place of its one-hot columns `members`.
 
     A row with none set gets NONE_SET, or an empty string if any member is missing. Raises UserError if they
-    are not one-hot, or if the table already has a column `name`.
+    are not one-hot, or if the table already has a column `name`. The new column holds the `level_names` as
+    text, and stands where the first member was.
     """
     if name in table:
         raise UserError(
@@ -79,7 +80,8 @@ def likely_sets(table: pd.DataFrame, skip: set[str]) -> dict[str, list[str]]:
     """Return the likely one-hot sets by prefix: binary columns of which no row has two set.
 
     A set needs two columns, and a flag in over a fifth of the rows. Its prefix must not be a column's name.
-    Where sets overlap, the shortest prefix wins. Columns in `skip` are ignored.
+    Where sets overlap, the shortest prefix wins. Columns in `skip` are ignored. A prefix is what comes before
+    a `_`, `.`, `=` or `:`, without that separator.
     """
     candidates: dict[str, dict[str, np.ndarray]] = {}
     for name in table:

@@ -14,7 +14,9 @@ from auditfolio.experiments.data.parsing.spelling import as_text, fold
 def raw_table(cells: Cells, is_prepared: bool) -> pd.DataFrame:
     """Return the raw frame: every column as pandas reads it, with the study's `missing` values as NaN.
 
-    Only a text file's cells are parsed, and not if `is_prepared`: the study's `prepare` has typed those.
+    Only a text file's cells are parsed, and not if `is_prepared`: the study's `prepare` has typed those. Each
+    column is read with its own decimal mark, but a comma-separated file with a point unless the study sets
+    `decimal`.
     """
     separator = cells.info.separator
     # A file with decimal commas is one that its user reads with them.
@@ -93,7 +95,10 @@ def parsed(name: str, raw: pd.Series, cells: Cells) -> pd.Series | None:
 
 
 def _in_own_zone(texts: pd.Series, in_utc: pd.Series) -> pd.Series:
-    """Return ISO 8601 texts as datetimes in their own time zone, or else `in_utc`."""
+    """Return ISO 8601 texts as datetimes in their own time zone, or else `in_utc`.
+
+    `in_utc` is returned for the whole column if any text has another format, or if the UTC offsets differ.
+    """
     try:
         return pd.to_datetime(texts, format="ISO8601")
     # Other spellings, or several zones.

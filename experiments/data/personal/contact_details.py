@@ -222,7 +222,10 @@ def _are_assigned(numbers: list[str]) -> bool:
 
 
 def _nearly_all_valid(numbers: list[str], country: str | None, mobile_only: bool) -> bool:
-    """Return whether MIN_SHARE_ASSIGNED of the numbers are valid in `country`; None means international."""
+    """Return whether MIN_SHARE_ASSIGNED of the numbers are valid in `country`; None means international.
+
+    With `mobile_only`, a number counts only if it may be a mobile phone's. It is True for no numbers.
+    """
     import phonenumbers
 
     mobile = (phonenumbers.PhoneNumberType.MOBILE, phonenumbers.PhoneNumberType.FIXED_LINE_OR_MOBILE)

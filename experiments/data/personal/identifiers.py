@@ -198,7 +198,8 @@ def _is_numeric_identifier(name: str, known: pd.Series, declared_number: bool) -
 
     It is False for any fraction, or for fewer than MIN_DISTINCT values. A name like an id needs over MIN_IDS
     values, nearly unique ones, or long codes, unless it names a person. For a `declared_number`, the values
-    alone never suffice.
+    alone never suffice. A name that ends like a serial number needs over MIN_IDS values, none below
+    MIN_SERIAL. Long codes have one length, of at least eight digits.
     """
     words = words_in(name)
     distinct = known.nunique()
@@ -226,7 +227,8 @@ def _is_labelled_as_names(words: list[str], values: pd.Series) -> bool:
 
     A heading such as `surname` or `customer_name` is enough, and so is a title in most levels. Under `name`,
     `handled_by` or a role such as `doctor`, the levels must also be capitalised like full names, and not be
-    places or ordinary words.
+    places or ordinary words. A role also needs at least three levels, none of which contains the role's word,
+    as `Loyal Customer` does.
     """
     levels = values.cat.remove_unused_categories().cat.categories.astype(str)
     if set(words) & _NAMES or levels.str.contains(_TITLE).sum() > len(levels) / 2:

@@ -69,7 +69,10 @@ def surnames() -> frozenset[str]:
 
 @cache
 def places() -> frozenset[str]:
-    """Return the names of countries, their regions and their larger towns."""
+    """Return the names of countries, their regions and their larger towns.
+
+    They are spelt as `normalise` returns them.
+    """
     from faker.providers import geo
 
     towns = _lists("address", "cities|city_names|real_city_names")
@@ -87,7 +90,10 @@ def places() -> frozenset[str]:
 
 @cache
 def ordinary_words() -> frozenset[str]:
-    """Return common English words, and words for colours, jobs, languages, groups, dates, cars and foods."""
+    """Return common English words, and words for colours, jobs, languages, groups, dates, cars and foods.
+
+    They are spelt as `normalise` returns them.
+    """
     from faker.providers import color, job, person
     from faker.providers.lorem import en_US
 
@@ -113,7 +119,10 @@ def street_suffixes() -> frozenset[str]:
 
 @cache
 def street_prefixes() -> frozenset[str]:
-    """Return the first words of street names in Romance languages and Polish, such as `calle` and `rua`."""
+    """Return the first words of street names in Romance languages and Polish, such as `calle` and `rua`.
+
+    They are normalised, and abbreviations have no final full stop.
+    """
     from faker.providers.address import es_ES, es_MX, it_IT, pl_PL, pt_BR, pt_PT
 
     providers = [es_ES.Provider, es_MX.Provider, pl_PL.Provider, pt_BR.Provider, pt_PT.Provider]
@@ -124,7 +133,11 @@ def street_prefixes() -> frozenset[str]:
 
 
 def _lists(provider: str, attribute_pattern: str) -> Iterator[Any]:
-    """Yield the lists of every locale of a provider whose attribute names match the pattern."""
+    """Yield the word lists of every locale of a Faker provider, such as "address".
+
+    An attribute's whole name must match the pattern. Each is yielded as it is: a tuple, list, set or mapping.
+    Inherited attributes are skipped.
+    """
     package = importlib.import_module(f"faker.providers.{provider}")
     for locale in pkgutil.iter_modules(package.__path__):
         module = importlib.import_module(f"{package.__name__}.{locale.name}")

@@ -67,7 +67,8 @@ def are_names(values: Sequence[str], heading: Sequence[str], is_role: bool) -> b
 
     Half of them being full names is enough, and so is a larger share of given names or surnames alone.
     `heading` holds the words of the column's name. If it `is_role`, such as `doctor`, weaker evidence is
-    enough. If it names things, such as `school`, nearly all values must be full names.
+    enough. If it names things, such as `school`, there must be at least MIN_PARTIAL_NAMES values, nearly all
+    of them full names. It is False for no values.
     """
     texts = [text for value in values if (text := _candidate(value))]
     if not texts or len(texts) < MIN_SHARE_FULL * len(values):
@@ -218,8 +219,8 @@ def _are_partial_names(texts: list[str], total: int, is_role: bool) -> bool:
     """Return whether enough of a column's `total` values are partial names, perhaps beside full ones.
 
     Names that are also words or places, such as Brown, are left out of the share, but there may be at most
-    two for each clear name. The share needed is lower under a role, or with MANY_NAMES matches. A single text
-    never suffices.
+    two for each clear name. The share needed is lower under a role, or with MANY_NAMES matches. A role needs
+    at least two texts and one clear name. Any other column needs MIN_PARTIAL_NAMES names, two of them clear.
     """
     if len(texts) < (2 if is_role else MIN_PARTIAL_NAMES):
         return False

@@ -24,6 +24,7 @@ def read_table(
 
     Cells of a text file are strings as written, and "" where empty. Other formats keep their types. Raises
     UserError if it cannot be read. `skip_rows_key` is what a message calls the setting in `domain.skip_rows`.
+    The rows of a DataFrame, or of a Parquet or Arrow table, are numbered from 1.
     """
     try:
         return _read(path, domain)

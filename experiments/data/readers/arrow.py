@@ -39,7 +39,9 @@ def read_folder(folder: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Read the Parquet files at any depth as one table. Folders such as `year=2024` give a column.
 
     Files and folders whose names start with `.` or `_` are skipped. Raises UserError for a Delta table, for a
-    folder with no files, and if any other file is not Parquet.
+    folder with no files, and if any other file is not Parquet. Rows follow the sorted order of the files. A
+    column that some files lack is missing in their rows, and a column in the files takes precedence over a
+    folder's of the same name.
     """
     if (folder / "_delta_log").exists():
         raise UserError("it is a Delta table, whose files also hold deleted rows. Export it as Parquet.")
@@ -188,7 +190,8 @@ def _partitions(folders: list[tuple[str, ...]]) -> dict[str, pa.Array]:
     """Return, for each Hive partition column such as `year=2024`, its value in each file.
 
     A column holds integers if all its values are such, and otherwise text. It is null for a file outside its
-    folders, and for Hive's default partition.
+    folders, and for Hive's default partition. `folders` holds the folder names on each file's path. A value
+    such as `01` counts as text.
     """
     pairs = [[step.split("=", 1) for step in steps if "=" in step] for steps in folders]
     keys = [{unquote(name): unquote(value) for name, value in pair} for pair in pairs]

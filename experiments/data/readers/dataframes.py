@@ -83,7 +83,8 @@ def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> t
 
     Unnamed, binary and nested columns are left out, except the images. `unread` gives the reason for each
     column that is only a placeholder. The `attrs` of `frame` are cleared in place. Raises UserError if it has
-    no rows, if a needed column is unreadable, or if the study sets `skip_rows` or `header`.
+    no rows, if a needed column is unreadable, or if the study sets `skip_rows` or `header`. An index level
+    that has the name of a column is dropped.
     """
     if domain.skip_rows:
         raise SkipRowsError(lambda key: f"{key} is for text files and sheets. For this table, use leave_out.")
@@ -116,7 +117,10 @@ def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> t
 
 
 def why_type_is_unread(kind: pa.DataType) -> str | None:
-    """Return why a column of this Arrow type cannot be read, or None if it can."""
+    """Return BINARY or NESTED if a column of this Arrow type cannot be read, or None if it can.
+
+    A dictionary type is judged by the type of its values.
+    """
     if pa.types.is_dictionary(kind):
         return why_type_is_unread(kind.value_type)
     if pa.types.is_nested(kind):

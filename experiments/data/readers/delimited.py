@@ -133,7 +133,7 @@ def _columns(rows: Iterator[list[str]], width: int) -> pd.DataFrame:
     """Return the rows as a table of Arrow strings.
 
     They are converted in batches, since a Python string takes many times the memory of its text. Raises
-    UserError past a size limit.
+    UserError past a size limit. Each row must have exactly `width` cells. The columns are labelled from 0.
     """
     limits.check_size(columns=width - 1)
     parts: list[list[pa.Array]] = [[] for _ in range(width)]

@@ -40,7 +40,7 @@ def open_table(path: Path) -> tuple[IO[bytes], str]:
 
     The format comes from the name, and is "text" for an unknown suffix. A compressed file is unpacked into
     memory, and a zip archive must hold one table. Raises UserError if the file is damaged, too large, or of a
-    known unsupported format.
+    known unsupported format. The caller must close the file.
     """
     suffix = path.suffix.lower()
     with path.open("rb") as file:

@@ -28,9 +28,10 @@ class Start(NamedTuple):
 def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None = None) -> list[Start]:
     """Return the starts of the separators or sheets in `heads` that hold the table, best first.
 
-    The key `last_resort` is tried only if no other fits. Raises UserError if there is none. Starts that name
-    the study's key column rank by their number of names. Others rank by how many rows are as long as the
-    header. Rows in `skip_rows` are ignored. A one-column table is accepted only if nothing else fits.
+    The key `last_resort` is tried only if no other fits, and most of its rows must be about as long as its
+    header. Raises UserError if there is no start. Starts that name the study's key column rank by their
+    number of names. Others rank by how many rows are as long as the header. Rows in `skip_rows` are ignored.
+    A one-column table is accepted only if nothing else fits.
     """
     heads = {key: _blanked(head, domain.skip_rows) for key, head in heads.items()}
     usual = [key for key in heads if key != last_resort]
@@ -124,7 +125,8 @@ def _without_header(key: str, head: Head, domain: Domain) -> Start | None:
     """Return the start at the first data row, if the rows fit the study's `header`; otherwise None.
 
     Titles of one cell are skipped above three or more columns. If the table has empty columns on its left,
-    the names are padded with empty strings to match.
+    the names are padded with empty strings to match. A row fits if it has a cell for each name and only
+    blanks after them. More rows must fit than have values past the last name.
     """
     # Only a lone cell above three or more columns is a title here. Any other row may be a case with blanks.
     rows = {above: row for above, row in enumerate(head) if _filled(row) > min(1, len(domain.header) - 2)}

@@ -90,7 +90,8 @@ def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
     """Raise UserError if the first row has words, and no numbers, above columns of numbers.
 
     It takes two such columns, or one if the row's target is also blank or unique. Only the first 50 rows are
-    examined.
+    examined. A column needs at least five numbers under its first cell. A number at the top of any such
+    column clears the row.
     """
     words = 0
     for name in table:

@@ -11,7 +11,10 @@ MAX_LINE = 1_000_000
 
 
 def check_size(rows: int = 0, columns: int = 0, size: int = 0, workbook: bool = False) -> None:
-    """Raise UserError past a limit. `size` is in bytes, unpacked."""
+    """Raise UserError for more than MAX_ROWS, MAX_COLUMNS, MAX_CELLS (rows times columns) or MAX_BYTES.
+
+    `size` is in bytes, unpacked. For a `workbook`, its limit is MAX_WORKBOOK_BYTES instead.
+    """
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),

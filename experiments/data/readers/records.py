@@ -38,7 +38,8 @@ def records(
     """Yield each row's number, counted from `first`, its cells, and the lines that it was written on.
 
     Raises UserError for a stray quotation mark, and SpaceBeforeQuote if `skip_spaces` is needed. Text after a
-    closing mark is accepted, except in a study of texts that does not set `quoting`.
+    closing mark is accepted, except in a study of texts that does not set `quoting`. A blank line is yielded
+    too, as a row without cells.
     """
     row_lines: list[str] = []
 
@@ -114,8 +115,9 @@ def _stray_quote(row: int) -> UserError:
 def look_like_rows(lines: list[str], separator: str, width: int) -> list[list[str]]:
     """Return the lines of a multi-line row that could be rows of their own, split into cells.
 
-    Such a line has from half of `width` cells to one more than `width`. The list is empty unless there are at
-    least two, and they are over 80% of the lines that are not blank.
+    Such a line has from half of `width` cells (at least two) to one more than `width`. Quotation marks are
+    ignored in splitting. The list is empty unless there are at least two such lines, and they are over 80% of
+    the lines that are not blank.
     """
     rows = [
         line.split() if separator == SPACES else line.rstrip("\r\n").split(separator)
@@ -131,7 +133,9 @@ def refuse_swallowed(suspects: dict[int, list[list[str]]], body: pd.DataFrame) -
     """Raise UserError if a multi-line cell is really rows caught between two stray quotation marks.
 
     `suspects` maps row numbers to results of `look_like_rows`. Unlike the lines of an address, such rows hold
-    values like those in the columns of `body`.
+    values like those in the columns of `body`. Over half of a suspect's lines must do so. Only columns of
+    numbers or of few values are compared. Without such a column, a line counts if it has as many cells as
+    `body` has columns.
     """
 
     @cache

@@ -26,7 +26,8 @@ def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
     """Return a row iterator for each sheet, by name. `kind` is "xlsx" or "xls".
 
     Raises UserError for a damaged or oversized workbook. An .xlsx sheet is parsed lazily, so its iterator may
-    raise that too.
+    raise that too. Each item is a row's number, from 1, and its filled cells by column index, from 0. Hidden
+    sheets are included.
     """
     with _as_user_error():
         if kind == "xls":
@@ -75,9 +76,11 @@ def _old_rows(frame: pd.DataFrame) -> Rows:
 
 
 def _rows(sheet: Any, uncalculated: bool) -> Rows:
-    """Yield the rows of an .xlsx sheet, wrapping in Formula the values that may not have been calculated.
+    """Yield each stored row of an .xlsx sheet as its number, from 1, and its filled cells by column index.
 
-    `uncalculated` says that the workbook asks for recalculation on opening.
+    A formula's value is wrapped in Formula if none was saved, or if the workbook is `uncalculated`, which
+    means that it asks for recalculation on opening. A row without filled cells may be skipped or empty.
+    Raises UserError if the sheet is damaged.
     """
     # openpyxl's public rows give a formula or its value, but not both, and reading a sheet twice doubles the
     # time. They are also padded out to their last cell. pyproject.toml pins openpyxl for these names.

@@ -93,7 +93,8 @@ def _download(source: Source, path: Path) -> None:
     """Download the source, unzip it if needed, verify it, and move it to `path` atomically.
 
     A zip archive stays packed if `path` ends in .zip, or if it is a workbook. Raises UserError if the archive
-    lacks the table, or the SHA-256 differs.
+    lacks the table, or the SHA-256 differs. The folder of `path` must exist. Errors of the download client,
+    such as network failures, propagate unchanged.
     """
     names = {Path(name).name for name in (path.name, *source.also_named)}
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:

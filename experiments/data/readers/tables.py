@@ -42,7 +42,8 @@ def fetch_all(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched,
     """Return all the domain's rows, and a mask of those given as test rows, or None if none are.
 
     Under `counts`, each row is repeated for each of its people, and the rows are shuffled. Test rows stay
-    last.
+    last. The sources are downloaded if need be. Raises UserError if a table cannot be read or lacks a column
+    that the study names, or if the counts are invalid.
     """
     fetched, is_held_out = _fetch_both(domain, folder, data)
     if not domain.counts:
@@ -57,7 +58,8 @@ def _fetch_both(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetche
 
     An image collection may bring its own test part, unless the study sets `split`. Its PART column is then
     removed. A `test_data` that is the same source as `data` is ignored if all models are supplied. If some
-    are trained, the same table in both raises UserError.
+    are trained, the same table in both raises UserError. So does a `test_data` that lacks a column of `data`,
+    unless the study excludes that column or lists `features` and does not name it.
     """
     wanted = named_columns(domain)
     if domain.test_data in (None, domain.data) and domain.all_supplied:

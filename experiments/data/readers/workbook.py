@@ -22,7 +22,8 @@ def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> tuple[pd.DataFr
     """Return the table in an "xlsx" or "xls" workbook. Raises UserError unless exactly one sheet holds it.
 
     The study's `sheet` limits the search to one. A column of formulas without saved values is left unread, or
-    raises UserError if the audit would use it.
+    raises UserError if the audit would use it. Cells keep their types, and rows are indexed by their number
+    in the sheet. The rows are cleaned and checked as in `layout.tidy_table`.
     """
     sheets = open_sheets(file, kind)
     if domain.sheet and domain.sheet not in sheets:

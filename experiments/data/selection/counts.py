@@ -45,9 +45,10 @@ def rows_of_people(cells: Cells, is_held_out: np.ndarray | None) -> np.ndarray:
 def likely_counts(cells: Cells) -> str | None:
     """Return the column that makes a study without `counts` look like a frequency table, or None.
 
-    It is the study's weights, or is named like a count. It holds whole numbers, and the other columns have
-    about one row for each combination of their values. A study with an `id`, images or texts gives None. If
-    it has `weights`, no other column is tried.
+    It is the study's weights, or else the first that is named like a count and is not the target. It holds
+    whole numbers, none missing or negative and some above 1. No two rows may agree in all other columns,
+    which may have at most MAX_SPARSITY possible combinations per row. Columns that differ in every row are
+    ignored. A study with an `id`, images or texts gives None. If it has `weights`, no other column is tried.
     """
     domain = cells.domain
     if domain.counts or domain.id or domain.media_column:
@@ -77,7 +78,7 @@ def _whole_numbers(cells: Cells, name: str) -> pd.Series:
     """Return a column of counts as numbers, taking the separator in 1,198 or 1.198 to mark thousands.
 
     That applies only if every cell is written so, and the study sets no `decimal`. The result is not checked
-    to be whole.
+    to be whole. Raises UserError if a cell is neither a number nor missing.
     """
     texts = cells.ids(name)
     for separator, decimal in ((",", "."), (".", ",")):

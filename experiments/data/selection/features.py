@@ -73,6 +73,8 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     `features`, only needed columns are features. Personal or unusable columns are left out, unless they are
     requested or given a `type`. A left-out column that an analysis names is in `others` too. The target is in
     none of the three. Raises UserError if a requested column cannot be used, or if no feature remains.
+    Features are in the order of the study's `features`, or else of the table. Other usable columns go into
+    `others`, unless a list of `features` leaves them out.
     """
     domain = table.cells.domain
     chosen = Columns()
@@ -159,7 +161,7 @@ def _is_unlisted(name: str, domain: Domain) -> bool:
 def _requested_columns(domain: Domain, needs: dict[str, Need]) -> set[str]:
     """Return the columns that a supplied model reads or `features` lists.
 
-    Raises UserError if one is reserved, or is missing from the study's `features`.
+    Raises UserError if one is reserved, or if the study lists `features` and omits one that a model reads.
     """
     reserved = reserved_columns(domain)
     requesters = {name: f"The model {need.model!r} reads" for name, need in needs.items()}
@@ -215,8 +217,9 @@ def _literal_category(tidy: pd.Series, raw: pd.Series) -> pd.Series:
 def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
     """Return why none of a column's values may be shown, even on request, or None if they may.
 
-    A single column by which people were inferred is an identifier if it holds categories or whole numbers.
-    Any other column is judged by `why_personal`. The study's `personal` setting overrules both.
+    A single column by which people were inferred is an identifier if it holds categories or whole numbers,
+    and is not private if it holds fractions. Any other column is judged by `why_personal`. The study's
+    `personal` setting overrules both.
     """
     is_declared = table.cells.settings(name).personal is not None
     if table.rows.person_columns == [name] and not is_declared and not types.is_datetime64_any_dtype(typed):
@@ -228,8 +231,8 @@ def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
 def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.ndarray]:
     """Return a Column and its float values.
 
-    An identifier becomes a category of which no level may be named. For other columns, the published range
-    includes the extremes only if the study publishes rows.
+    A column that `why_private` flags, even one of numbers, becomes a category of which no level may be named.
+    For other columns, the published range includes the extremes only if the study publishes rows.
     """
     order = table.cells.settings(name).order
     people = table.rows.people
@@ -243,8 +246,10 @@ def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.nda
 def why_unusable(typed: pd.Series, people: np.ndarray) -> str | None:
     """Return why a column that nobody requested makes no sense as a feature, or None if it does.
 
-    It may be empty, be constant with no missing value, or have fewer than twice MIN_PEOPLE values. A category
-    may also have mostly rare levels, or long texts.
+    It may be empty, be constant with no missing value, or be filled in fewer than twice MIN_PEOPLE rows. A
+    category is also unusable if its texts average over MAX_LABEL_LENGTH characters, or if over 90% of its
+    rows have levels of fewer than MIN_PEOPLE people. Over half is enough if it has more than one level for
+    every four rows.
     """
     known = typed.notna().to_numpy()
     distinct = typed.nunique()

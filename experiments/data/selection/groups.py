@@ -27,8 +27,9 @@ def groupings(
 ) -> tuple[Grouping, ...]:
     """Return a Grouping for each sensitive column, then for each pair (intersectional groups).
 
-    Groups of under `min_people` are pooled. `people` and the mask `held_out` cover all rows in use. Raises
-    UserError if a column has too many groups, or lacks one that the study names.
+    `people` and the mask `held_out` cover all rows in use. Groups with under `min_people` people in all those
+    rows are pooled. A Grouping's `codes` cover only the held-out rows, and its `everywhere` covers all.
+    Raises UserError if a column has too many groups, or if one that the study names is absent or pooled.
     """
     singles = []
     for name, settings in sensitive.items():

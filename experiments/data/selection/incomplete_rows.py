@@ -37,10 +37,10 @@ def decisions_in(cells: Cells, name: str) -> pd.Series:
 def missing_decisions(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
     """Return masks, keyed by reason, of the `audited` rows whose recorded decision is missing.
 
-    In a binary column with only one value, an empty cell is the negative decision and is not missing. Raises
-    UserError if dropping the rows could hide a disparity, because they are mostly of some groups. The result
-    is empty if the study sets `empty_decisions`. Each other column of decisions has an entry, even if its
-    mask is all False.
+    A binary column with only one value has no entry, since an empty cell there is the negative decision. Each
+    other column of decisions has one, even if its mask is all False. The result is empty if the study sets
+    `empty_decisions`. Raises UserError if dropping the rows could hide a disparity, because decisions are
+    missing far more often in some group.
     """
     domain = cells.domain
     if domain.empty_decisions:

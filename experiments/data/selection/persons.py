@@ -90,7 +90,8 @@ def _sample_rows(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
     """Return at most MAX_ROWS of the indices `rows`, keeping each id's rows together where possible.
 
     In a table that is sorted by date, the first rows alone would repeat nobody. Rows that are few enough are
-    returned unchanged. If no column that is named like an id repeats, the first are taken.
+    returned unchanged. If no column that is named like an id repeats, the first are taken. A column is also
+    passed over if one of its values fills over MAX_SHARE of a sample. The order of `rows` is kept.
     """
     if len(rows) <= MAX_ROWS:
         return rows
@@ -143,7 +144,8 @@ def _pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _kappa(codes: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
     """Return Cohen's kappa of `codes` between the rows `first` and `second`.
 
-    It is 0 if there are too few pairs, or all codes are equal.
+    Chance agreement comes from the frequencies in all of `codes`, where -1 counts as a value. It is 0 for
+    fewer than MIN_PAIRS pairs, or if all codes are equal.
     """
     expected_agreement = ((np.bincount(codes + 1) / len(codes)) ** 2).sum()
     if len(first) < MIN_PAIRS or expected_agreement == 1:

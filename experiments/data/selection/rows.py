@@ -94,7 +94,8 @@ def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Med
     """Return a mask of the rows whose image or text is not read, and the media of the other rows.
 
     Empty texts are not read, nor are rows under `leave_out`, whose files may be missing or damaged. The media
-    are None if `inputs` is.
+    are None if `inputs` is. Raises UserError if an image cannot be read, a text is too long, or `leave_out`
+    matches no row.
     """
     domain = cells.domain
     unread = ~_apply_leave_out(cells, {})
@@ -301,8 +302,10 @@ def _held_out(
 ) -> tuple[str, np.ndarray | None]:
     """Return how the kept rows are split, and a mask of those held out: None if they are to be drawn.
 
-    The first that applies decides: `test_data`, the study's split column, all rows if every model is
-    supplied, the latest rows if the study has a `time` and no `split`, and otherwise a random draw.
+    The first that applies decides: `test_data` ("test_data"), the study's split column ("time"), all rows if
+    every model is supplied ("all"), the latest rows if the study has a `time` and no `split` ("time"), and
+    otherwise a random draw ("random"). The result's mask and `basis`, which marks the rows that set the date,
+    cover only the kept rows.
     """
     domain = cells.domain
     if test_rows is not None:
@@ -359,10 +362,10 @@ def _identify(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's id, and an integer code that is equal for one person's rows.
 
-    Without the study's `id`, a row's id is its number, which is 1 for the first of any `test_rows`. A row
-    whose `id_columns` are all missing is a person of its own. With the study's `id`, it is then called "row"
-    and its number. Without `id_columns` every row is a person, except that identical rows may be one if
-    `test_rows` is given.
+    Without the study's `id`, a row's id is its position counted from 1. If `test_rows` is given, the first of
+    them is 1, and the rows before it are 0 and below. A row whose `id_columns` are all missing is a person of
+    its own. With the study's `id`, it is then called "row" and its number. Without `id_columns` every row is
+    a person, except that identical rows may be one if `test_rows` is given.
     """
     indices = np.arange(len(cells.table))
     numbers = indices + 1 - (0 if test_rows is None else (~test_rows).sum())
@@ -383,7 +386,8 @@ def _identify(
 def _people_by_duplicates(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
     """Return person codes that take identical rows for one person, going by the columns both tables fill.
 
-    If duplicates are common within `data`, they arise by chance, and every row is a person of its own.
+    If 0.1% or more of the rows within `data` are duplicates, they arise by chance, and every row is a person
+    of its own.
     """
     shared = [
         name

@@ -17,7 +17,8 @@ def later_by_split(cells: Cells, basis: np.ndarray) -> np.ndarray:
     """Return a mask of the rows that the study's `split` holds out: those from `test_from` on.
 
     Without `test_from`, it holds out from the date that starts the latest quarter of the rows in `basis`.
-    Raises UserError if some row has no date or number, or if `test_from` does not parse.
+    Raises UserError if some row has no date or number (a period such as 2025-Q1 is neither), or if
+    `test_from` does not parse.
     """
     split = cells.domain.split
     assert split and split.by

@@ -80,7 +80,11 @@ def _module_file(module: str) -> Path | None:
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Yield the statements at any depth. `ast.walk` would visit expressions too, and take thrice as long."""
+    """Yield the statements at any depth. `ast.walk` would visit expressions too, and take thrice as long.
+
+    They come in depth-first order, without `node` itself. `except` handlers and `match` cases are yielded
+    too.
+    """
     for part in ("body", "orelse", "finalbody", "handlers", "cases"):
         for child in getattr(node, part, ()):
             yield child

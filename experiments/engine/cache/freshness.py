@@ -16,7 +16,9 @@ def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | 
     """Raise UserError if the history, or an input of a built domain, changed after the build or is missing.
 
     Only domains in both the study and the manifest are compared. Returns a warning for each that was built in
-    format 1, whose models cannot be checked.
+    format 1, whose models cannot be checked. Without `data`, tables are sought in the folder that each domain
+    was last run with. Nothing is downloaded for the comparison of files. A domain whose digests do not cover
+    every input is loaded again, which runs the user's code and models.
     """
     if read_history(study, out) != manifest.history:
         raise UserError("The study's history changed after the site was built. Run `auditfolio build` first.")
@@ -38,7 +40,8 @@ def confirm_site_unchanged(study: Study, built: Provenance | None, out: Path, da
     """Raise UserError if a site lacks one of the study's domains, or if its settings or files have changed.
 
     It serves a site without its artifacts, and ignores changes to auditfolio's own code. Returns a warning
-    for each input that is absent or cannot be compared, or a single one if `built` is None.
+    for each input that is absent or cannot be compared, or a single one if `built` is None. Without `data`,
+    tables are sought in the folder that each domain was last run with.
     """
     if built is None:
         return [f"There are no artifacts in {out}, so nothing shows that the site is of this study."]

@@ -34,7 +34,10 @@ def key(*parts: object) -> str:
 
 
 def seed_for(seed: int, purpose: str) -> int:
-    """Derive a seed for one purpose, so that no result depends on the order of jobs or number of workers."""
+    """Derive a seed for one purpose, so that no result depends on the order of jobs or number of workers.
+
+    The result is an integer from 0 to 2**28 - 1, and is the same in every process.
+    """
     import joblib
 
     return int(str(joblib.hash((seed, purpose)))[:7], 16)

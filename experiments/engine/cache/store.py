@@ -72,6 +72,12 @@ class Store:
     """
 
     def __init__(self, out: Path, gated: Collection[str] = ()) -> None:
+        """Claim the folders for artifacts, the cache and exact figures under `out`, creating them if need be.
+
+        `gated` names the analyses whose exact figures a gate reads. The last run's cards are read into
+        `earlier`, which is empty if the manifest is missing or damaged. Raises UserError if one of the
+        folders is not auditfolio's.
+        """
         self._out = out
         self.gated = gated
         self.private = claim_private(out / PRIVATE)
@@ -97,8 +103,8 @@ class Store:
         """Write the manifest, delete the artifacts that it does not list, and mark the run as finished.
 
         `ran` names the domains that this run read from the folder `data`. That folder is recorded for
-        `data_folders`. The artifacts of a confidential audit are made private. If `data` is None, any earlier
-        record for those domains is removed.
+        `data_folders`. If `data` is None, any earlier record for those domains is removed. For a confidential
+        audit, the folder of artifacts gets a .gitignore.
         """
         folders = {
             name: str(folder) for name, folder in data_folders(self.cache.parent).items() if name not in ran
@@ -161,7 +167,8 @@ class Store:
     ) -> None:
         """Write an artifact and its saved `files`.
 
-        `exact` replaces any earlier exact figures in the private folder; None deletes them.
+        `exact` replaces any earlier exact figures in the private folder; None deletes them. The names in
+        `files` are relative to the output folder, and the analysis's folder for them gets a .gitignore.
         """
         exact_path = self.private / artifact_path(artifact.domain, artifact.model, artifact.analysis)
         if exact:

@@ -44,6 +44,11 @@ class Cluster:
     are_several = True
 
     def __init__(self, address: str) -> None:
+        """Connect to the dask scheduler at `address`, and wait for a worker.
+
+        Raises UserError if dask is not installed, if no scheduler or worker answers within WAIT_SECONDS, or
+        if a worker has other software than the client.
+        """
         try:
             import distributed
         except ImportError:
@@ -75,7 +80,10 @@ class Cluster:
         self._completed.add(future)
 
     def finished(self) -> Iterator[Done]:
-        """Yield each job's result as it ends. Any failure of dask's own is reported as a dead worker."""
+        """Yield each job's result as it ends. Any failure of dask's own is reported as a dead worker.
+
+        Jobs that are submitted during the iteration are yielded too.
+        """
         for future, result in self._completed:
             label = self._labels.pop(future)
             if isinstance(result, Done):

@@ -57,8 +57,9 @@ class Done:
 def attempt(job: Job, log_is_public: bool) -> Done:
     """Run a job, and return its value or its error as a `Done`.
 
-    Jobs in one process run one at a time. SystemExit counts as an error, but KeyboardInterrupt is raised. So
-    does ModelCrashed, which is reported as "its process died".
+    The error is the name of the exception's type, or "its process died" for ModelCrashed. SystemExit counts
+    as an error, but KeyboardInterrupt is raised. Jobs in one process run one at a time. `log_is_public`
+    applies to what is logged during the job, including the traceback.
     """
     with _ONE_AT_A_TIME, logging_to(log_is_public):
         started = time.perf_counter()
@@ -123,7 +124,8 @@ class Analysed(NamedTuple):
 def analyse_public_and_exact(blank: Artifact, context: Context[Any], wants_exact: bool) -> Analysed:
     """Run an analysis under the privacy limits, and again without them if wanted and they were used.
 
-    The first artifact is marked as redacted if it used limits. Only the first run's files are returned.
+    The first artifact is marked as redacted if it used limits. Only the first run's files are returned. The
+    exact artifact is None unless there was a second run.
     """
     public, files = analyse_and_save(blank, context)
     public.is_redacted = context.state.used_privacy and not context.privacy.is_exact
@@ -187,7 +189,10 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
 
 
 def _check_declared(finding: Finding[Any], spec: Analysis, of_table: bool) -> None:
-    """Raise ValueError for a metric or verdict that the spec lacks, which gates and pages would ignore."""
+    """Raise ValueError for a metric or verdict that the spec lacks, which gates and pages would ignore.
+
+    A metric counts as declared only if its own `of_table` equals `of_table`. A finding needs no verdict.
+    """
     metric = spec.by_name.get(finding.metric)
     if metric is None or metric.of_table != of_table:
         raise ValueError(f"{spec.name} declares no metric {finding.metric!r} with of_table={of_table}")

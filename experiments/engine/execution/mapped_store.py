@@ -25,6 +25,7 @@ class MappedStore:
     """A private temporary folder of shared objects, which must not change until it is cleared."""
 
     def __init__(self) -> None:
+        """Create a temporary folder, which is deleted by `clear` or else when this process ends."""
         self._folder = Path(tempfile.mkdtemp(prefix="auditfolio-"))
         # It holds rows, so it must go even if this process is killed.
         resource_tracker.register(str(self._folder), "folder")
@@ -55,7 +56,11 @@ class MappedStore:
             resource_tracker.unregister(str(self._folder), "folder")
 
     def _write(self, thing: object) -> Reduction:
-        """Write an object to the folder, and return the pickle reduction that reads it back."""
+        """Write an object to the folder, and return the pickle reduction that reads it back.
+
+        An array is read back memory-mapped. Any other object is pickled, with its large arrays in files of
+        their own.
+        """
         if isinstance(thing, np.ndarray):
             path = self._folder / f"{id(thing)}.npy"
             np.save(path, thing)

@@ -39,10 +39,11 @@ class Pool:
     """
 
     def __init__(self, count: int | None, modules: Modules, is_fresh: bool) -> None:
-        """Until the first call is submitted, the workers import `modules`.
+        """Describe a pool of `count` workers (None means one for each core), without starting them.
 
-        A process `is_fresh` if it has run nothing but auditfolio. Only then is it safe to fork, which spares
-        each worker seconds of imports: OpenMP and jax hang in the fork of a process that has used them.
+        Once it is entered, and until the first call is submitted, the workers import `modules`. A process
+        `is_fresh` if it has run nothing but auditfolio. Only then is it safe to fork, which spares each
+        worker seconds of imports: OpenMP and jax hang in the fork of a process that has used them.
         """
         self.count = count or cpu_count()
         self._modules = modules
@@ -51,7 +52,8 @@ class Pool:
     def __enter__(self) -> Self:
         """Start the workers, or reuse an earlier run's, and set them importing.
 
-        A `count` of 1 starts none.
+        A `count` of 1 starts none. A pool that forks first imports the shared modules into this process, and
+        always starts new workers.
         """
         if self.count == 1:
             return self

@@ -56,7 +56,8 @@ class WorkerEnvironment:
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
         """Apply the snapshot to this process, where it stays, and return the function's value.
 
-        Import paths and variables that only this process has are kept.
+        Import paths and variables that only this process has are kept. The snapshot sets the working
+        directory, adds import paths at the front, and overwrites environment variables.
         """
         os.chdir(self.folder)
         sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
@@ -152,7 +153,7 @@ def exit_status_in_child(command: Callable[[], int]) -> int:
 
     It forks where it can, so call it only from a process that has just started. A child that ends before the
     command returns counts as crashed. On KeyboardInterrupt, the child gets SECONDS_TO_STOP to end, and the
-    interrupt is raised again.
+    interrupt is raised again. The status must be from 0 to 255.
     """
     if not CAN_FORK:
         return in_own_process(command)

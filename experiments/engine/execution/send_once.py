@@ -14,7 +14,10 @@ class SendOnce(Generic[Handle]):
         self._sent: dict[int, tuple[object, Handle]] = {}
 
     def handle(self, value: object, send: Callable[[Any], Handle]) -> Handle:
-        """Return `send(value)`, which is called only the first time. `value` must not change afterwards."""
+        """Return `send(value)`, which is called only the first time. `value` must not change afterwards.
+
+        Objects are told apart by identity, not equality, and each is kept alive from then on.
+        """
         if id(value) not in self._sent:
             self._sent[id(value)] = value, send(value)
         return self._sent[id(value)][1]

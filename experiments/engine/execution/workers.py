@@ -41,7 +41,11 @@ class Workers(Protocol):
 
 
 def workers_for(pool: Pool, scheduler: str | None) -> Workers:
-    """Return the executor for a dask `scheduler` if one is given, or else for the pool's size."""
+    """Return the executor for a dask `scheduler` if one is given, or else for the pool's size.
+
+    A pool of one gives a SerialExecutor, and a larger one a ProcessExecutor. A scheduler is connected to at
+    once, which raises UserError if dask is missing or the cluster is unusable.
+    """
     if scheduler:
         from auditfolio.experiments.engine.execution.cluster import Cluster
 
@@ -69,6 +73,11 @@ class SerialExecutor:
         self._waiting.append(job)
 
     def finished(self) -> Iterator[Done]:
+        """Run the queued jobs in order, including any submitted meanwhile, and yield each result.
+
+        A job that calls a user's model runs in a child process, so that a crash fails only that job. The
+        others run in this process.
+        """
         while self._waiting:
             job = self._waiting.popleft()
             yield _attempt_isolated(job) if job.calls_users_model else attempt(job, log_is_public())
@@ -83,12 +92,18 @@ class ProcessExecutor:
     are_several = True
 
     def __init__(self, pool: Pool) -> None:
+        """Create a temporary folder for the data that jobs share. `close` deletes it."""
         self._pool = pool
         self._store = MappedStore()
         self._running: dict[Future[Done], Job] = {}
         self._ended: SimpleQueue[Future[Done]] = SimpleQueue()
 
     def submit(self, job: Job) -> None:
+        """Pickle a job and hand it to the pool at once.
+
+        Its large arrays, datasets and models are written to shared files only once, so they must not change
+        afterwards.
+        """
         future = self._pool.submit(_attempt_pickled, self._store.pickled(job), log_is_public())
         self._running[future] = job
         future.add_done_callback(self._ended.put)
