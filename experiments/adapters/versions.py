@@ -103,8 +103,9 @@ class Requirements(NamedTuple):
 def loaded_requirements(_adapter: object = None) -> Requirements:
     """Return the installed distributions of which this process has imported a module.
 
-    The unused argument lets `Adapter.run` call it in a model's environment. pip and setuptools are left out.
-    Versions are pinned without a local label such as `+cpu`. A conda package is never counted as local.
+    One that was installed from a path or URL, and not by conda, is listed by name as local. The others are
+    pinned as `name==version`, without a label such as `+cpu`. Both lists are sorted, and leave out pip and
+    setuptools. The unused argument lets `Adapter.run` call it in a model's environment.
     """
     imported = {name.partition(".")[0] for name in sys.modules}
     pinned = set()

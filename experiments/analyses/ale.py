@@ -77,7 +77,8 @@ def _curve(
 
     One verdict is added if it differs notably from partial dependence. Another tests its direction if
     `expect` names the feature, and in multiclass only for the positive classes. `curves` has shape (edges,
-    rows): each row's score at each edge. `values` are the rows' own, without NaN.
+    rows): each row's score at each edge. `values` are the rows' own, without NaN. The importance is the
+    weighted mean of the curve's absolute value at those rows.
     """
     n = len(values)
     steps = np.arange(len(edges) - 1)

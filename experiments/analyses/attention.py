@@ -52,7 +52,11 @@ def run(context: Context[WithEffort]) -> Result:
 def _attributions(
     context: Context[WithEffort], tabnet: Any, start: np.ndarray, case: Case
 ) -> Iterator[Finding]:
-    """Yield a case's base value, prediction and integrated gradients, from the encoded baseline `start`."""
+    """Yield a case's base value, prediction and integrated gradients, from the encoded baseline `start`.
+
+    There is one attribution for each feature, which is the sum over its encoded columns. Raises
+    ArithmeticError if they do not sum to the prediction minus the base value.
+    """
 
     def score(encoded: np.ndarray) -> np.ndarray:
         return np.asarray(tabnet.output(tabnet.form.margins(np.ascontiguousarray(encoded))))
@@ -72,7 +76,8 @@ def integrated_gradients(
     """Return each input's integrated gradient from `start` to `end` (Sundararajan et al., 2017).
 
     `score` maps (rows, inputs) to (rows,). Gradients are central differences, in finer steps until they sum
-    to the change in score. Raises ArithmeticError if they never do.
+    to the change in score, to within COMPLETENESS_TOLERANCE times `scale`. Raises ArithmeticError if they
+    never do.
     """
     change = float(np.diff(score(np.array([start, end])))[0])
     for steps in (64, 256, 1024, 4096):

@@ -158,7 +158,10 @@ def _gain_verdict(gain: Estimate) -> VerdictName:
 
 
 def _performance(context: Context[Settings], comparison: Comparison, model: Model) -> Finding:
-    """Return a model's held-out performance, with its interval."""
+    """Return a model's held-out performance, with its interval.
+
+    It uses the rows in `disclosure.outcome_rows`. The caller must withhold it if it may not be published.
+    """
     test = context.dataset.test
     rows = context.disclosure.outcome_rows
     estimate = comparison.estimate(test.y[rows], comparison.predictions(model)[rows], test.design[rows])
@@ -246,8 +249,9 @@ def _mean_outcome(
 ) -> Finding:
     """Return the outcome rate or mean of the rows at `members`, without a figure if `release` is None.
 
-    A small group is `too_few`, and has no figure if it has too few people. A mean is of the released rows,
-    which are clipped for privacy if it lies outside the published range.
+    A small group is `too_few`, and has no figure if it has too few people. The figure is of the released rows
+    only. In a regression, their outcomes are clipped for privacy if their mean lies outside the published
+    range.
     """
     test = context.dataset.test
     column = context.dataset.outcome
@@ -288,7 +292,10 @@ def _tree(context: Context[Settings], tree: Any) -> tuple[Split | Leaf, list[Cov
 
 
 def _rules(context: Context[Settings], rules: Any) -> list[Covered]:
-    """Return each rule with the rows that meet it first. The last is the default rule, with no conditions."""
+    """Return, for each rule in order, a mask of the held-out rows that meet it first, and its conditions.
+
+    The last is the default rule, with no conditions.
+    """
     met = rules.encode.first_met(context.dataset.test.x)
     return [
         (met == number, [condition.describe() for condition in pair])

@@ -77,7 +77,8 @@ def run(context: Context[WithEffort]) -> Result:
 def _weighted_grid(column: Column, values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
     """Return a feature's grid points, and the weighted share of rows at or nearest to each.
 
-    Missing values are left out.
+    Missing values are left out, and so are categories that are not on the grid. The shares are of the
+    remaining rows.
     """
     points = grid(column, values, GRID_POINTS, design)
     points = points[~np.isnan(points)]

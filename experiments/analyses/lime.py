@@ -40,7 +40,10 @@ UNCHANGED = -1
 
 
 def run(context: Context[Settings]) -> Result:
-    """Explain each case. Raises NotApplicable if there are no cases or the model cannot be called."""
+    """Return each case's LIME feature weights, with the surrogate's fidelity and its stability across runs.
+
+    Raises NotApplicable if there are no cases or the model cannot be called.
+    """
     context.need_model()
     if not context.cases:
         raise NotApplicable("There are too few held-out rows to build a composite case.")

@@ -64,7 +64,9 @@ def _bundles(curves: np.ndarray, rows: Rows, scale: float) -> list[list[float]]:
     """Return means of similar centred ICE curves, since one row's own curve would reveal that row.
 
     `curves` has shape (points, rows), and only each person's first row is used. Each mean starts at 0, and
-    the lowest comes first. There are at most MAX_BUNDLES, and none if there are too few people.
+    the lowest comes first. There are at most MAX_BUNDLES, and none if there are too few people. A bundle with
+    under MIN_PEOPLE effective people is dropped. The means are weighted, and rounded to DECIMALS digits below
+    the magnitude of `scale`.
     """
     first_rows = np.unique(rows.people, return_index=True)[1]
     centred = (curves - curves[0])[:, first_rows]
@@ -83,7 +85,9 @@ def _bundles(curves: np.ndarray, rows: Rows, scale: float) -> list[list[float]]:
 def _importance(column: Column, curves: np.ndarray, rows: Rows, scale: float) -> intervals.Estimate:
     """Return the curve's standard deviation or, for a category, a quarter of its range.
 
-    Both are weighted sums of the curve, so the ICE `curves`, of shape (points, rows), give the interval.
+    Both are weighted sums of the curve, so the ICE `curves`, of shape (points, rows), give the interval. The
+    standard deviation is that of a sample of equally weighted points, and is 0 if the curve's range is
+    negligible beside `scale`.
     """
     means = rows.design.mean(curves)
     weights = np.zeros(len(means))

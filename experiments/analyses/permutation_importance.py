@@ -14,7 +14,8 @@ def run(context: Context[WithEffort]) -> Result:
 
     The metric is the measure's name with `_drop` or `_rise`. It uses a sample of the held-out rows that have
     an outcome. Raises NotApplicable if the sampled rows all have one outcome, or if the model cannot be
-    called.
+    called. The importance is the loss of performance when the feature is shuffled, averaged over
+    `effort.repeats`. With row weights, its values are instead drawn in proportion to them.
     """
     context.need_model()
     rows = context.sample(context.settings.effort.rows, with_outcome=True)

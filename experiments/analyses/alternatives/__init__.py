@@ -173,7 +173,8 @@ def _audited(aim: Aim, unchanged: Comparison, tried: int, spent: int, privacy: P
     """Return the audited model's widest difference between the groups' rates, with details of the search.
 
     Its `n` counts all the confirming rows, not only the two groups'. `tried` counts the candidates, and
-    `spent` the held-out rows that were used to choose among them.
+    `spent` the held-out rows that were used to choose among them. The details include the model's accuracy,
+    rounded for privacy.
     """
     rows = unchanged.rows
     labels = [aim.grouping.labels[code] for code in aim.groups]

@@ -30,7 +30,11 @@ class Aim:
     has_difference: bool = True
 
     def at_risk(self, rows: Rows) -> np.ndarray:
-        """Return a mask of the rows in the rate's denominator."""
+        """Return a mask of the rows in the rate's denominator.
+
+        That is every row for the selection rate, the labelled positives for the true positive rate, and the
+        labelled negatives for the false positive rate.
+        """
         if self.rate == "selection_rate":
             return np.ones(len(rows), bool)
         return rows.labelled & (rows.y == (self.rate == "true_positive_rate"))
@@ -67,7 +71,8 @@ def _aim(grouping: Grouping, failed: list[Finding], wanted: Rate | None) -> Aim:
     The rate is `wanted`, or else the first of RATES with a disparity, or else the selection rate. The groups
     are the largest of those in that rate's disparities, or in any rate's if it has none. If no rate has a
     disparity, they are the largest named groups if the model uses the attribute directly, and otherwise there
-    are none.
+    are none. `has_difference` is False only if that direct use is all there is to remove, so it is True for
+    an aim with no groups.
     """
     rate_of = RATE_OF | {IMPACT_RATIO.name: "selection_rate"}
     by_rate = {rate: [item for item in failed if rate_of.get(item.metric) == rate] for rate in RATES}

@@ -36,6 +36,7 @@ class Held:
     values: dict[int, float]
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return the scores of a copy of `x` in which the held columns are set to their `values`."""
         x = x.copy()
         x[:, list(self.values)] = list(self.values.values())
         return self.score(x)
@@ -61,6 +62,7 @@ class Candidates:
     """Builds the candidates for each aim, and caches those that all attributes share."""
 
     def __init__(self, context: Context[Narrowing], parts: Parts) -> None:
+        """Set `columns` to the features that are not sensitive, by index. Nothing is fitted yet."""
         dataset = context.dataset
         self._context = context
         self._parts = parts
@@ -186,7 +188,12 @@ class Candidates:
         return [name for name in ranked[:-1] if strength[name] > MIN_PROXY_AUC]
 
     def _corrected(self, aim: Aim, base: Candidate) -> Iterator[Candidate]:
-        """Yield `base` corrected by inferred group membership, once for each of STRENGTHS."""
+        """Yield `base` corrected by inferred group membership, once for each of STRENGTHS.
+
+        It fits classifiers of group membership first. Each strength is the share of the groups' deviations
+        from their mean rate that the correction aims to remove, at the audited model's selection rate on the
+        choosing rows. The scores of `base` must be probabilities.
+        """
         rows = self._parts.choosing
         codes = aim.grouping.of(self._rows)
         # If two groups cover nearly everyone, one's probability gives the other's, so one model is enough.
@@ -228,6 +235,8 @@ def _reweighing(aim: Aim, y: np.ndarray, codes: np.ndarray, weights: np.ndarray)
     """Return `weights` rescaled to make group and outcome independent (Kamiran and Calders, 2012).
 
     Each cell's observed and expected weights are smoothed by adding 1, so the independence is approximate.
+    `y` must hold 0 and 1 as integers or booleans. Every group of the attribute is reweighted, not only the
+    aim's.
     """
     cells = codes * 2 + y
     observed = np.bincount(cells, weights, 2 * len(aim.grouping.labels)).reshape(-1, 2)

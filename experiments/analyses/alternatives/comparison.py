@@ -29,9 +29,10 @@ class Comparison:
 
     @cached_property
     def threshold(self) -> float:
-        """The cut that best matches the selection rate.
+        """The cut in the alternative's scores that best matches the audited model's weighted selection rate.
 
-        It lies halfway between two scores, so that rounding flips no decision.
+        It lies halfway between two scores, so that rounding flips no decision. If flagging no row is the best
+        match, it is the highest score.
         """
         distinct, indices = np.unique(self.scores, return_inverse=True)
         share_above = 1 - np.cumsum(np.bincount(indices, self.rows.design.relative)) / len(indices)
@@ -50,7 +51,11 @@ class Comparison:
 
     @property
     def is_comparable(self) -> bool:
-        """Whether it flags about as many rows, and changes too many decisions to reveal a few people."""
+        """Whether it flags about as many rows as the audited model, yet changes enough decisions.
+
+        The selection rates may differ by MAX_MISMATCH of the rarer decision's share, or by one row if that is
+        more. At least MIN_PEOPLE people must get a different decision, since fewer could be identified.
+        """
         mismatch = abs(self.rows.design.mean(self.after) - self._share)
         allowed = max(MAX_MISMATCH * min(self._share, 1 - self._share), 1 / len(self.rows))
         return bool(

@@ -134,6 +134,7 @@ class RegressionErrors(ErrorFamily):
     def summed_rows(
         self, kind: Kind, predictions: np.ndarray, test: Rows, errors: np.ndarray, accounts: Accounts
     ) -> np.ndarray:
+        """Return a mask of the rows whose error is above zero, and distinguish them in `accounts`."""
         has_error = errors > 0
         accounts.distinguish(has_error)
         return has_error

@@ -7,7 +7,10 @@ from auditfolio.specs.analyses.errors import REGRESSION_KINDS, Kind
 
 
 def can_err(kind: Kind, rows: Rows) -> np.ndarray:
-    """Return a mask of the labelled rows that can have this error, such as positives for false negatives."""
+    """Return a mask of the labelled rows that can have this error, such as positives for false negatives.
+
+    In a regression, every labelled row can. In classification, `rows.y` must be boolean.
+    """
     if kind in REGRESSION_KINDS:
         return rows.labelled
     return rows.labelled & (rows.y if kind == "false_negative" else ~rows.y)

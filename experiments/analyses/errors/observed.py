@@ -141,7 +141,11 @@ class Comparison:
         return [effect, *(self._checks(regression) if refute else [])], rows
 
     def _checks(self, regression: Regression) -> list[Finding]:
-        """Return the robustness value and the refuters' estimates, or one `not_run` refuter without DoWhy."""
+        """Return the robustness value, followed by each refuter's estimate with its name in `at`.
+
+        Without DoWhy, the robustness value is followed by one `not_run` refuter instead. Running the refuters
+        seeds NumPy's global generator.
+        """
         check = Finding(metric="refuter", n=len(regression.outcome), detail=self.question_detail)
         robustness = check.updated(metric="robustness_value", value=regression.robustness)
         if not has_dowhy():

@@ -41,6 +41,10 @@ class WeightedRegression(CausalEstimator):
         return self
 
     def estimate_effect(self, data: pd.DataFrame, **_: Any) -> CausalEstimate:
+        """Return the effect that `Regression` estimates with the estimand's back-door variables.
+
+        `data` must have the row weights in a column named `weight`. Other arguments are ignored.
+        """
         estimand = self._target_estimand
         names = estimand.treatment_variable, estimand.outcome_variable
         treatment, outcome = (data[name].to_numpy(float) for (name,) in names)
@@ -54,7 +58,8 @@ class WeightedRegression(CausalEstimator):
 def refutations(regression: Regression, seed: int) -> dict[str, float]:
     """Return the effect as estimated again by each of four refuters, by name. Seeds NumPy's global generator.
 
-    The refuters fit 31 times, so they get the confounders' summary, for speed.
+    They are `random_common_cause`, `data_subset`, `placebo_treatment` and `unobserved_confounder`. The
+    refuters fit 31 times, so they get the confounders' summary, for speed.
     """
     confounders = pd.DataFrame(regression.summary()).add_prefix("c")
     frame = confounders.assign(t=regression.treatment, y=regression.outcome, weight=regression.weights)

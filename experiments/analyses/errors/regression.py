@@ -64,6 +64,11 @@ class Regression:
     def __init__(
         self, treatment: np.ndarray, outcome: np.ndarray, confounders: np.ndarray, weights: np.ndarray
     ) -> None:
+        """Fit weighted least squares, and set `effect` to the change in outcome per unit of treatment.
+
+        For a binary treatment, the fit also weights each row by the inverse of its propensity for its own
+        arm, which is clipped to at least MIN_PROPENSITY from 0 and 1.
+        """
         self.treatment = treatment
         self.outcome = outcome.astype(float)
         self.weights = weights
@@ -105,7 +110,10 @@ class Regression:
 
     @property
     def influence(self) -> np.ndarray:
-        """Each row's influence on the effect, with the HC3 correction for leverage."""
+        """Each row's influence on the effect, with the HC3 correction for leverage.
+
+        It is not multiplied by the row's own weight, which the interval applies.
+        """
         influences = self._design @ self._inverse
         leverage = (influences * self._design).sum(1).clip(0, 0.99)
         # Without the rows' own weights, which the interval applies.

@@ -122,7 +122,8 @@ def _treated_and_untreated(
     """Return the worlds in which all rows are treated, and untreated.
 
     `arms` holds the indices of the treated and of the untreated rows. In its own arm a row keeps its value.
-    In the other it draws from that arm's values.
+    In the other it draws from that arm's values. Each world has DRAWS draws if either arm has several values
+    or other inputs respond to the treatment, and otherwise one.
     """
     values = responses.context.dataset.values(name)
     design = responses.context.dataset.test.design

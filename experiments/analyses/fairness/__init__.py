@@ -194,7 +194,8 @@ def _group_metric(context: Context[Tolerances], group: Group, metric: str, measu
     """Return a group's own rate or mean, with no figure if the group is too small or it is withheld.
 
     Its verdict is `too_few` if it rests on under MIN_ROWS rows. A mean is given without capping outliers, and
-    is withheld if there are outliers but too few to be anonymous.
+    is withheld if the measure has outliers, in any group, but too few to be anonymous. With row weights, a
+    selection or scoring rate also has its unweighted count of `hits` in its detail.
     """
     if group.people < context.privacy.min_people:
         # In a very small group, even the n of a precision would reveal how many were flagged.

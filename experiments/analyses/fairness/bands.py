@@ -48,7 +48,11 @@ class Banded:
 
 
 def in_bands(context: Context[Tolerances], groups: list[Group]) -> dict[str, Banded]:
-    """Split each group's labelled rows into bands of scores, and return the results by group label."""
+    """Split each group's labelled rows into bands of scores, and return the results by group label.
+
+    The bands are the same for every group. Each result has the bands of all those rows, which are tested, and
+    the `shown` bands of only the rows that may be published.
+    """
     model = context.model
     test = context.dataset.test
     shown_band = context.disclosure.fairness_bands

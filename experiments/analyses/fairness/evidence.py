@@ -45,9 +45,9 @@ def mark_by_group(
 ) -> None:
     """Set `is_secondary` on the findings, in place, according to their group.
 
-    Only tests of a rate or mean that have a verdict are changed. Those outside `main_groups` become
-    secondary, unless a named group's impact ratio is wholly below the tolerance. Tests of a main group that
-    lacks outcomes become primary.
+    Only tests of a rate or mean that have a verdict are changed. It is set to True for those outside
+    `main_groups`, unless a named group's impact ratio is wholly below the tolerance. For the rest, it is
+    reset to None (primary) if the group lacks outcomes, and is otherwise left alone.
     """
     main = main_groups(grouping)
     without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]

@@ -130,7 +130,10 @@ def verdict_only(test: str, judgement: Judgement, reference: Group, **details: A
 
 
 def stated(judgement: Judgement, reference: Group) -> dict[str, Any]:
-    """Return the details that reveal no figure: the reference, and any inconclusive test's direction."""
+    """Return the details that reveal no figure, which are `reference` and perhaps `open_gap`.
+
+    `reference` is that group's label. `open_gap` is the direction of an inconclusive test that has one.
+    """
     details: dict[str, Any] = {"reference": reference.label}
     if judgement.verdict == "inconclusive" and judgement.direction:
         details["open_gap"] = judgement.direction

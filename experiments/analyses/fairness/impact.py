@@ -106,7 +106,11 @@ def _reference_finding(metric: str, best: Group, positive_is_favourable: bool) -
 def _ratio_finding(
     metric: str, group: Group, best: Group, judgement: Judgement, positive_is_favourable: bool, rule: Rule
 ) -> Finding:
-    """Return the finding for `group` against `best`, with figures only if both may be published."""
+    """Return the finding for `group` against `best`, with figures only if both may be published.
+
+    Its value is the ratio of their favourable rates, and its verdict is that of `judgement`. An inconclusive
+    one with figures also gets the rows needed to settle it. The caller must set its `group`.
+    """
     ours = group.released.totals
     theirs = best.released.totals
     if not (ours and theirs):

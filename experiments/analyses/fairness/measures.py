@@ -33,7 +33,11 @@ class Measure(NamedTuple):
 
 
 def output_measures(context: Context[Tolerances]) -> dict[str, Measure]:
-    """Return the selection rate if the model makes decisions, and the scoring rate if it has scores."""
+    """Return the selection rate if the model makes decisions, and the scoring rate if it has scores.
+
+    The scoring rate is the share of rows that score above the weighted median, or at it if the user's scale
+    is reversed. Both cover all the held-out rows, with or without an outcome.
+    """
     model = context.model
     test = context.dataset.test
     everyone = np.ones(len(test), bool)
@@ -47,7 +51,11 @@ def output_measures(context: Context[Tolerances]) -> dict[str, Measure]:
 
 
 def regression_measures(context: Context[Tolerances]) -> dict[str, Measure]:
-    """Return the mean prediction, mean outcome, bias and absolute error, with dominant outliers capped."""
+    """Return the mean prediction, mean outcome, bias and absolute error, with dominant outliers capped.
+
+    The keys are `mean_prediction`, `mean_outcome`, `bias` (prediction minus outcome) and `mae`. The first
+    covers all the held-out rows, and the others only the labelled ones.
+    """
     test = context.dataset.test
     predictions = context.model.scores
     errors = predictions - test.y

@@ -83,7 +83,13 @@ class Rule:
         return compare(*pair(alpha), self.tolerance.difference, self.tolerance.ratio)
 
     def judge_rates(self, pair: Pair) -> Judgement:
-        """Judge two rates against both the difference and the ratio tolerance, in either direction."""
+        """Judge two rates against both the difference and the ratio tolerance, in either direction.
+
+        A disparity is a significant difference with an estimate beyond either tolerance, and a pass needs the
+        intervals inside both. If the reference's rate is over one half, the ratio is of one minus each rate.
+        The judgement also says whether a gross fault (beyond the doubled tolerances) is ruled out. It is
+        informative if the test could detect such a fault, or if one is likely.
+        """
         difference, ratio, _, interval_verdict = self.compare(pair, PASS_ALPHA)
         judgement = self._judge(
             pair, _is_beyond(difference, ratio, self.tolerance), interval_verdict == "within_tolerance"
@@ -100,7 +106,12 @@ class Rule:
         )
 
     def judge_means(self, pair: Pair, limit: float) -> Judgement:
-        """Judge the difference between two means against ± `limit`, which is in their own units."""
+        """Judge the difference between two means against ± `limit`, which is in their own units.
+
+        The judgement also says whether a gross fault (GROSS_FACTOR times `limit`) is ruled out, which it
+        never is if the verdict is `too_few`. It is informative if the test could detect such a fault, or if
+        one is likely.
+        """
         difference = intervals.difference(*pair(PASS_ALPHA))
         judgement = self._judge(
             pair, abs(difference.value) > limit, -limit <= difference.low and difference.high <= limit
@@ -181,6 +192,7 @@ class Rule:
         beyond any tolerance needs the rows that would make the last difference significant. Otherwise it
         needs the rows to pass with 80% power, taking the groups to be equal unless `is_real` says that the
         difference is significant. The number is None if such a real difference could never pass.
+        `would_confirm` is True only if the rows would show a failure, rather than a pass.
         """
         usual_z = special.ndtri(1 - intervals.ALPHA / 2)
         if can_fail and any(abs(difference.value) > tolerance for difference, tolerance in scales):
@@ -203,7 +215,10 @@ class Rule:
 
 
 def _is_beyond(difference: Estimate, ratio: Estimate, tolerance: Tolerance) -> bool:
-    """Whether the point estimate of the difference or of the ratio is outside its tolerance."""
+    """Whether the point estimate of the difference or of the ratio is outside its tolerance.
+
+    The ratio must lie from `tolerance.ratio` to its reciprocal, so one that is NaN counts as outside.
+    """
     return (
         abs(difference.value) > tolerance.difference
         or not tolerance.ratio <= ratio.value <= 1 / tolerance.ratio
@@ -211,7 +226,10 @@ def _is_beyond(difference: Estimate, ratio: Estimate, tolerance: Tolerance) -> b
 
 
 def _on_log_scale(ratio: Estimate) -> Estimate:
-    """Return the ratio and its interval on the log scale."""
+    """Return the ratio and its interval on the log scale.
+
+    A value or limit of 0 becomes minus infinity, without a warning.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         value, low, high = np.log([ratio.value, ratio.low, ratio.high]).tolist()
     return Estimate(value, low, high, ratio.n)

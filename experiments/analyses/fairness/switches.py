@@ -88,7 +88,11 @@ def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> I
 
 
 def _obstacle(context: Context[Tolerances], grouping: Grouping, group_count: int) -> NotSwitched | None:
-    """Return why the attribute cannot be changed and rescored, or None if it can."""
+    """Return why the attribute cannot be changed and rescored, or None if it can.
+
+    The reason is the first that applies: `media` for a study of media, `scores_only` if the model cannot be
+    called, `no_input` if it does not read the attribute, or `one_group` if `group_count` is under 2.
+    """
     if context.dataset.media:
         return NotSwitched(why="media")
     if context.model.scorer is None:
@@ -137,9 +141,10 @@ def _moved(model: Model, scored: np.ndarray) -> np.ndarray:
 def _verdict(share: Estimate, detail: Switched, may_use: bool, tolerance: float) -> VerdictName:
     """Return the verdict on the flip rate `share`.
 
-    One flip, even between other classes, is a disparity, since it proves that the model uses the column. Any
-    use is `permitted` if `may_use`. Without a flip, a pass needs enough rows, unchanged scores, and an
-    interval within `tolerance`.
+    If `may_use`, any change in the scores is `permitted`. Otherwise one flip, even between other classes, is
+    a `disparity`, since it proves that the model uses the column. Without a flip, it is `too_few` under
+    MIN_ROWS rows. It is then `within_tolerance` if no score moves and the interval is within `tolerance`, or
+    else `inconclusive`.
     """
     if detail.moves_scores and may_use:
         return "permitted"

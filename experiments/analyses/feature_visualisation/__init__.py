@@ -6,7 +6,11 @@ from auditfolio.specs.analyses.feature_visualisation import VisualisationSetting
 
 
 def run(context: Context[VisualisationSettings]) -> Result:
-    """Visualise an image model. Raises NotApplicable unless it is a PyTorch network with gradients."""
+    """Return optimised pictures of an image model's decisions and most important units, with findings.
+
+    Raises NotApplicable unless the model is a PyTorch network with gradients, or if there is nothing to
+    picture.
+    """
     model = context.need_media()
     assert model.shape
     try:

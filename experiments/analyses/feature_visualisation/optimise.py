@@ -43,7 +43,9 @@ class ActivationMaximiser:
     def receptive_fields(self, responses: Callable[[torch.Tensor], torch.Tensor], count: int) -> list[Box]:
         """Return the bounding box of the effective receptive field of each of `count` positions.
 
-        `responses` maps `count` images to shape (count, channels), reading each at its own position.
+        `responses` maps `count` images to shape (count, channels), reading each at its own position. A box is
+        (left, top, right, bottom), with the last two exclusive. It is the whole image if the position has no
+        gradient.
         """
         sensitivity = torch.zeros(count, *self.shape[1:])
         # One draw can miss a pixel that pooling or a ReLU has cut off.
@@ -61,7 +63,8 @@ class ActivationMaximiser:
     def maximise(self, objective: Objective, boxes: list[Box]) -> torch.Tensor:
         """Return an optimised image for each box, grey outside it, in 256 levels from 0 to 1.
 
-        The shape is (boxes, channels, height, width).
+        The shape is (boxes, channels, height, width). `objective` maps such a batch to one value for each
+        image, which gradient ascent raises from a random start.
         """
         channels = 1 if self.is_grey else self.shape.channels
         spectra = [
@@ -107,7 +110,8 @@ class ActivationMaximiser:
     def _jittered(self, image: torch.Tensor, box: Box) -> torch.Tensor:
         """Return the image shifted by a few random pixels, in proportion to the size of `box`.
 
-        It is unchanged if the box's shorter side is 12 pixels or fewer.
+        It is unchanged if the box's shorter side is 12 pixels or fewer. Its size stays the same, since the
+        edge pixels are repeated.
         """
         left, top, right, bottom = box
         if not (reach := round(JITTER * min(right - left, bottom - top))):
@@ -121,7 +125,11 @@ class ActivationMaximiser:
 
 
 def _blurred(pixels: torch.Tensor) -> torch.Tensor:
-    """Apply a Gaussian blur in pixel space. In the spectrum, each edge would bleed into the opposite one."""
+    """Return `pixels`, of shape (channels, height, width), with a Gaussian blur of BLUR pixels.
+
+    The kernel is not normalised, so the values grow, though less at the edges. It works in pixel space, since
+    in the spectrum each edge would bleed into the opposite one.
+    """
     down, across = (
         torch.exp(-0.5 * ((line[:, None] - line) / BLUR) ** 2) for line in map(torch.arange, pixels.shape[1:])
     )

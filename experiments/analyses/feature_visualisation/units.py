@@ -67,7 +67,11 @@ class Tally:
         return [self._unit(channel, int(positions[channel])) for channel in channels if peak[channel] > 0]
 
     def _unit(self, channel: int, position: int) -> Unit:
-        """Return the Unit, with the decision that it consistently favours, if any."""
+        """Return the Unit, with the decision that it consistently favours, if any.
+
+        That is the decision with the largest summed gradient, provided that more than ONE_WAY of its absolute
+        gradient is positive.
+        """
         decision = max(
             self.gradient_sums, key=lambda each: float(self.gradient_sums[each][channel, position])
         )

@@ -93,8 +93,8 @@ def _commonest_first(context: Context[VisualisationSettings], network: Network, 
 def _may_show(context: Context[VisualisationSettings], decision: int) -> bool:
     """Whether a decision's picture may be published, since that of a small class can resemble one person.
 
-    It may if `publish.rows` is set, or if COMPOSITE_OF people in any split have that outcome. With no outcome
-    column, the held-out people who get that decision are counted instead.
+    It may if `publish.rows` is set, or if at least COMPOSITE_OF people have that outcome in all the splits
+    together. With no outcome column, the held-out people who get that decision are counted instead.
     """
     dataset = context.dataset
     if context.settings.publish.rows:

@@ -145,7 +145,11 @@ def _observed(
 
 
 def _detail(question: Question, rescored: Rescored | None) -> spec.Contrast:
-    """Return the description of the two states, and of how they were compared."""
+    """Return the description of the two states, and of how they were compared.
+
+    With `rescored`, it also has the values that the feature was set to, and the inputs that were redrawn. A
+    question about a group adds its attribute.
+    """
     contrast = question.contrast
     states = question.contrast.states
     pair = contrast.better, contrast.worse

@@ -55,7 +55,9 @@ def bounds(
 ) -> dict[str, tuple[Bounds, int]]:
     """Return the bounds on each score, and its number of rows. A score without rows is left out.
 
-    The interval around the bounds comes from a bootstrap of people, which draws from `rng`.
+    The interval around the bounds comes from a bootstrap of people, which draws from `rng`. `accepted` must
+    be boolean. The number of rows is that of the score's denominator: those accepted in the better state for
+    necessity, those refused in the worse for sufficiency, and all rows for the third score.
     """
     cells = (stratum * 3 + arms) * 2 + accepted
     size = (stratum.max() + 1) * 6

@@ -15,6 +15,10 @@ class Rescored:
     """The scores of one contrast: exact if the feature causes no other input, and else bounds."""
 
     def __init__(self, responses: Responses, contrast: Contrast) -> None:
+        """Rescore the contrast's rows at once, in its better state and in its worse.
+
+        `redrawn` names the inputs that respond to the feature. If there are any, each row gets DRAWS draws.
+        """
         self._context = responses.context
         self._arms = contrast.arms
         self.redrawn = responses.responding([contrast.name])
@@ -56,7 +60,10 @@ class Rescored:
         return worlds, with_it * 1.0, ~without * 1.0
 
     def _exact(self, rows: np.ndarray) -> Bounds:
-        """Return the share of these rows that are accepted in the better state and refused in the worse."""
+        """Return the share of these rows that are accepted in the better state and refused in the worse.
+
+        Both bounds are that weighted share. It uses only the first draw, so no input may be redrawn.
+        """
         _, gains, loses = self._in_both(rows)
         share = intervals.rate((gains * loses)[0] == 1, self._context.dataset.test.design[rows])
         return Bounds(share.value, share.value, share.low, share.high)

@@ -23,7 +23,7 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
     A supplied model is calibrated on half of the held-out people and tested on the rest. A trained one is
     calibrated on the validation rows. If the calibration set is too small, the only finding is `too_few`. A
     small group is `too_few` too, and a coverage that may not be published is withheld. Intersections are left
-    out.
+    out. The groups' intervals have a Bonferroni correction, and each coverage is judged against MIN_COVERAGE.
     """
     test = context.dataset.test
     model = context.model
@@ -69,9 +69,10 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
 
 
 def half_width(absolute_errors: np.ndarray, design: Design, privacy: Privacy = PUBLIC) -> float | None:
-    """Return the conformal quantile of the absolute errors, or None if too few people reach it.
+    """Return the conformal quantile of the absolute errors, or None if under MIN_PEOPLE people reach it.
 
-    In a public audit it is rounded up by at most a thirtieth, so that it is nobody's own error.
+    That is their weighted quantile at LEVEL times (1 + 1 / n), for n effective people. In a public audit it
+    is rounded up by at most a thirtieth, so that it is nobody's own error.
     """
     if design.head_count < MIN_PEOPLE:
         return None

@@ -30,7 +30,10 @@ def alarm(context: Context[Settings]) -> Iterator[Finding]:
 
 
 def rate(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the decision threshold and the selection rate, where the model has them."""
+    """Yield the decision threshold and the selection rate, where the model has them.
+
+    The rate is yielded as withheld if it may not be published.
+    """
     if context.model.card.threshold is not None:
         yield Finding(metric="threshold", value=context.model.card.threshold)
     if context.model.rule:
@@ -86,8 +89,10 @@ def _against_guessing(context: Context[Settings]) -> VerdictName | None:
     """Return None if the decisions clearly beat guessing, and otherwise `suspect` or `inconclusive`.
 
     The test is on Youden's J (TPR - FPR), since a useful model of a rare outcome can be less accurate than a
-    constant answer. They are `suspect` only if J is significantly negative. A class that is not positive gets
-    None, or `inconclusive` if it is common and the model's decision on it is nearly constant.
+    constant answer. To beat guessing, J must be significantly positive, and either reach MIN_YOUDEN or come
+    with a likelihood ratio of MIN_LIKELIHOOD_RATIO for one of the decisions. They are `suspect` only if J is
+    significantly negative. A class that is not positive gets None, or `inconclusive` if it is common and the
+    model's decision on it is nearly constant.
     """
     test = context.dataset.test
     y = test.y[test.labelled]

@@ -52,9 +52,9 @@ def accuracy(context: Context[Settings]) -> Finding:
     """Return the accuracy, with no verdict if it is significantly above the majority-class baseline.
 
     A model that favours rare classes on purpose can trail that baseline. So it is `suspect` only if it is
-    also about as bad as guessing, and otherwise `inconclusive`. An inconclusive one has
-    `rules_out_gross_fault` if its balanced accuracy shows skill. The caller must withhold it where that is
-    needed.
+    significantly below it, and also about as bad as guessing or under half of the baseline. Otherwise it is
+    `inconclusive`, and has `rules_out_gross_fault` if its balanced accuracy shows skill. The caller must
+    withhold it where that is needed.
     """
     test = context.dataset.test
     rows = context.disclosure.outcome_rows

@@ -59,7 +59,11 @@ class Banded:
         return bool((self.shares() - tied).max() > MAX_HIDDEN_SHARE or len(tied) == 1 < len(first))
 
     def cuts(self) -> Iterator[tuple[np.ndarray, float, float]]:
-        """Yield, for each cut between bands, a mask of the rows above it and the scores on either side."""
+        """Yield, for each cut between bands, a mask of the rows above it and the scores on either side.
+
+        The cuts run from the lowest up. The scores are the highest below the cut, and then the lowest above
+        it.
+        """
         for band in range(self.band.max()):
             above = self.band > band
             yield above, float(self.scores[~above].max()), float(self.scores[above].min())

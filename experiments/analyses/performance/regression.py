@@ -60,7 +60,8 @@ def errors(context: Context[Settings]) -> list[Finding]:
 def _bias_verdict(bias: Estimate, spread: float | None) -> VerdictName | None:
     """Return `suspect` if the bias is gross and significantly over half that limit, and otherwise None.
 
-    `spread` is the target's robust standard deviation.
+    Gross is at least GROSS_BIAS times `spread`, in either direction. `spread` is the target's robust standard
+    deviation, and must not be None or 0.
     """
     assert spread
     limit = GROSS_BIAS * spread

@@ -26,7 +26,7 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
 
     An AUC that is not clearly better than guessing is `inconclusive`. It is `suspect` if it is significantly
     under 0.5, unless the whole multiclass model's accuracy is already `suspect`. Both findings are withheld
-    if the AUC may not be published.
+    if the AUC may not be published. The AUC of a class that is not positive is marked secondary.
     """
     if not context.model.card.has_scores:
         return
@@ -84,7 +84,8 @@ def curves(context: Context[Settings]) -> CurvesPlot | None:
     """Return the ROC and precision-recall curves, or None if they are withheld or cannot be measured.
 
     There is a point for each band, not for each row, so that they reveal no one's outcome. The points run
-    from the highest scores down, and leave out the origin.
+    from the highest scores down, and leave out the origin. They cannot be measured without scores, or if
+    nearly all rows with an outcome got the same decision.
     """
     release = context.disclosure.everyone.by_score
     if not (context.model.card.has_scores and release) or context.outcome_follows_decision:

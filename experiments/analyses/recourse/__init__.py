@@ -57,7 +57,8 @@ def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
     """Yield a finding for each of the case's plans, cheapest first, or one that says why it has none.
 
     A case that is accepted already gets `no_plan` with the verdict `not_needed`. There are at most PLANS
-    plans. Each has bounds on its sufficiency, if the causal graph gives any.
+    plans. Each has bounds on its sufficiency, if the causal graph gives any. If none is found, `no_plan` has
+    the verdict `none`, and says whether that is proven. A plan's value is its cost.
     """
     context = planner.context
     if context.accepts(case.x[None])[0]:

@@ -63,7 +63,8 @@ class Lever:
     def options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the values that `value` may become and their costs, cheapest first.
 
-        The first is `value` itself, at no cost.
+        The first is `value` itself, at no cost. Any other costs its number of steps times the action's
+        `cost`.
         """
         values, steps = (
             self._category_options(value) if self.column.is_category else self._numeric_options(value)
@@ -79,8 +80,9 @@ class Lever:
     def _category_options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the category codes that `value` may become, and the number of steps to each.
 
-        Without a direction, every change is one step. There are none if `sources` is set and lacks `value`. A
-        missing value can change only if the action has no direction.
+        They are the `targets` other than `value` that respect the action's direction and size limit. With a
+        direction, each level crossed is a step, and without one every change is one step. There are none if
+        `sources` is set and lacks `value`. A missing value can change only if the action has no direction.
         """
         targets = np.array(self.targets if not self.sources or value in self.sources else [], float)
         targets = targets[self._allowed(targets - value, value)]
@@ -157,7 +159,8 @@ def levers(dataset: Dataset, actions: dict[str, Action], ordered: set[str] | Non
 def _scaled_columns(dataset: Dataset, column: Column, action: Action) -> dict[int, Column]:
     """Return the columns that scale with the action, by feature index.
 
-    Raises UserError unless they and `column` are numeric features.
+    If the action has no `moves`, it is empty and nothing is checked. Otherwise it raises UserError unless
+    they and `column` are features that hold numbers, not dates or categories.
     """
     if not action.moves:
         return {}

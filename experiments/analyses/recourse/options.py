@@ -25,7 +25,11 @@ class Options:
 
     @classmethod
     def of(cls, starts: np.ndarray, levers: list[Lever], tests: list[list[Peers]], limit: float) -> "Options":
-        """Build the table of the options that cost at most `limit` and pass their lever's `tests`."""
+        """Build the table of the options that cost at most `limit` and pass their lever's `tests`.
+
+        They are ordered by lever, then by row of `starts`, then by cost. For each lever, a person's first
+        option is to change nothing.
+        """
         parts = []
         first = []
         count = 0

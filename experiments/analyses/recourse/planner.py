@@ -37,7 +37,11 @@ class Planner:
     """Searches for plans under a study's actions, cost limit, plausibility tests and minimum sufficiency."""
 
     def __init__(self, context: Context[Actions]) -> None:
-        """Build the levers and fit their plausibility tests. Raises UserError if an action does not fit."""
+        """Build the levers, and fit their plausibility tests if `plausible_plans` is set.
+
+        Raises UserError if an action does not fit its column, and NotApplicable if the study has no
+        favourable decision.
+        """
         self.context = context
         settings = context.settings
         self.levers = levers(context.dataset, settings.actions)
@@ -94,7 +98,12 @@ class Planner:
         }
 
     def _plans(self, cases: list[Case], wanted: int, budget: int) -> list[Plans]:
-        """Return the plans for one batch of cases, whose searches share their calls to the model."""
+        """Return the plans for one batch of cases, whose searches share their calls to the model.
+
+        Each case gets up to `wanted` plans, cheapest first, and whether its result is proven. `budget` limits
+        the combinations that are tried in order. SIMULATED_BUDGET replaces it under `min_sufficiency`, and
+        otherwise TREE_BUDGET does for a tree ensemble's shortlist.
+        """
         options = Options.of(np.array([case.x for case in cases]), self.levers, self.single, self.limit)
         simulation_budget = SIMULATED_BUDGET if self.context.settings.min_sufficiency else None
         searches = [
@@ -104,7 +113,10 @@ class Planner:
         return together(searches, lambda chosen: in_batches(partial(self._wins, options), chosen) > 0)
 
     def _wins(self, options: Options, chosen: np.ndarray) -> np.ndarray:
-        """Return a mask of the combinations that change something, are plausible, and are accepted."""
+        """Return a mask of the combinations that change something, are plausible, and are accepted.
+
+        Only the `joint` tests of plausibility are applied, since each option has passed the others already.
+        """
         x = options.apply(chosen)
         person = options.person[chosen[:, 0]]
         won = (chosen != options.first.T[person]).any(1) & allow(self.joint, options.starts, person, x)

@@ -57,7 +57,12 @@ class Peers:
     """
 
     def __init__(self, index: int, column: Column, covariates: Covariates, x: np.ndarray) -> None:
-        """Fit the test for the feature at `index`. `x` has one row for each real person."""
+        """Fit the test for the feature at `index`. `x` has one row for each real person.
+
+        Peers share a leaf of a tree that predicts the feature from its covariates. A number is usual in a
+        leaf if it lies between the peers' TAIL quantiles, and never if nearly all of them lack it. A level is
+        usual if enough of the peers have it.
+        """
         self.index = index
         self.column = column
         self.covariates = covariates
@@ -204,8 +209,8 @@ def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> li
 def _encode(column: Column, values: np.ndarray) -> np.ndarray:
     """Return a column's values as a tree's inputs, of shape (rows, inputs) or, for a number, (rows,).
 
-    A category gets a flag for each of its LEVELS commonest levels, and one for missing. A number is scaled to
-    [0, 1], with -1 for missing.
+    A category gets a flag for each of its LEVELS commonest levels, and one for missing. A number is scaled by
+    the column's range and clipped to [0, 1], with -1 for missing.
     """
     if column.is_category:
         return np.column_stack([values[:, None] == column.common[:LEVELS], np.isnan(values)])

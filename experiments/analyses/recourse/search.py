@@ -80,7 +80,8 @@ def search(
 
     `costs` has an array of option costs for each lever. The `budget` cheapest combinations, or else the
     shortlist, are tried in order. If that finds too few and leaves some untried, random winners are shrunk
-    greedily. The result is proven only if the ordered search found a plan or tried everything.
+    greedily. The result is proven only if the ordered search found a plan or tried everything. The plans come
+    cheapest first.
     """
     shortlist = shortlist or Shortlist(partial(_cheapest, costs), budget)
     found, exhausted = yield from _try_in_order(costs, wins, wanted, limit, shortlist)
@@ -166,7 +167,8 @@ def _cheapest(costs: list[np.ndarray], count: int) -> np.ndarray:
 def _enumerate_by_cost(costs: tuple[tuple[float, ...], ...], count: int) -> np.ndarray:
     """Return the `count` cheapest combinations (count × levers), adding one lever at a time.
 
-    They are sorted by cost. There are fewer rows if there are no more combinations.
+    They are sorted by cost. There are fewer rows if there are no more combinations. Each lever's `costs` must
+    be in ascending order, and a combination holds an index into each.
     """
     combinations = np.zeros((1, 0), int)
     totals = np.zeros(1)
@@ -188,7 +190,8 @@ _enumerate_cached = lru_cache(maxsize=256)(_enumerate_by_cost)
 def _proper_subsets(combination: np.ndarray) -> np.ndarray:
     """Return the combination with some, but not all, of its changes undone, one variant per row.
 
-    With over 10 changes, only one is undone at a time.
+    With over 10 changes, only one is undone at a time. It must have at least one change, which is an entry
+    other than 0.
     """
     changed = np.flatnonzero(combination)
     kept = (
@@ -227,7 +230,11 @@ def _random_combinations(costs: list[np.ndarray], count: int, rng: np.random.Gen
 
 
 def _shrink(plan: np.ndarray, costs: list[np.ndarray], wins: Wins) -> Requesting[np.ndarray]:
-    """Return a winning plan after greedily reducing its changes until no reduction still wins."""
+    """Return a winning plan after greedily reducing its changes until no reduction still wins.
+
+    `plan` must win already, and is returned as it is if it cannot be reduced. Each round takes the cheapest
+    winner among those that lower one lever's option or undo some of the changes.
+    """
     while True:
         smaller = np.vstack([_single_moves(plan, plan), _proper_subsets(plan)])
         smaller = smaller[(yield from wins(smaller))]

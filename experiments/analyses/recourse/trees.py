@@ -159,7 +159,8 @@ def _branch(choices: Choices, count: int, limit: float, max_work: int) -> tuple[
     """Return up to `count` of the cheapest winning combinations, and whether the search finished.
 
     The combinations have shape (found, levers), and index `choices.costs`. The search is depth first, a lever
-    at a time, and stops at `max_work`. Equal costs keep their order, so a larger count extends the list.
+    at a time, and stops at `max_work`. Equal costs keep their order, so a larger count extends the list. None
+    costs more than `limit`. Close calls count as winning, so the model itself must confirm them.
     """
     levers, words = len(choices.first_option) - 1, len(choices.gains)
     possible = np.full((levers + 1, words), np.uint64(EVERY))

@@ -99,7 +99,7 @@ def _perturbations(context: Context[WithEffort], x: np.ndarray) -> Iterator[tupl
 
     Categories and dates never move, and whole numbers move only in whole steps. No value is pushed out of its
     column's usual range, or further out than it was. The noise is uniform, and `bounds` has only the features
-    that can move.
+    that can move. A budget is the largest shift, in standard deviations of the column on the held-out rows.
     """
     features = context.dataset.features
     test = context.dataset.test

@@ -145,10 +145,11 @@ def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
 def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield the drift of the model's score, then the minimum detectable drift.
 
-    The earlier rows are the training rows for a supplied model, and otherwise the validation rows. With too
-    few rows for an AUC, only the minimum is yielded. Nothing is yielded if there are none. For multiclass,
-    only the class with the clearest drift is reported. Small shifts in many columns, or a change in their
-    correlations, show only in the score.
+    The earlier rows are the training rows for a supplied model, and otherwise the validation rows. Nothing is
+    yielded if there are no earlier rows. With too few rows for an AUC, only the minimum is yielded. If the
+    task has an outcome, held-out rows without one are left out. For multiclass, only the class with the
+    clearest drift is reported. Small shifts in many columns, or a change in their correlations, show only in
+    the score.
     """
     dataset = context.dataset
     model = context.model

@@ -63,7 +63,7 @@ class Attack:
         """Return each decision's log-odds, of shape (images,), and the direction that lowers them.
 
         The direction is -1, 0 or 1 for each pixel. It is shaped like `levels`, with one channel if the images
-        are grey.
+        are grey. `levels` are N × C × H × W, from 0 to 255.
         """
         images = torch.as_tensor(levels / 255, dtype=torch.float32).requires_grad_()
         margins = log_odds(self.network, self.network.logits(images), decisions)
@@ -100,7 +100,10 @@ class Attack:
         return best, lowest, flipped
 
     def _log_odds(self, levels: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-        """Return the log-odds of each image's given decision."""
+        """Return the log-odds of each image's given decision.
+
+        `levels` are N × C × H × W, from 0 to 255.
+        """
         with torch.no_grad():
             logits = self.network.logits(torch.as_tensor(levels / 255, dtype=torch.float32))
             return np.asarray(log_odds(self.network, logits, decisions).numpy())

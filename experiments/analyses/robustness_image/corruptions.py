@@ -12,10 +12,11 @@ SLIGHT_NOISE = ("noise", 8)
 
 
 def corrupted(images: np.ndarray, kind: str, size: int, noise: np.ndarray) -> np.ndarray:
-    """Return a corrupted copy of `images` (N × C × H × W), clipped to between 0 and 1.
+    """Return a corrupted float32 copy of `images` (N × C × H × W), clipped to between 0 and 1.
 
-    `kind` is a key of SIZES, and `size` is in that kind's units. Only the kind "noise" reads `noise`, which
-    is standard normal.
+    For "noise", `size` is the standard deviation in levels of 255. For "blur", it is that of a Gaussian, in
+    percent of the shorter side. For "brighter" and "darker", it is a percentage of each pixel's value. Only
+    the kind "noise" reads `noise`, which is standard normal.
     """
     if kind == "noise":
         changed = images + noise * (size / 255)

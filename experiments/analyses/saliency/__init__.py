@@ -154,7 +154,11 @@ def _set_up(
 
 
 def _deletion_wins(store: MapStore, name: str, rows: np.ndarray) -> np.ndarray:
-    """Return the method's result in the deletion test for each row: 1, 0 or 0.5 for a tie."""
+    """Return the method's result in the deletion test for each row: 1, 0 or 0.5 for a tie.
+
+    A map wins if deleting its top pixels weakens the decision more than deleting the same shape at a random
+    position. The rows' maps must be in `store` already.
+    """
     # Every method meets the same random shifts.
     rng = np.random.default_rng([store.context.seed, 1])
     wins = [

@@ -23,7 +23,8 @@ def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
 
     Only a supplied model with scores is tested, and not in the runs for single classes. A multiclass model is
     tested on its commonest class, and a regression on being above the median. Nothing is yielded if the test
-    does not apply. A withheld lead keeps its verdict.
+    does not apply. A withheld lead keeps its verdict. A text pipeline that could not be refitted may get a
+    verdict with no figures.
     """
     dataset = context.dataset
     model = context.model

@@ -45,7 +45,11 @@ def compare(
 def _boosted(
     dataset: Dataset, inputs: Sequence[str], rows: np.ndarray, y: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
-    """Return out-of-fold predictions of `y` from LightGBM, with early stopping."""
+    """Return out-of-fold predictions of `y` from LightGBM, with early stopping.
+
+    `y` and `folds` have an entry for each of the held-out `rows`, and the folds run from 0 to FOLDS - 1. The
+    predictions are probabilities in classification. Row weights are not used.
+    """
     import lightgbm
 
     columns = [dataset.column(name) for name in inputs]
@@ -83,7 +87,8 @@ def _linear(
 ) -> np.ndarray:
     """Return out-of-fold predictions of `y` from ridge regression, mapped to between 0 and 1.
 
-    It ranks as well as logistic regression does, and has a closed form.
+    It ranks as well as logistic regression does, and has a closed form. `y` must have a mean strictly between
+    0 and 1, and the folds must run from 0 to FOLDS - 1. Row weights are not used.
     """
     matrix = np.column_stack([np.ones(len(rows)), adjustment_matrix(dataset, list(inputs), rows)])
     y = y.astype(float)

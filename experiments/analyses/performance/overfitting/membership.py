@@ -42,6 +42,8 @@ def fits_too_well(pearson_terms: np.ndarray, fitted_parameters: int) -> bool:
     """Whether counts lie closer to their expected values than sampling noise allows.
 
     This is the lower tail of Pearson's chi-squared test. Each term is a squared residual over its variance.
+    Their sum must be significantly low, and also under MAX_DISPERSION times the degrees of freedom. It is
+    False if there are no more terms than `fitted_parameters`.
     """
     freedom = len(pearson_terms) - fitted_parameters
     statistic = pearson_terms.sum()
@@ -67,7 +69,11 @@ def stores_rows(adapter: Adapter, inputs: Any) -> bool:
 
 
 def _fill_leaves_as_in_training(sizes: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether the audited rows' `counts` per leaf match the training `sizes` too well for a new sample."""
+    """Whether the audited rows' `counts` per leaf match the training `sizes` too well for a new sample.
+
+    They do if the counts are underdispersed among the leaves of the commonest size, or if they are too nearly
+    proportional to `sizes` by `fits_too_well`.
+    """
     distinct_sizes, leaf_counts = np.unique(sizes, return_counts=True)
     if is_underdispersed(counts[sizes == distinct_sizes[leaf_counts.argmax()]]):
         return True
@@ -79,7 +85,9 @@ def _fill_leaves_as_in_training(sizes: np.ndarray, counts: np.ndarray) -> bool:
 def _count_stored_copies(distances: np.ndarray) -> np.ndarray:
     """Return, for each row, the number of its nearest training rows that are at distance zero.
 
-    If all NEIGHBOURS are, the count is MAX_PEAK + 2 instead, which `is_underdispersed` ignores.
+    `distances` has shape (rows, NEIGHBOURS), nearest first. Zero means at most ZERO_DISTANCE times the median
+    of the last column. If all NEIGHBOURS are at zero, the count is MAX_PEAK + 2 instead, which
+    `is_underdispersed` ignores.
     """
     counts = (distances <= ZERO_DISTANCE * np.median(distances[:, -1])).sum(1)
     # Three stands for any higher count too, so it must not be taken for a peak.

@@ -42,7 +42,8 @@ def judge(
     Returns None for anything but a supplied bag-of-words pipeline in this environment, for too few rows or a
     low AUC, and for a vocabulary from other texts. Only a lead significantly over CLEAR_LEAD can get a
     verdict. A failed refit also gives None, or `inconclusive` if the vocabulary comes from these texts.
-    `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest.
+    `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest. A model
+    that stores the texts is `suspect` on such a lead, and any other is judged by `_weigh_evidence`.
     """
     media_model = context.model.media
     if (
@@ -162,7 +163,8 @@ class Refits:
 def _own_labels(media_model: SuppliedMediaModel, pipeline: Any, y: np.ndarray) -> np.ndarray:
     """Return the outcomes as the pipeline's own labels, which a setting such as `class_weight` may name.
 
-    If a class is unknown to the pipeline, `y` is returned unchanged.
+    In a multiclass task, `y` is returned unchanged if a class is unknown to the pipeline. In a binary one,
+    each outcome becomes the pipeline's first positive class, or its first class that is not positive.
     """
     classes = np.asarray(pipeline.classes_)
     if isinstance(media_model.decoder, MulticlassDecoder):
@@ -177,9 +179,9 @@ def _own_labels(media_model: SuppliedMediaModel, pipeline: Any, y: np.ndarray) -
 
 
 def _rank_distance(first: np.ndarray, second: np.ndarray, y: np.ndarray) -> float:
-    """The median difference between two scores' percentile ranks within each class.
+    """The median absolute difference between two scores' ranks within each class, on a scale of 0 to 1.
 
-    The median is not moved by a minority of texts that the model never saw.
+    `y` must be boolean. The median is not moved by a minority of texts that the model never saw.
     """
     differences = [
         np.abs(rankdata(first[members]) - rankdata(second[members])) / members.sum() for members in (y, ~y)
