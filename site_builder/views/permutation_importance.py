@@ -36,7 +36,10 @@ class Loss(NamedTuple):
 
 
 def losses(words: Words) -> dict[str, Loss]:
-    """Return the losses that apply to the task, keyed by metric, with the main one first."""
+    """Return the losses that apply to the task, keyed by metric, with the main one first.
+
+    They are `rmse_rise` and `r2_drop` in regression, and otherwise `auc_drop` and `brier_rise`.
+    """
     if words.is_amount:
         return {
             "rmse_rise": Loss("RMSE", "rise", "raises", words.size),
@@ -114,7 +117,10 @@ def _unshuffled(results: Results) -> list[Finding]:
 
 
 def chart(results: Results, metric: str) -> Chart | None:
-    """Return a dot plot of the features' importance by this metric, with the leading feature first."""
+    """Return a dot plot of the features' importance by this metric, with the leading feature first.
+
+    The others follow from the largest down, to at most ten features. It is None if there is nothing to draw.
+    """
     words = results.words
     loss = losses(words)[metric]
     leader = leader_of(results.find(metric), words.scale if loss.style is words.size else 1)

@@ -53,7 +53,8 @@ def _grade(finding: Finding) -> str:
 def _change(finding: Finding) -> str:
     """Return a noun phrase for the finding's corruption or attack, such as "moderate blur".
 
-    A finding with no size, or a size of 0, is "no change".
+    A finding with no size, or a size of 0, is "no change". An attack has no grade, and reads like "an attack
+    of 2 of 255 brightness levels".
     """
     if not finding.at:
         return "no change"
@@ -290,7 +291,8 @@ def _corruption_cell(results: Results, model: str) -> Entry:
 def _attack_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the flip rate under an attack of QUOTED_BUDGET, as a lower bound.
 
-    It is "not tested" if there was no such attack. An inconclusive attack has a badge and no figure.
+    It is "not tested" if there was no such attack. An inconclusive attack has a badge and no figure. A rate
+    of 100% is given without "at least".
     """
     if not (found := _worst_attack(results, model=model)):
         return NOT_TESTED

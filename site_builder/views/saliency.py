@@ -126,7 +126,10 @@ def _how_many_pass(standings: dict[str, str], label: str) -> str:
 
 
 def _doubts(standings: dict[str, str]) -> list[str]:
-    """Return a sentence for each standing but SOUND, naming its methods. Only a failure is warned against."""
+    """Return a sentence for each standing but SOUND that some method has, naming those methods.
+
+    The order is HALF_TESTED, FAILED and UNPROVEN. Only the sentence on failure warns against the maps.
+    """
     predicates = {
         HALF_TESTED: "pass the deletion test, but the randomisation test could not be run",
         FAILED: "fail a test, so do not rely on those maps",
@@ -172,7 +175,10 @@ def _all_tests(results: Results, model: str) -> list[Finding]:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return a bar for each method's deletion test, beside a random map's, or None if none was tested."""
+    """Return a bar for each method's deletion test, beside a random map's, or None if none was tested.
+
+    Only the finding's model is drawn. A random map's bar comes last, and is always 50%.
+    """
     tested = [item for item in results.find("deletion", model=finding.model) if item.value is not None]
     bars = [Bar(capitalised(NAMES[item.at]), item.figure, PERCENT.value(item), False) for item in tested]
     caption = "Images in which a map's top pixels matter more than random ones"
@@ -180,7 +186,11 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _case_group_label(words: Words, model: str, case: PicturedCase) -> str:
-    """Return a phrase for a case group's decision and, if the outcome is known, whether it was right."""
+    """Return a phrase for a case group's decision and, if the outcome is known, whether it was right.
+
+    A binary decision also names its kind, such as "false positive". A wrong class is followed by the actual
+    one.
+    """
     decision = case["decision"]
     outcome = case["outcome"]
     if not isinstance(decision, bool):

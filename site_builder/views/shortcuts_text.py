@@ -116,7 +116,8 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim for each word that is some model's strongest shortcut, the strongest first.
 
     Models with the same word share a claim. One more claim follows on the strongest unsettled word, if there
-    is any. With neither kind of word, the only claim is about the search itself.
+    is any. With neither kind of word, the only claim is about the search itself. A shortcut's claim quotes
+    its first model, and also names that model's other flagged words.
     """
     words = results.words
     exhibits: dict[str, Evidence | None] = {"words": chart(results)}
@@ -147,7 +148,8 @@ def claims(results: Results) -> Iterator[Claim]:
 def _search_claim(results: Results, exhibits: dict[str, Evidence | None]) -> Claim:
     """Return the claim for a search that flagged no word. It is inconclusive if any model's search is.
 
-    It quotes the tested word that flips the most texts, if there is one.
+    It quotes the tested word that flips the most texts, if there is one. It ends by saying that rare words
+    were not tested or, if so for any model, that there are too few texts.
     """
     tried = _strongest(results)[:1]
     search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
@@ -215,7 +217,10 @@ def _marks(name: str, symbol: str, shares: list[float], heights: list[float]) ->
 
 
 def evidence(results: Results, model: str) -> Table:
-    """Return a table of the effects of inserting and removing each word, beside those of control words."""
+    """Return a table of the effects of inserting and removing each word, beside those of control words.
+
+    Only this model's words are listed, the strongest first.
+    """
 
     def row(finding: Finding[Tried]) -> list[Entry]:
         detail = finding.detail

@@ -174,7 +174,11 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _title(alike: list[Finding[Swapped]], words: Words) -> str:
-    """Return a sentence that states the verdict which these findings, one for each model, share."""
+    """Return a sentence that states the verdict which these findings, one for each model, share.
+
+    It says that the models change decisions (a problem), that they show no disparity (within tolerance), or
+    that the effect could not be tested (too few texts). Otherwise it calls the test inconclusive.
+    """
     first = alike[0]
     swapped = kind(first.feature)
     if is_problem(first):

@@ -86,8 +86,8 @@ def _current(line: list[Point]) -> Point:
 def claims(results: Results) -> list[Claim]:
     """Return a claim on accuracy, if it was measured, and one on each attribute's demographic parity.
 
-    If no attribute was compared, a claim says that no two groups are large enough. That claim is left out if
-    there is one on accuracy and the fairness analysis has no findings.
+    If no attribute was compared, a claim says that there are no two groups to compare. That claim is left out
+    if there is one on accuracy and the fairness analysis has no findings.
     """
     features = dict.fromkeys(difference.feature for difference in results.find("widest_gap"))
     found = [*_accuracy_claims(results), *(_parity_claim(results, feature) for feature in features)]
@@ -102,7 +102,8 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
 
     A gain under MIN_GAIN counts as none. Models whose accuracy in use is withheld are not compared, and if
     that is all of them the claim says so. If no gain beats always predicting the more common outcome, the
-    title says that instead.
+    title says that instead. The text also names the error that grows with a gain, and gives the accuracy of
+    that constant prediction if it is known.
     """
     words = results.words
     every_line = _points(results, ACCURACY.name)
@@ -145,7 +146,11 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
 
 
 def _price(results: Results, accuracy: Finding) -> str:
-    """Return ", but" and the error that grows at this finding's threshold, or "" if the counts show none."""
+    """Return ", but" and the error that grows at this finding's threshold, or "" if the counts show none.
+
+    That is missed cases if fewer positives are flagged than at the threshold in use, or else wrong flags if
+    more negatives are.
+    """
     words = results.words
     plot = results.plot_of(accuracy.model or "", ThresholdsPlot)
     index = plot["cuts"].index(position(accuracy))
@@ -175,10 +180,11 @@ def nearby(line: list[Point]) -> list[Finding]:
 def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Finding]]:
     """Return a title on whether a nearby threshold closes a difference, given each model's line.
 
-    If any model's difference is significant at every nearby threshold, the title says that none closes it.
-    Otherwise it says that one could narrow it, if a significant difference in use is smaller nearby. With it
-    come the smallest nearby differences of the models of which it is true, from the largest down. If neither
-    holds, there are none, and the title says that the counts are too rough.
+    If any model has another nearby threshold, and its difference is significant at all of them, the title
+    says that none closes it. Otherwise it says that one could narrow it, if a significant difference in use
+    is smaller nearby. With it come the smallest nearby differences of the models of which it is true, from
+    the largest down. If neither holds, there are none, and the title says that the rounded counts show no
+    clear effect.
     """
     difference = f"the difference by {words.label(lines[0][0].finding.feature)}"
     lasting = []
@@ -261,7 +267,8 @@ def payload(results: Results) -> dict[str, Any]:
     """Return the data and labels for the page's interactive threshold tool.
 
     Each model has its finer `slider` counts if they were stored. Its thresholds are formatted text, and each
-    reference group is an index into its attribute's groups.
+    reference group is an index into its attribute's groups. The keys are `models`, `positive`, `negative`,
+    `verb` and `rounding`, which is 0 for a confidential report.
     """
     words = results.words
 

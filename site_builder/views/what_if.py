@@ -29,7 +29,8 @@ def describe(finding: Finding, words: Words) -> str:
 def claims(results: Results) -> Iterator[Claim]:
     """Yield one claim: what the tool does or, if there are no predictions, that no model can score a case.
 
-    If there are several models and they make decisions, it also names the cases on which they disagree.
+    If there are several models and they make decisions, it also names the cases on which they disagree. If
+    there are no such cases, it says that they agree on all.
     """
     words = results.words
     found = results.find(PREDICTION)
@@ -51,7 +52,8 @@ def claims(results: Results) -> Iterator[Claim]:
 def payload(results: Results) -> dict[str, Any]:
     """Return all that `what-if.js` needs, with every label already in the domain's words.
 
-    The models include the baselines. A case has recourse plans only if recourse ran for the same output.
+    The models include the baselines. A case has recourse plans only if recourse ran for the same output. The
+    keys are `controls`, `people`, `models`, `positive`, `negative` and `output`.
     """
     words = results.words
     table = results.plot_of(None, WhatIfTablePlot)
@@ -123,7 +125,8 @@ def _model(results: Results, name: str, plot: WhatIfPlot) -> dict[str, Any]:
     """Return one model as the tool needs it. A set of classes is scored from the whole model's parts.
 
     The result is a new dictionary: the scoring data, with `name`, `label`, `threshold` and `baseline`. The
-    last is true for a model that was not audited.
+    last is true for a model that was not audited. For a set of classes, the scoring data is nested under
+    `model`.
     """
     words = results.words
     scorer = {"model": plot | _plots(results, results.stored)[name]} if "members" in plot else plot
@@ -140,7 +143,9 @@ def _output(results: Results) -> dict[str, Any]:
     """Return the tool's settings for how a score is formatted, and for the ends of its bar.
 
     The bar runs from 0 to 1. In regression it spans REACH standard deviations around the mean, widened to
-    hold the predictions and the aim. It then starts below 0 only if one of those is negative.
+    hold the predictions and the aim. It then starts below 0 only if one of those is negative. The settings
+    also hold the bar's caption, whether the models make decisions (`decides`), and whether the task is binary
+    or has no outcome (`statesRule`).
     """
     words = results.words
     style = results.words.output
@@ -172,7 +177,11 @@ def _output(results: Results) -> dict[str, Any]:
 
 
 def _plan(plan: Finding[Plan], words: Words) -> dict[str, Any]:
-    """Return one recourse plan as the tool needs it, to apply the plan's changes to a case."""
+    """Return one recourse plan as the tool needs it, to apply the plan's changes to a case.
+
+    It has the `model` and its `modelLabel`, a `label`, the raw `changes` and their text (`shown`), and the
+    output `after` them. `flagged` is whether the favourable decision is the positive one.
+    """
     shown = {name: words.value(name, cell, unit=False) for name, cell in (plan.changes or {}).items()}
     label = f"{words.model(plan.model)}: {'; '.join(recourse.changes(plan, words))}"
     return {

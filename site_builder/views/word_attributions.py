@@ -42,7 +42,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _top_words(found: list[Finding], count: int) -> tuple[list[Finding], list[Finding]]:
-    """Return up to `count` words that raise the score most, and up to `count` that lower it most."""
+    """Return up to `count` words that raise the score most, and up to `count` that lower it most.
+
+    Each list starts with the largest effect. A word with a value of 0 is in neither.
+    """
     ranked = sorted(found, key=size, reverse=True)
     raising = [item for item in ranked if item.figure > 0]
     lowering = [item for item in ranked if item.figure < 0]
@@ -205,7 +208,11 @@ def coloured(results: Results, model: str, kind: str) -> Passages | None:
 
 
 def attended(results: Results, model: str) -> Passages | None:
-    """Return the texts shaded by the last layer's attention, or None if none has attention weights."""
+    """Return the texts shaded by the last layer's attention, or None if none has attention weights.
+
+    Each text is headed by its decision, and by the share of attention on punctuation and special tokens. The
+    note warns that attention is not an explanation.
+    """
 
     def passage(text: ExplainedText, attention: list[float]) -> Passage:
         parts = text["words"], text["gaps"], attention

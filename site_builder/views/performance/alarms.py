@@ -91,7 +91,8 @@ def _constant_share(finding: Finding, words: Words) -> str:
 def _lead_figures(finding: Finding, words: Words) -> str:
     """Return sentences on the model's lead in AUC over cross-validation, and on any further evidence.
 
-    If the lead is withheld or could not be measured, they say so in place of the two AUCs.
+    If the lead is withheld or could not be measured, they say so in place of the two AUCs. The AUCs name any
+    class that they are for. In regression, they are for values above the median.
     """
     model = words.model(finding.model)
     if finding.withheld:
@@ -156,7 +157,7 @@ def _constant_claim(results: Results, found: list[Finding]) -> Claim:
     """Return the claim that these models give almost every row the same decision.
 
     For one class, it says instead that they fail to tell that class from the others. It quotes the first
-    finding.
+    finding. Unless it is for one class, it adds that no fairness test can pass. Its weight is INVALIDATING.
     """
     words = results.words
 

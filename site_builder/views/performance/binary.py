@@ -119,7 +119,8 @@ def caveats(results: Results) -> Iterator[Claim]:
 def _decision_rates(results: Results) -> Claim:
     """Return the claim on how often the positive decision is made.
 
-    Only published rates are used. If there are none, the claim says that they are withheld.
+    Only published rates are used. If there are none, the claim says that they are withheld. Either way, it
+    adds that with no outcome the audit cannot say which decisions were right.
     """
     words = results.words
     limit = "With no outcome recorded, the audit cannot say which decisions were right."
@@ -343,7 +344,8 @@ def _sensitivity_cell(results: Results, model: str) -> Entry:
 def _selection_rate_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's selection rate.
 
-    It has a badge if nearly all rows get the same decision.
+    It has a badge if nearly all rows get the same decision. Raises IndexError if the model has no such
+    finding.
     """
     rate = results.find("selection_rate", model=model)[0]
     alarm = gravest(results.find("one_decision", model=model))

@@ -32,9 +32,10 @@ WEIGHT = SUMMARY + 0.25
 
 
 def fault(finding: Finding) -> str:
-    """Return how the probabilities are off, such as "too high", or "" if the interval holds the ideal.
+    """Return how the probabilities are off, or "" if the interval holds the ideal.
 
-    A significantly negative slope gives "reversed". Any metric but the slope and the intercept gives "".
+    A slope gives "too extreme" below 1, "too cautious" above it, and "reversed" if significantly negative. An
+    intercept gives "too high" below 0, and "too low" above it. Any other metric gives "".
     """
     if finding.metric not in FAULTS:
         return ""
@@ -188,7 +189,7 @@ def _scorecard_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's most doubtful slope or intercept, over all classes.
 
     It shows the fault of a problem, "Roughly" and the figure within the margin, and otherwise "Not
-    confirmed". A model with neither figure is not tested.
+    confirmed". A model with neither figure is not tested. If the figure is for one class, a note names it.
     """
     found = [item for each in results.by_output.values() for item in each.find(*IDEALS, model=model)]
     if not found:

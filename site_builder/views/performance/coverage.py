@@ -105,7 +105,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def widths(results: Results) -> Table:
-    """Return a table of each model's interval width and overall coverage."""
+    """Return a table of each model's interval width and overall coverage.
+
+    The width is shown as a margin on either side of the prediction.
+    """
     words = results.words
     return side_by_side(
         results,
@@ -158,7 +161,10 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _coverage_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell with the model's margin and its gravest verdict on coverage."""
+    """Return the scorecard cell with the model's margin and its gravest verdict on coverage.
+
+    The cell has no text of its own. The margin is a note, which is left out if the model has no interval.
+    """
     width = results.one("interval_width", model=model)
     notes = (_margin(width, results.words),) if width else ()
     return Entry("", notes, gravest(results.find("coverage", model=model)))

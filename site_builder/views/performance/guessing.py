@@ -30,7 +30,8 @@ def claims(results: Results, exhibits: Mapping[str, Evidence | None]) -> Iterato
     """Yield a claim on the models that are worse than guessing, and one on those not clearly better.
 
     Each needs a model with that verdict (`suspect` or `inconclusive`) on any of METRICS, so one model can be
-    in both. `exhibits` must hold the overview.
+    in both. `exhibits` must hold the overview. Each claim has one finding for each model, and quotes the
+    first. If one of those is a suspect accuracy, the title says "no better than guessing" instead of worse.
     """
     words = results.words
     scope = f" for {words.positive}" if results.output else ""
@@ -50,7 +51,9 @@ def claims(results: Results, exhibits: Mapping[str, Evidence | None]) -> Iterato
 def _figures(finding: Finding, results: Results) -> str:
     """Return a sentence or two with the figures behind the finding's verdict, or that they are withheld.
 
-    A binary accuracy is explained by the true and false positive rates, since its verdict rests on those.
+    A binary accuracy is explained by the true and false positive rates, since its verdict rests on those. An
+    AUC is compared with 0.5, with a hint that the scores may be reversed if it is suspect. An R² is compared
+    with 0, and a multiclass accuracy with always picking the most common class.
     """
     words = results.words
     model = words.model(finding.model)

@@ -100,7 +100,10 @@ def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
 
 
 def caveats(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the class with the lowest sensitivity, if any is known and it has misses."""
+    """Yield a claim on the class with the lowest sensitivity, if any is known and it has misses.
+
+    It quotes the one model with that sensitivity. If some classes have none, it warns that they may do worse.
+    """
     words = results.words
     least = _lowest_recall(results)
     if least is None or least.figure == 1:
@@ -161,7 +164,8 @@ def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
 def _matrix(results: Results, card: ModelCard) -> tuple[list[str], list[str], list[list[float]]]:
     """Return the true classes, the predicted classes, and the counts with shape (true, predicted).
 
-    The classes are display names, and pooled ones read "other classes".
+    The classes are display names, and pooled ones read "other classes". Raises KeyError if the model has no
+    stored confusion matrix.
     """
     plot = results.plot_of(card.name, ConfusionMatrixPlot)
 
@@ -250,7 +254,8 @@ def confusion(results: Results, card: ModelCard) -> Chart:
 def _accuracy_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's accuracy.
 
-    Its note is the majority-class baseline, or a warning if the model may have seen these rows.
+    Its note is the majority-class baseline, or a warning if the model may have seen these rows. A withheld
+    accuracy has no baseline. Raises IndexError if the model has no accuracy finding.
     """
     accuracy = results.find("accuracy", model=model)[0]
     notes = () if accuracy.withheld else (f"always the most common class: {majority(accuracy)}",)

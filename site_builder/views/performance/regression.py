@@ -138,7 +138,7 @@ def caveats(results: Results) -> Iterator[Claim]:
 
 
 def _biases(results: Results) -> list[Finding]:
-    """Return the biases that are problems, or else are sizeable and significant.
+    """Return each bias that is a problem, or is both sizeable and significant.
 
     Sizeable means at least SIZEABLE_BIAS of the target's standard deviation.
     """
@@ -193,7 +193,8 @@ def overview(results: Results) -> Table:
 def charts(results: Results) -> dict[str, Chart]:
     """Return charts of the true mean, the bias and the MAE by band of predictions, keyed by name.
 
-    There are none if each model has only one band.
+    There are none if each model has only one band. The keys are "predicted-against-real", "residuals" and
+    "error-size". The titles count the bands that match, and name the largest clear bias and the largest MAE.
     """
     words = results.words
     unit = results.words.change_unit

@@ -120,7 +120,8 @@ def distribution(results: Results, card: ModelCard) -> Chart | None:
 def decision_curve(results: Results) -> Chart | None:
     """Return the decision curve, of net benefit by threshold, or None if it was not computed.
 
-    The y axis is fitted to the models, so the line for treating all may run off the bottom.
+    The y axis is fitted to the models, so the line for treating all may run off the bottom. Net benefit is
+    shown per 100 rows, and the title ends with `_decision_curve_summary`.
     """
     words = results.words
     points = results.find(NET_BENEFIT)
@@ -158,7 +159,8 @@ def _decision_curve_summary(results: Results) -> str:
     """Return a clause on the model with the worst decision curve.
 
     That is the one that most often trails treating all or treating none. If no model ever does, it is the one
-    that least often beats both.
+    that least often beats both. The clause counts those thresholds. With several models, a sentence adds that
+    none does worse.
     """
     words = results.words
     curves = grouped(results.find(NET_BENEFIT), lambda point: point.model)

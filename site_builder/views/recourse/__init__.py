@@ -104,7 +104,8 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield one claim: the share with a plan, quoted for the model where it is lowest.
 
     Models with too few unfavourable decisions are left out. If that leaves none, the claim says that the
-    share is not known. It names what a plan may change, and notes any search that was cut short.
+    share is not known. It names what a plan may change, and notes any search that was cut short. It also
+    compares the other models and, if there is an outcome, warns that it may not change.
     """
     words = results.words
     noun = words.terms.verb.noun
@@ -176,7 +177,8 @@ def _weight(results: Results) -> float:
 def _exhibits(results: Results, refused: str) -> dict[str, Evidence | None]:
     """Return a chart of the shares with a plan, by group, and a table of the overall shares.
 
-    The table is None unless the chart has too many figures to print, or is itself None.
+    The table is None unless the chart has too many figures to print, or is itself None. The keys are
+    "overall" for the table and then "coverage" for the chart.
     """
     found = results.find(COVERAGE)
     label = _labelled(results.words)

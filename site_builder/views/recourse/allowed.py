@@ -93,7 +93,11 @@ def cost_of_plans(results: Results, person: Person) -> str:
 
 
 def _rate(action: DescribedAction, words: Words) -> str:
-    """Return an action's cost as a phrase, such as "2 for each change of 1 day in “length of stay”"."""
+    """Return an action's cost as a phrase, such as "2 for each change of 1 day in “length of stay”".
+
+    An action with listed target values reads "for changing" the feature or, if it may go only one way, "for
+    each step in" it.
+    """
     name = action["feature"]
     if not action["to"]:
         change = f"each change of {_format_change(name, action['step'], words)} in"

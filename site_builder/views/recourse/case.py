@@ -28,7 +28,8 @@ def sufficiency(finding: Finding) -> Entry:
     """Return a cell on whether a plan would still work once its causal descendants change too.
 
     It is "Yes" if the lower 95% limit is 1, "Probably" or "Probably not" if both limits are above or below a
-    half, and otherwise "Too uncertain to say". A plan that was not simulated gets a dash.
+    half, and otherwise "Too uncertain to say". A plan that was not simulated gets a dash. A note gives the
+    limits, unless the answer is "Yes" or they span nearly everything.
     """
     plan = finding.detail
     if not isinstance(plan, SimulatedPlan):
@@ -118,7 +119,11 @@ def _plan_cells(plan: Finding[Plan], words: Words) -> list[Entry]:
 
 
 def _no_plan_cells(no_plan: Finding[NoPlan], words: Words) -> list[Entry]:
-    """Return why a case has no plan, and dashes for the other columns."""
+    """Return why a case has no plan, and dashes for the other columns.
+
+    There are four cells. The first says that no plan was found, with a note on the search, or that none is
+    needed.
+    """
     if no_plan.verdict == "none":
         reason = Entry("No plan found", (search_outcome(no_plan),))
     else:

@@ -79,7 +79,11 @@ def _deviations(detectable: Finding | None) -> str:
 
 
 def _share(finding: Finding[Shift], words: Words) -> str:
-    """Return a phrase, to follow "the share", for the rows whose share shifted."""
+    """Return a phrase, to follow "the share", for the rows whose share shifted.
+
+    For a feature, it names the feature's state, as in "whose age is over 40". For the outcome column, it
+    names the class, the binary outcome or, in regression, the range of the target.
+    """
     state = finding.detail.state
     if finding.feature != words.domain.outcome.column:
         return f"whose {words.label(finding.feature)} is {words.state(finding.feature, state)}"
@@ -134,8 +138,8 @@ def _problem(results: Results, title: str, text: str, findings: list[Finding], t
 def _columns_claim(results: Results, drifted: list[Finding]) -> Claim:
     """Return the claim that these columns have drifted. It quotes the first.
 
-    The title names up to NAMED columns, and counts any more. The text gives the share that shifted or,
-    without one, the AUC.
+    The title names the columns or, if there are more than NAMED, only counts them. The text gives the share
+    that shifted or, without one, the AUC.
     """
     words = results.words
     names = [words.quoted(finding.feature) for finding in drifted]
@@ -177,7 +181,11 @@ def _no_drift_claim(results: Results) -> Claim:
 
 
 def scores_table(results: Results) -> Table:
-    """Return a table of the drift in each model's scores, and of the smallest detectable shift."""
+    """Return a table of the drift in each model's scores, and of the smallest detectable shift.
+
+    The drift is an AUC, and the detectable shift is in standard deviations. If that shift is unknown, its
+    cell says that any size could be missed.
+    """
 
     def show(finding: Finding) -> Entry:
         if finding.metric in SIZES:
@@ -226,8 +234,9 @@ def applies_to(domain: DomainCard, card: ModelCard) -> bool:
 def cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for drift in the columns and in this model's scores.
 
-    Notes say if a random split left drift over time untested, and if the score was not tested, except for
-    recorded decisions.
+    It shows the largest drift or, with none, the result of the weakest search. If nothing drifted after a
+    random split, a note says that drift over time was not tested. Another says if the score was not tested,
+    except for recorded decisions.
     """
 
     def own(*metrics: str, **fields: str) -> list[Finding]:

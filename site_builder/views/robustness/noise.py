@@ -33,7 +33,11 @@ def _cause(metric: str) -> str:
 
 
 def _effect(metric: str, words: Words) -> str:
-    """Return what the metric measures, as a noun phrase."""
+    """Return what the metric measures, as a noun phrase.
+
+    That is the mean change in the prediction for a metric that ends in "move". Otherwise it is the decisions
+    that flip or, in regression, the predictions that cross the aim.
+    """
     if metric.endswith("move"):
         return "mean change in the prediction"
     return "predictions that cross the aim" if words.is_amount else "decisions that flip"
@@ -66,7 +70,8 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield the claims on slight noise: that models are fragile, or else how far it alters their results.
 
     In regression, the claim on how far predictions move is given even after one on fragility. If
-    `quoted_budget` is None, one claim says that noise was not tested, unless no model has results.
+    `quoted_budget` is None, one claim says that noise was not tested, unless no model has results. The claim
+    on how far results alter quotes both random noise and a deliberate change of the same size.
     """
     budget = quoted_budget(results)
     if budget is None:
@@ -95,7 +100,8 @@ def _does(findings: list[Finding], words: Words) -> str:
     """Return a predicate with the first (largest) finding's figure.
 
     If the domain has several models, it names all those whose figure prints the same, unless that is zero for
-    several. It says "up to" if any other figure is smaller.
+    several. It says "up to" if any other figure is smaller. The figure is the share of decisions that flip
+    or, in regression, the mean change in a prediction.
     """
     top = findings[0]
     style = _style(top.metric, words)
@@ -157,8 +163,8 @@ def charts(results: Results) -> Iterator[tuple[str, Chart]]:
 def cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the effect of slight noise, at the size that the page quotes.
 
-    It shows the flip rate or, in regression, the mean change. It is NOT_TESTED if the model has no such
-    finding.
+    It shows the flip rate or, in regression, the mean change. A note counts the features that were perturbed.
+    It is NOT_TESTED if the model has no such finding.
     """
     words = results.words
     metric = "noise_move" if words.is_amount else "noise_flips"

@@ -120,7 +120,8 @@ def starting_point(results: Results, person: Person, model: str) -> str:
 def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str]]:
     """Return the model's decision phrase, to follow its name, and one sentence for each principal reason.
 
-    The list is empty if no notable contribution points towards the decision.
+    The list is empty if no notable contribution points towards the decision. The largest reason comes first.
+    If the model makes no decision, contributions count in either direction.
     """
     words = results.words
     parts = _breakdown(results, person.row, model)
@@ -160,7 +161,7 @@ def balance(results: Results, person: Person, model: str) -> str:
 
 
 def _size(words: Words, step: float, parts: Breakdown) -> str:
-    """Format a step without its sign, with the breakdown's decimals."""
+    """Format a step without its sign, with the breakdown's decimals and any unit (singular for "1")."""
     unit = words.size.unit.strip()
     number = words.size.number(abs(step), parts.decimals)
     return f"{number} {singular(unit) if number == '1' else unit}".rstrip()

@@ -48,7 +48,12 @@ def _predicted_thing(finding: Finding, words: Words) -> str:
 
 
 def _title(finding: AnyLeak, words: Words) -> str:
-    """Return a sentence, without statistics, that says what kind of leak this is."""
+    """Return a sentence, without statistics, that says what kind of leak this is.
+
+    The kinds are an exact sum of columns, one value (or a missing value) that almost determines the outcome,
+    a column that predicts it alone, the order of the rows, and duplicate rows. If a column or the order
+    predicts several classes, they are counted instead of named.
+    """
     feature = words.quoted(finding.feature)
     detail = finding.detail
     predicted = _predicted_thing(finding, words)
@@ -67,7 +72,12 @@ def _title(finding: AnyLeak, words: Words) -> str:
 
 
 def _evidence(finding: AnyLeak, words: Words, format_figure: Callable[[Style, Finding], str]) -> str:
-    """Return a sentence with a leak's figure. `format_figure` is `Style.value` or `Style.full`."""
+    """Return a sentence with a leak's figure. `format_figure` is `Style.value` or `Style.full`.
+
+    The figure is the R² of a sum, the outcome's rate at one value beside its overall rate, or the share of
+    held-out rows that repeat a training row. For any other leak, it is the AUC or, in regression, the rank
+    correlation.
+    """
     detail = finding.detail
     positive = words.whole.of_output(finding.output).positive
     figure = format_figure(_style(finding), finding)
@@ -94,7 +104,10 @@ def _state(finding: AnyLeak, words: Words) -> str:
 
 
 def _who_reads(finding: AnyLeak) -> str:
-    """Return a sentence, after a space, if no model reads the column or if that is unknown; or else ""."""
+    """Return a sentence, after a space, if no model reads the column or if that is unknown; or else "".
+
+    Any leak that is not a problem is taken to be in a column that no model reads.
+    """
     if not is_problem(finding):
         return " No audited model reads it."
     return " The audit cannot tell whether it was used as an input." if finding.detail.inputs_unknown else ""

@@ -16,6 +16,7 @@ LiftShare = Finding[Lift | CorrelationLift]
 
 
 def _measure(words: Words) -> str:
+    """Return "rank correlation" in regression, "mean AUC" in a multiclass task, and otherwise "AUC"."""
     if words.is_amount:
         return "rank correlation"
     return "mean AUC" if words.is_multiclass else "AUC"
@@ -35,7 +36,11 @@ def _comparison(finding: LiftShare, words: Words) -> str:
 
 
 def describe(finding: LiftShare, words: Words) -> str:
-    """Return sentences on one column's share of the lift, and a question if that share is dominant."""
+    """Return sentences on one column's share of the lift, and a question if that share is dominant.
+
+    The lift is the improvement over guessing. A trial model's performance with and without the column is
+    given too.
+    """
     ask = " Is it known before the decision is made?" if finding.verdict else ""
     return (
         f"{words.quoted(finding.feature)} accounts for {PERCENT.full(finding)} of the improvement over "
@@ -71,7 +76,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def table(results: Results) -> Table:
-    """Return a table of a trial model's performance with and without each of its leading columns."""
+    """Return a table of a trial model's performance with and without each of its leading columns.
+
+    Each row also has the column's share of the lift, and the largest share comes first.
+    """
     words = results.words
     header = [
         "Column removed from a trial model",

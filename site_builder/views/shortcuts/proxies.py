@@ -91,7 +91,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _named(words: Words, names: Sequence[str | None], last: str) -> str:
-    """Return the sensitive columns' labels, or their number if they are many."""
+    """Return the sensitive columns' labels or, if there are more than NAMED, only their number.
+
+    `last` is the word before the final label, such as "and" or "or".
+    """
     return (
         f"{spelt(len(names))} sensitive columns" if names[NAMED:] else listed(map(words.label, names), last)
     )
@@ -100,7 +103,8 @@ def _named(words: Words, names: Sequence[str | None], last: str) -> str:
 def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim:
     """Return the claim on one sensitive column's proxies, which come with the strongest first.
 
-    It also gives the highest AUC of all features together, if that was measured.
+    It also gives the highest AUC of all features together, if that was measured. It names and quotes only the
+    strongest proxy, and counts the others.
     """
     words = results.words
     top, *others = proxies

@@ -37,7 +37,11 @@ def describe_difference(finding: Finding[BetweenGroups], words: Words) -> str:
 
 
 def _effect(finding: Finding, words: Words, figure: str) -> str:
-    """Return a clause on what the finding's model loses without a column, with the figure given."""
+    """Return a clause on what the finding's model loses without a column, with the figure given.
+
+    That is the loss in AUC or accuracy, the rise in RMSE, or the share of decisions that change. Raises
+    KeyError for any other metric.
+    """
     model = words.model(finding.model)
     return {
         "auc_lost": f"the loss in the AUC of {model} is {figure}",
@@ -63,7 +67,11 @@ def describe_removal(finding: Finding[Filled], words: Words) -> str:
 
 
 def loss(words: Words) -> tuple[str, Style, str]:
-    """Return the metric, number style and axis title of the loss in performance when a column is removed."""
+    """Return the metric, number style and axis title of the loss in performance when a column is removed.
+
+    The metric is `auc_lost` in a binary task, `accuracy_lost` in multiclass and `rmse_added` in regression.
+    With no outcome, it is `decisions_changed`.
+    """
     losses: dict[Family, tuple[str, Style, str]] = {
         "binary": ("auc_lost", DECIMAL, "drop in AUC"),
         "multiclass": ("accuracy_lost", POINTS, "drop in accuracy, in points"),
@@ -151,7 +159,8 @@ def difference_title(
 ) -> tuple[str, str | None]:
     """Return a title on one model's difference, and the feature that it names as the largest part, if any.
 
-    It names one only if the difference and that model's part are both significant, in the same direction.
+    It names one only if the difference and that model's part are both significant, in the same direction. If
+    the difference is not significant, the title says so.
     """
     members, reference = _groups(total, words)
     title = (

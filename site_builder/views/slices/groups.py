@@ -46,7 +46,11 @@ class Contrast(NamedTuple):
 
 
 def _by_kind(results: Results) -> list[Finding]:
-    """Return the published false negative and false positive rates by group. Only binary tasks have any."""
+    """Return the fairness analysis's false negative and false positive rates by group, for these models.
+
+    Findings without a value are included. The list is empty unless the outcome is binary and that analysis
+    has results.
+    """
     fairness = results.siblings.get("fairness")
     if fairness is None or not results.words.has_binary_outcome:
         return []

@@ -37,7 +37,11 @@ def one_sided(words: Words, finding: Finding[OneDecision]) -> str:
 
 
 def _size(words: Words, least: Finding[OfShare]) -> str:
-    """Format the smallest detectable excess of errors, with its unit."""
+    """Format the smallest detectable excess of errors, with its unit.
+
+    It is in the target's unit in regression, and otherwise in whole percentage points. An unknown excess is
+    formatted as 0.
+    """
     if words.is_amount:
         return words.size.between([least.value or 0], None)
     return POINTS.between([least.value or 0], 0)

@@ -48,7 +48,8 @@ def slice_sentence(words: Words, finding: Finding[Slice], in_full: bool = False)
     """Return one or two sentences on a weak slice. With `in_full`, its error comes with an interval.
 
     An error rate or an MAE is set beside the expected one, and a bias is given as a size and a direction. A
-    withheld slice is described without figures.
+    withheld slice is described without figures. For an error rate, a second sentence names the main kind of
+    extra error, if there is one.
     """
     opening = f"Where {words.conditions(finding.detail.conditions)}, {words.model(finding.model)}"
     direction = _bias_direction(finding)
@@ -76,7 +77,10 @@ def slice_sentence(words: Words, finding: Finding[Slice], in_full: bool = False)
 
 
 def _least_excess(finding: Finding[Slice]) -> float:
-    """Return the distance from the expected error to the slice's interval, or 0 if it is withheld."""
+    """Return the distance from the expected error to the slice's interval.
+
+    It is 0 if the interval holds the expected error, or is withheld.
+    """
     low, high = finding.interval
     expected = finding.detail.expected
     return max(0, low - expected, expected - high)

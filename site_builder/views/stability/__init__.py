@@ -84,7 +84,9 @@ def _drift_claim(drifts: list[Finding], results: Results, rank: int) -> Claim:
     """Return the claim about the drifts that began in one period. It quotes the first.
 
     It ranks as a harm, or as a caveat if that drift reverted or is only in a distribution. `rank` is the
-    claim's index, and lowers its weight. Only the claim at 0 notes the periods with too few outcomes.
+    claim's index, and lowers its weight. Only the claim at 0 notes the periods with too few outcomes. Its
+    text also names the other models that drifted, any return to the earlier level, and the other measures
+    that drifted then.
     """
     words = results.words
     first = drifts[0]
@@ -139,7 +141,11 @@ def _no_drift_claim(results: Results) -> Claim:
 
 
 def _in_brief(finding: Finding, words: Words) -> str:
-    """Return a short noun phrase for what drifted."""
+    """Return a short noun phrase for what drifted.
+
+    An input reads "the distribution of" its name, and a bias in regression is "the mean error". The selection
+    rate is worded by `subject`, and any other metric by IN_BRIEF.
+    """
     if finding.metric == "psi":
         return f"the distribution of {words.quoted(finding.feature)}"
     if finding.metric == "bias" and words.is_amount:
@@ -206,7 +212,12 @@ def _unjudged(results: Results, model: str | None = None) -> str:
 
 
 def notes(results: Results) -> Iterator[str]:
-    """Yield sentences on how the periods were formed and what is not judged. One may be empty."""
+    """Yield sentences on how the periods were formed and what is not judged. One may be empty.
+
+    The first gives the number and sizes of the periods. The others apply only in some studies. In order, they
+    cover a coarser unit than was asked for, merged periods, undated rows, what the split cannot show, periods
+    with too few outcomes, and groups that were left out.
+    """
     words = results.words
     plot = layout(results)
     counts = [int(item.figure) for item in results.find("rows")]
@@ -264,7 +275,8 @@ def _cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for drift in the inputs and in this model's measures.
 
     A drift is shown by its earliest period. Otherwise the cell is "No drift found", or an inconclusive badge
-    if a large change or a collapse in performance could have been missed.
+    if a large change or a collapse in performance could have been missed. With no drift, a note says if some
+    period had too few outcomes to test performance.
     """
     found = [item for item in results.find(*MEASURES, verdict=DRIFTED.name) if item.model in (None, model)]
     sizes = [item for item in results.find(*SIZES) if item.model in (None, model)]

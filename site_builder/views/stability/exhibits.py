@@ -55,8 +55,8 @@ def periods(results: Results) -> list[str]:
 def changes(results: Results, verdict: VerdictName | None = None) -> list[list[Finding]]:
     """Return one list for each change with this verdict, holding the findings of the models that show it.
 
-    A `verdict` of None means any. The lists are in the order of `MEASURES`, and then from the largest
-    step down.
+    A `verdict` of None means any. The lists are in the order of `MEASURES`, and then from the largest step
+    down. Models share a list if they have the same measure, period, verdict and direction.
     """
 
     def height(finding: Finding) -> float:
@@ -159,7 +159,10 @@ def _chartable(results: Results, metrics: tuple[str, ...]) -> list[list[Finding]
 
 
 def not_charted(results: Results, *metrics: str) -> str:
-    """Return sentences that count the measures that `charts` leaves out, or an empty string."""
+    """Return sentences that count the measures that `charts` leaves out, or an empty string.
+
+    One sentence counts those beyond MOST_CHARTS, and another those that every period withholds.
+    """
     shown = len(_chartable(results, metrics))
     rest = shown - MOST_CHARTS
     withheld = len(grouped(results.find(*metrics), measure)) - shown

@@ -11,7 +11,11 @@ SIZES = "detectable_change", "detectable_auc", "detectable_psi"
 
 
 def style_of(finding: Finding, words: Words) -> Style:
-    """Return the number style of the finding's metric."""
+    """Return the number style of the finding's metric.
+
+    Rates and accuracy are percentages, and a difference in selection rates is a CHANGE. Predictions, their
+    errors and their differences use the domain's styles. Any other metric is a DECIMAL.
+    """
     return {
         "selection_rate": PERCENT,
         "outcome_rate": PERCENT,
@@ -25,7 +29,11 @@ def style_of(finding: Finding, words: Words) -> Style:
 
 
 def subject(finding: Finding[InPeriod], words: Words) -> str:
-    """Return a noun phrase for what the finding measures, such as "the AUC"."""
+    """Return a noun phrase for what the finding measures, such as "the AUC".
+
+    For a group, it is the difference from the reference group in the selection rate or the mean prediction.
+    For a PSI, it is only the quoted input or "the score". Raises KeyError for a metric that is not a measure.
+    """
     words = words.whole.of_output(finding.output)
     chosen = "predicted to reach the aim" if words.is_amount else f"{words.terms.verb.done} {words.positive}"
     if finding.group:
@@ -133,7 +141,11 @@ def input_word(words: Words) -> str:
 
 
 def detectable(size: Finding, words: Words) -> str:
-    """Return a noun phrase for the smallest detectable change, such as "a change of 0.05 in the AUC"."""
+    """Return a noun phrase for the smallest detectable change, such as "a change of 0.05 in the AUC".
+
+    The other kinds are a PSI in an input, and a change in the selection rate or, in regression, the mean
+    prediction.
+    """
     if size.metric == "detectable_psi":
         return (
             f"a PSI of {DECIMAL.value(size)} in {'an input' if input_word(words) == 'input' else 'a column'}"
