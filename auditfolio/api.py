@@ -73,6 +73,10 @@ def audit(
     audit as they stand, and `positive_class` is the decision that expects the positive outcome. With no
     `target` there is no outcome, and `positive` is the positive decision.
     `settings` are any other keys of a domain. Wrong input raises UserError.
+
+    If `models`, `decisions` and `scores` are all left out, the default models are trained, which needs a
+    `target`. A model that crashes its process also raises UserError, as do folders under `out` that hold
+    someone else's files. An analysis that fails does not raise: the Report lists it as failed.
     """
     out = Path(out)
     check_output_folders(*(out / name for name in RENDERED))

@@ -92,7 +92,11 @@ def _guarded(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> bool:
-    """Fit and analyse, and return whether anything failed."""
+    """Fit and analyse, and return whether anything failed.
+
+    It writes the artifacts under --out, for only the domains, models and analyses that the options select.
+    Raises UserError if the study does not load.
+    """
     study = load_study(options.study)
     from auditfolio.experiments.engine.runner import run
     from auditfolio.experiments.engine.selection import Selection
@@ -157,7 +161,12 @@ def _init(options: argparse.Namespace) -> bool:
 
 
 def _check_model_options(options: argparse.Namespace) -> None:
-    """Raise UserError if the options of `init` for a model conflict, or one lacks another that it needs."""
+    """Raise UserError if the options of `init` for a model conflict, or one lacks another that it needs.
+
+    A model (--model or --huggingface) excludes --scores and --decision. --threshold needs a model or
+    --scores, and --positive-class needs a model or --decision. --pixels needs --model, and each of
+    MODEL_OPTIONS needs a model.
+    """
     has_model = options.model or options.huggingface
     if has_model and (options.scores or options.decision):
         raise UserError("Give init either a model or columns. List any more under models in audit.yml.")
@@ -192,7 +201,10 @@ def _check_domain_options(options: argparse.Namespace, domain: dict[str, Any]) -
 
 
 def _check(options: argparse.Namespace) -> int:
-    """Print the report on the gates. Return 0 if all pass, 1 if any is breached, and else 2."""
+    """Print the report on the gates. Return 0 if all pass, 1 if any is breached, and else 2.
+
+    Raises UserError if the study has no gates, or if the build is missing, unfinished or out of date.
+    """
     from auditfolio.commands.check import check
 
     summary, status = check(load_study(options.study), options.out, options.data)

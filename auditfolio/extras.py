@@ -43,7 +43,11 @@ def require(modules: Iterable[str], subject: str, alternative: str = "") -> None
 
 
 def install_advice(modules: list[str]) -> str:
-    """A sentence, without its full stop, that says how to install these optional modules."""
+    """A sentence, without its full stop, that says how to install these optional modules.
+
+    It names their extras, sorted, and the pip command to run in a clone. Raises KeyError for a module that
+    belongs to no extra.
+    """
     extras = sorted({EXTRA_OF[name] for name in modules})
     noun = "extra" if len(extras) == 1 else "extras"
     listed = f"[{','.join(extras)}]"
@@ -53,7 +57,8 @@ def install_advice(modules: list[str]) -> str:
 def advice_for_module(module: str | None, otherwise: str) -> str:
     """Return advice on installing a module that could not be imported, or `otherwise` if no extra has it.
 
-    In a model's own environment, the advice is always to install it there.
+    In a model's own environment, the advice is always to install it there. A submodule counts as its
+    top-level package. The advice has no full stop.
     """
     library = str(module).partition(".")[0]
     if not is_own_installation():

@@ -40,7 +40,8 @@ def claim(folder: Path) -> Path:
 def claim_private(folder: Path) -> Path:
     """Claim and return a folder that will hold values of the table.
 
-    Unless it has a .gitignore, it gets one that ignores everything.
+    Unless it has a .gitignore, it gets one that ignores everything. Raises UserError if the folder is someone
+    else's.
     """
     gitignore = claim(folder) / ".gitignore"
     if not gitignore.exists():
@@ -61,7 +62,10 @@ def locked(out: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write the file, creating its folders. Readers see the old content or the new, never a part."""
+    """Write the file, creating its folders. Readers see the old content or the new, never a part.
+
+    Only one writer at a time may write to a path.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.part")
     draft.write_bytes(content)

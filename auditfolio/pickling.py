@@ -25,7 +25,11 @@ _FORMAT_2 = {
 
 
 def dumps(thing: object) -> bytes:
-    """Return a pickle for `loads`. Whatever LOCATIONS does not list is pickled as cloudpickle does."""
+    """Return a pickle for `loads`, which refers to what LOCATIONS lists by its permanent name.
+
+    Those classes and functions may therefore move between releases. Anything else is pickled as cloudpickle
+    does.
+    """
     file = io.BytesIO()
     _Pickler(file).dump(thing)
     return file.getvalue()

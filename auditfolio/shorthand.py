@@ -23,7 +23,8 @@ def named_model(model: str | None, huggingface: str | None, **settings: Any) -> 
     """Return a list of one model's settings, or [] if neither is given. `huggingface` takes precedence.
 
     `model` is a file or `module:name`, and is named after the file's stem or that name, with "supplied" in
-    front if a baseline has it. Settings that are None are dropped.
+    front if a baseline has it. Settings that are None are dropped. A Hugging Face model is named after the
+    last part of its path.
     """
     if huggingface:
         return [_without_none({"name": Path(huggingface).name, "huggingface": huggingface} | settings)]

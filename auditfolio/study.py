@@ -166,7 +166,13 @@ class ModelSettings(Section):
         return [self.positive_class] if isinstance(self.positive_class, str) else self.positive_class or []
 
     def mistake_for(self, task: TaskSpec, medium: Medium) -> str | None:
-        """Return a message that says why these settings do not suit the task and medium, or None."""
+        """Return a message that says why these settings do not suit the task and medium, or None.
+
+        Only the first mistake is reported. A trained model needs an outcome, and must support the medium and
+        any regression. `huggingface`, `preprocess`, `pixels`, `exposure` and `offset` each suit only some
+        media. `scores` must be a mapping for multiclass and one column otherwise. Regression takes no
+        `decisions`, and keys that belong to another task are refused.
+        """
         if not self.supplied and (reads := MODELS[self.name].medium) != medium:
             fix = (
                 f"Name their column under {reads}"
@@ -415,7 +421,10 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @property
     def score_columns(self) -> list[str]:
-        """The columns that hold any model's scores, decisions or production scores."""
+        """The columns that hold any model's scores, decisions or production scores.
+
+        They are in the models' order, and a column that is used twice is listed twice.
+        """
         return [
             name
             for model in self.models
@@ -436,7 +445,10 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @property
     def cuts_at_median(self) -> bool:
-        """Whether scores are cut at their median, because there is no outcome, decision or threshold."""
+        """Whether scores are cut at their median, because there is no outcome, decision or threshold.
+
+        It is True only if every model is a column of scores with neither decisions nor a threshold.
+        """
         return not self.target.column and all(
             model.scores and not model.decisions and model.threshold is None for model in self.models
         )
@@ -546,7 +558,13 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        """Raise ValueError for the first conflict between the domain's settings."""
+        """Raise ValueError for the first conflict between the domain's settings.
+
+        Among the conflicts are models with like names, a column with two incompatible uses, a personal column
+        that the site must report on, and a model that does not suit the task. `split` excludes `test_data`,
+        but a mix of supplied and trained models needs it. `explain` needs `publish.rows`. Each analysis's own
+        settings are validated too, and may not need a sensitive column that no model reads.
+        """
         _need_distinct("models", [model.name for model in self.models])
         for name in (self.target.column, self.media_column, *self.score_columns):
             if name in self.columns and self.columns[name].personal:
@@ -702,7 +720,10 @@ class Study(Section):
         return {name: domain.due for name, domain in self.domains.items()}
 
     def digest(self, domain: str) -> str:
-        """Return a hash of the seed and of the domain's non-default settings."""
+        """Return a hash of the seed and of the domain's non-default settings.
+
+        The order of the domain's own keys does not affect it, but the order within each setting does.
+        """
         given = self.domains[domain].model_dump(mode="json", exclude_defaults=True)
         # Installing a package can reorder a domain's keys. The order within each is the author's, and counts.
         settings = json.dumps(sorted(given.items()))

@@ -19,7 +19,11 @@ class Summary:
         self.sections.append((heading, lines[:limit] + rest))
 
     def format(self, markdown: bool) -> str:
-        """Return the report as Markdown or plain text, with control characters and any markup made inert."""
+        """Return the report as Markdown or plain text: the title, then each section's heading and bullets.
+
+        Each of those is put on one line, with its control characters made inert. Markup is escaped only in
+        Markdown. There is no final newline.
+        """
         clean = _as_markdown_text if markdown else _one_line
         title_prefix = "## " if markdown else ""
         heading_prefix = "### " if markdown else ""

@@ -109,7 +109,10 @@ def _report(results: list[GateResult], site: FindingsFile) -> Summary:
 
 
 def _ungated_problems(gates: list[Gate], findings: list[FlatFinding]) -> list[str]:
-    """Return a sentence for each problem that breaches no gate. Problems of single rows are left out."""
+    """Return a sentence for each problem that breaches no gate. Problems of single rows are left out.
+
+    Each is the finding's text after its domain and a colon, in the order of `findings`.
+    """
     problems = filter(is_problem, findings)
     ungated = (finding for finding in problems if not any(gate.is_breached_by(finding) for gate in gates))
     return [f"{finding.domain}: {finding.text}" for finding in ungated]

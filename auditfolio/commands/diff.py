@@ -42,7 +42,11 @@ HEADINGS: dict[Kind, str] = {
 
 
 def diff_sites(old: FindingsFile, new: FindingsFile, lists_all: bool) -> Summary:
-    """Return the changes between two findings.json files. Raises UserError in CI if one is confidential."""
+    """Return the changes between two findings.json files. Raises UserError in CI if one is confidential.
+
+    The summary opens with any changes in provenance, which may explain the rest. It lists every changed
+    finding if `lists_all`, and otherwise only counts and examples.
+    """
     if (old.is_confidential or new.is_confidential) and log_is_public():
         raise UserError("One of the audits is confidential, so its figures are not shown in CI.")
     causes = provenance_changes(old.provenance, new.provenance)
@@ -135,7 +139,9 @@ def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> Kind |
     """Return the kind of change, or None if the verdict, value and planned changes are the same.
 
     A new verdict takes precedence. A change is "unjudged" if the planned changes differ, or if a value or
-    interval is missing. One within the margin of error is "same_rows" if its domain is in `same_rows`.
+    interval is missing. One within the margin of error is "same_rows" if its domain is in `same_rows`. One
+    that exceeds it is "beyond", and any other is "within". Values that differ only by floating-point error
+    are the same, as are two missing values.
     """
     if old.verdict != new.verdict:
         return "new_verdict"

@@ -39,6 +39,11 @@ def explain(
     COMPARED_WITH), and `plans` adds each person's cheapest recourse. `allow` lists columns that may differ
     from the audited ones. Raises UserError if `to` exists, does not end in .csv, or is in a folder that a
     build publishes or replaces. After any error, no file is left.
+
+    The model comes from the build in `out`. `domain` and `model` may be None only if the study leaves no
+    choice. Only its owner can read the file. UserError is also raised for a model of images or texts, a model
+    that is only columns, a study that does not say which decision is a refusal, and `plans` without
+    `actions`.
     """
     domain, model = choose(study, domain, model, plans)
     copied = [*chain(*study.site.pages.values()), *filter(None, [study.site.templates])]

@@ -36,7 +36,9 @@ def init(
     """Write audit.yml for `table`, and the workflow if `github`. Return the paths and notices for the user.
 
     With no table, only the workflow is written. `settings` are the KEY=VALUE of --set. Raises UserError, and
-    writes nothing, if there is nothing to write or to audit, a file exists, or the study does not load.
+    writes nothing, if there is nothing to write or to audit, a file exists, or the study does not load. It
+    does the same if a column seems to count people and `not_counts` is False. The files go under the working
+    directory.
     """
     wanted = [STUDY] if table else []
     if github:

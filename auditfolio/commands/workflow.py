@@ -40,8 +40,9 @@ class Environment(NamedTuple):
 def workflow_settings(study: Study | None, notices: list[str]) -> dict[str, Any]:
     """Return the variables of the workflow's template, and add to `notices` what its author must complete.
 
-    Any model with its own environment is loaded and called. requirements.txt is read unless there are such
-    environments and none of the user's code runs outside them.
+    Any model with its own environment is loaded and called, and UserError is raised if a workflow could not
+    create that environment. The workflow installs requirements.txt unless there are such environments and
+    none of the user's code runs outside them. With no `study`, there are no extras and no environments.
     """
     domains = list(study.domains.values()) if study else []
     environments = _environments(study, notices) if study else []
@@ -107,7 +108,8 @@ def _environments(study: Study, notices: list[str]) -> list[Environment]:
     """Return the models' own environments, and add a notice for packages that no index has.
 
     Each such model is called once, so that its environment shows every library that it imports. Models that
-    share a folder share one entry. Pins that do not match SAFE_REQUIREMENT are silently dropped.
+    share a folder share one entry. Pins that do not match SAFE_REQUIREMENT are silently dropped. Raises
+    UserError if an environment's folder is missing, outside the repository or unsafe in a shell command.
     """
     found: dict[str, Environment] = {}
     for name, domain in study.domains.items():

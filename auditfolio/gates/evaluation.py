@@ -40,7 +40,7 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: PlannedRuns) -> GateR
     Any breach makes it breached. It is unmatched if it is malformed, covers nothing in `due`, or has neither
     evidence nor an open finding for a model or table that it covers. It is undecided if `allow_undecided`
     does not accept an open finding, or, whatever that allows, if a difference meets a lone `max` only by
-    being negative. Otherwise it passes.
+    being negative. Otherwise it passes. A malformed gate is unmatched even if a finding would breach it.
     """
     if gate.mistake:
         return GateResult(gate=gate, status="unmatched", summary=gate.mistake)

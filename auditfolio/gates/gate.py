@@ -50,7 +50,11 @@ class Gate(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        """Raise ValueError unless the gate has either a verdict, or a metric with `min` or `max`."""
+        """Raise ValueError unless the gate has either a verdict, or a metric with `min` or `max`.
+
+        A verdict together with a limit is refused too. It does not check that `min` is below `max`, or that
+        the names exist.
+        """
         has_limit = self.min is not None or self.max is not None
         if has_limit == bool(self.verdict):
             raise ValueError("give either a verdict, or min or max")
@@ -59,7 +63,11 @@ class Gate(Section):
         return self
 
     def __str__(self) -> str:
-        """Describe what the gate selects and demands, leaving out `allow_undecided`."""
+        """Describe what the gate selects and demands, leaving out `allow_undecided`.
+
+        An example is "performance auc (model svm): at least 0.7". A gate on a verdict demands that no finding
+        may have it.
+        """
         subject = " ".join(filter(None, (self.analysis, self.metric)))
         scope = [
             f"{name} {value}"
@@ -78,7 +86,12 @@ class Gate(Section):
 
     @property
     def mistake(self) -> str | None:
-        """A message that says why no finding could ever breach the gate, or None if it is well formed."""
+        """A message that says why the gate is malformed, or None if it is well formed.
+
+        The mistakes are an unknown analysis or metric, a verdict that its metrics lack or give only as a
+        pass, a limit on `status`, and a limit on a fraction that exceeds 1 in size. Other selectors are not
+        checked.
+        """
         if self.analysis not in REPORTERS:
             return f"there is no analysis {self.analysis!r}. {suggest(self.analysis, REPORTERS)}"
         known = REPORTERS[self.analysis].by_name

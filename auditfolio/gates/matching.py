@@ -19,7 +19,9 @@ def covered(gate: Gate, due: PlannedRuns) -> Iterator[tuple[str, str | None]]:
     """Yield each (domain, model) for which the gate needs evidence. A model of None is the table.
 
     A table is covered only if one of the gate's metrics is about tables, and a model only if one is about
-    models; `status` covers both. A domain that does not run the gate's `model` is skipped entirely.
+    models; `status` covers both. A domain that does not run the gate's `model` is skipped entirely. So is any
+    other domain than the gate's own, if it names one. The analysis `data` always counts as run on the table.
+    Metrics of images or texts are ignored where the analysis runs on the table.
     """
     for domain, analyses in due.items():
         subjects = [None] if gate.analysis == DATA.name else analyses.get(gate.analysis, [])
@@ -73,7 +75,11 @@ def _is_evidence(gate: Gate, finding: FlatFinding, metric: Metric[Any] | None, w
 
 
 def why_uncovered(gate: Gate, due: PlannedRuns) -> str:
-    """Return a sentence that says why the gate covers no model or table of the study."""
+    """Return a sentence that says why the gate covers no model or table of the study.
+
+    It gives the first reason that applies: an unknown domain, an unknown model (each with a suggestion), a
+    metric that is only for images or texts, or else that the study does not run the analysis there.
+    """
     if gate.domain and gate.domain not in due:
         return f"There is no domain {gate.domain!r}. {suggest(gate.domain, due)}"
     models = [model for analyses in due.values() for model in analyses.get(gate.analysis, []) if model]
@@ -87,7 +93,9 @@ def why_uncovered(gate: Gate, due: PlannedRuns) -> str:
 def why_no_evidence(gate: Gate, findings: list[FlatFinding]) -> str:
     """Return why the gate has no evidence in `findings`, which are its analysis's for one model or table.
 
-    It is NOT_RUN if there are none, and the first finding's own text if that is a status.
+    It is NOT_RUN if there are none, and the first finding's own text if that is a status. Otherwise it names
+    a selector that no finding has, or says that nothing was tested for the gate's metrics, quoting any
+    witness. Failing those, it says that the selected findings have too few rows or no verdict.
     """
     if not findings:
         return NOT_RUN

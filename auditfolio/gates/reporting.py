@@ -37,7 +37,8 @@ def redacted(result: GateResult, published: Published) -> GateResult:
     """Return the result with each finding cut down to its address, so that it may be published.
 
     A finding keeps only SAFE_FIELDS, and is marked `unpublished`, if it has no published counterpart. So does
-    a breach whose group is too small for its value to be published.
+    a breach whose group is too small for its value to be published. The `summary` and `passes_with` are left
+    unchanged.
     """
 
     def address_only(finding: FlatFinding, is_breach: bool) -> FlatFinding:

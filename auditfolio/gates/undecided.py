@@ -111,7 +111,8 @@ def is_allowed(gate: Gate, finding: FlatFinding) -> bool:
 def names_to_allow(findings: Iterable[FlatFinding]) -> list[str] | None:
     """Return the list for `allow_undecided` that covers these findings, or None if only true would.
 
-    A crossed group is left out if one of its parts is listed.
+    A crossed group is left out if one of its parts is listed. The names are distinct, in order of first
+    appearance. The result is None if any finding has no `names_of`.
     """
     names_by_finding = [names_of(finding) for finding in findings]
     if not all(names_by_finding):

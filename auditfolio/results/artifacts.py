@@ -67,7 +67,10 @@ class Artifact(Stored):
         return [finding.flat() for finding in (*self.findings, *missing)]
 
     def status_finding(self, verdict: VerdictName, reason: str | None, output: str | None = None) -> Finding:
-        """The finding that says why there is no result, for the whole analysis or for one output."""
+        """The finding that says why there is no result, for the whole analysis or for one output.
+
+        Its metric is `status`, its text is `reason`, and it has no value.
+        """
         return Finding(
             domain=self.domain,
             model=self.model,
@@ -291,7 +294,10 @@ class RowCounts(Stored):
 
     @model_validator(mode="after")
     def _fill_in_mean(self) -> Self:
-        """Fill in a missing `mean` with the share of labelled rows that are positive."""
+        """Fill in a missing `mean` with the share of labelled rows that are positive.
+
+        It stays None if `positive` is None.
+        """
         if self.mean is None and self.positive is not None:
             self.mean = self.positive / (self.used - self.unlabelled)
         return self
@@ -352,7 +358,8 @@ class DomainCard(Stored):
         """Return the findings of the analysis `data`, without their sentences.
 
         They are the row counts and the target's mean or base rate, by class if there are classes. Rows with
-        an outcome are counted only if some lack one, and effective rows only under weights.
+        an outcome are counted only if some lack one, and effective rows only under weights. The count of rows
+        with an outcome covers only the held-out rows.
         """
         counts = self.counts
         sizes = {"rows": counts.used, "held_out_rows": counts.test}
@@ -380,7 +387,11 @@ class DomainCard(Stored):
         return earlier if earlier in self.artifacts else artifact_path(self.name, model, analysis)
 
     def provenance(self) -> DomainProvenance:
-        """Return what the domain's results were made from, for findings.json."""
+        """Return what the domain's results were made from, for findings.json.
+
+        That is the digests of its settings, tables, images and models, with its sources, its code, its
+        fairness tolerances and the sensitive columns that models may use.
+        """
         return DomainProvenance(
             settings=self.key,
             tables=self.tables,

@@ -190,7 +190,9 @@ def leading_changes(old: list[FlatFinding], new: list[FlatFinding]) -> list[Chan
 
     A subject is a column's groups, a metric that moved, or else the remaining problems, within one domain and
     analysis. Its heaviest change stands for it and counts the rest in `similar`, but a cleared problem gives
-    way to one that appeared or is gone. Of `old`, only the leading figures and the problems are read.
+    way to one that appeared or is gone. Of `old`, only the leading figures and the problems are read. The
+    heaviest subject comes first. Each change also says, in `on_same_rows`, whether its domain seems to use
+    the same rows in both audits.
     """
     subjects: dict[tuple[object, ...], list[Change]] = {}
     same_rows = with_same_rows(old, new)
@@ -225,7 +227,8 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
 
     A problem that went is "cleared" if it now passes, and else "gone". It is left out while the model has
     another problem of that analysis with the same feature. Only leading figures with the same reference group
-    in both audits can be reset or move.
+    in both audits can be reset or move. They are yielded in that order, and a problem that came or went is
+    not yielded again as a move.
     """
     before = by_address(filter(lead_of, old))
     after = by_address(new)
@@ -288,7 +291,9 @@ def _moves(
 
     The tests of one analysis share a Bonferroni correction. They assume independent samples, which is far too
     strict for the domains in `same_rows`. There, a sizeable move is tested without correction as a paired
-    difference; a group's figure, which a few decisions can swing, must still exceed its unpaired margin.
+    difference; a group's figure, which a few decisions can swing, must still exceed its unpaired margin. A
+    move's weight grows with its size, up to the lead's `large`, plus `_scope_bonus`. A figure without an
+    interval never moves.
     """
     n_comparisons = Counter(new.analysis for _, new in pairs.values())
     normal = NormalDist()

@@ -76,7 +76,10 @@ def migrate_findings(content: Json) -> Json:
 
 
 def format_1_key(seed: int, domain: BaseModel) -> str:
-    """The digest that format 1 kept of a domain's settings."""
+    """The digest that format 1 kept of a domain's settings.
+
+    It has 32 hexadecimal digits, and covers the seed and the settings that differ from their defaults.
+    """
     settings = domain.model_dump(mode="json", exclude_defaults=True)
     ordered = {key: settings[key] for key in _KEY_ORDER if key in settings} | settings
     return hashlib.sha256(str(seed).encode() + TypeAdapter(Json).dump_json(ordered)).hexdigest()[:32]

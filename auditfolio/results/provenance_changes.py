@@ -13,7 +13,9 @@ from auditfolio.results.provenance import FINGERPRINT, MODULE, DomainProvenance,
 def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[str]:
     """Return a sentence for each change that makes a pass easier, then for each replaced model or table.
 
-    Stricter settings and new domains are not reported. There are none if either provenance is None.
+    Stricter settings and new domains are not reported. There are none if either provenance is None. A pass is
+    easier after a gate is loosened or removed, a domain is dropped, a tolerance is loosened, or a sensitive
+    column is newly permitted. If `old` has several domains, each sentence about one names it.
     """
     if old is None or new is None:
         return []
@@ -50,7 +52,11 @@ def _loosened_gates(old: list[Gate], new: list[Gate]) -> Iterator[str]:
 
 
 def _is_as_strict(new: Gate, old: Gate) -> bool:
-    """Whether the new gate demands at least what the old one did, of at least the same findings."""
+    """Whether the new gate demands at least what the old one did, of at least the same findings.
+
+    Each of its selectors must be unset or the same, its verdict the same, and its limits no wider. Its
+    `allow_undecided` must accept nothing more.
+    """
     selects_as_much = all(getattr(new, name) in (None, getattr(old, name)) for name in SELECTORS)
     keeps_min = old.min is None or (new.min is not None and new.min >= old.min)
     keeps_max = old.max is None or (new.max is not None and new.max <= old.max)

@@ -46,6 +46,11 @@ class Adapter:
     _was_called = False
 
     def __init__(self, native: Any) -> None:
+        """Wrap the model, and choose the `method` that gives its scores.
+
+        That is the first of `predict_proba`, `decision_function`, `predict` and `__call__` that it has, or
+        None.
+        """
         self.native = native
         self.kind = type(native).__name__
         # Sentences for the model card on how it is called.
@@ -81,7 +86,8 @@ class Adapter:
     def threshold(self) -> float | None:
         """The decision threshold that the model states, or None. The audit checks it against decisions.
 
-        Only a float counts, so a `threshold` attribute that is an integer or a method gives None.
+        Only a float counts, so a `threshold` attribute that is an integer or a method gives None. It comes
+        from `get_probability_threshold()`, or else from the attribute `best_threshold_` or `threshold`.
         """
         if hasattr(self.native, "get_probability_threshold"):
             return float(self.native.get_probability_threshold())
@@ -149,7 +155,10 @@ class Adapter:
         return scores
 
     def labels(self, rows: Any) -> np.ndarray:
-        """The model's own decision for each row. Call it only if the model `decides`."""
+        """The model's own decision for each row. Call it only if the model `decides`.
+
+        It is the output of `predict`, with any offset applied. Of several outputs, `head` chooses one.
+        """
         if isinstance(rows, OffsetRows):
             return as_array(call_with_offset(self.native, "predict", rows))
         return as_array(select_head(self.native.predict(rows), self.head, rows, is_required=False))

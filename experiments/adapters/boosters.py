@@ -78,7 +78,8 @@ def columns_fitted_with_missing_values(adapter: Adapter, values: np.ndarray) -> 
     """Return the indices of the columns that an XGBoost Booster seems to have seen missing values in.
 
     The evidence is that a column's splits default to both sides, or that a column of 0 and 1 in `values` is
-    never split between those. Columns without a numeric split are never returned.
+    never split between those. Columns without a numeric split are never returned. The indices are in
+    ascending order. A linear or DART booster gives none.
     """
     learner = json.loads(adapter.native.save_raw("json"))["learner"]
     conditions = defaultdict(list)

@@ -40,7 +40,8 @@ def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known
     """Return an estimator's categorical columns by name, looking through pipelines and wrappers.
 
     It looks only as far as the user's own values reach unchanged. `names` are the columns that reach
-    `estimator`, for one that was fitted without names.
+    `estimator`, for one that was fitted without names. In a pipeline, that is the first step that changes
+    them. The result is empty once `depth` exceeds MAX_DEPTH.
     """
     if depth > MAX_DEPTH or not hasattr(estimator, "__dict__"):
         return {}

@@ -93,7 +93,8 @@ def _factors(name: str) -> list[Factor]:
 def _variables(node: ast.AST) -> list[str]:
     """Return the names of the columns that an expression reads, with repeats.
 
-    Raises ValueError for anything but arithmetic, comparisons and elementwise functions.
+    Raises ValueError for anything but arithmetic, comparisons and elementwise functions. `Q("name")` reads
+    the column of that name. A call with keyword arguments is refused.
     """
     if isinstance(node, ast.Name):
         return [node.id]
@@ -113,7 +114,10 @@ def _variables(node: ast.AST) -> list[str]:
 
 
 def _is_level(values: Any, level: str) -> Any:
-    """Return a mask of the values that equal `level`, which is patsy's text for it: `2` or `2.0` for 2."""
+    """Return a mask of the values that equal `level`, which is patsy's text for it: `2` or `2.0` for 2.
+
+    `values` is a Series. Unless both it and `level` are numeric, they are compared as text.
+    """
     if values.dtype.kind in "iuf" and re.fullmatch(r"-?[\d.]+", level):
         return values == float(level)
     return values.astype(str) == level

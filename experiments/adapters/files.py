@@ -41,7 +41,8 @@ def load(path: Path, trusted: list[str]) -> Any:
 
     A folder or an `MLmodel` file is loaded by MLflow. Other formats are told by suffix, or else by content. A
     file of no known format is unpickled, which runs its code. `trusted` lists further types that a skops file
-    may hold.
+    may hold. The loader's own errors pass through, including ImportError for a missing library. A skops file
+    with untrusted types raises UserError.
     """
     suffix = path.suffix.lower()
     if path.is_dir() or path.name == "MLmodel":

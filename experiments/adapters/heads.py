@@ -68,7 +68,7 @@ def select_head(returned: Any, head: str | None, rows: Any, is_required: bool = 
 
 
 def _holds_outputs(returned: Any, rows: Any) -> bool:
-    """Whether a model returned a list or tuple of several outputs, each an array over all the rows.
+    """Whether a model returned a list or tuple of one or more outputs, each an array over all the rows.
 
     A list of as many 1-D arrays as there are rows does not count, since it could hold each row's scores.
     """

@@ -43,7 +43,10 @@ class HuggingFace(Module):
 
     @property
     def processor(self) -> Any:
-        """The tokenizer or image processor that was given, or else the one saved under the model's name."""
+        """The tokenizer or image processor that was given, or else the one saved under the model's name.
+
+        Raises UserError if none was given and none can be loaded.
+        """
         if self._processor is not None:
             return self._processor
         return _processor(self.module.name_or_path, self.medium)
@@ -116,7 +119,10 @@ class HuggingFace(Module):
 
 
 def resized_images(adapter: Any, images: list[np.ndarray]) -> np.ndarray:
-    """8-bit RGB images as its processor resizes and crops them: N × C × H × W, from 0 to 1."""
+    """8-bit RGB images as its processor resizes and crops them: N × C × H × W, from 0 to 1.
+
+    The result is a float32 array, without the processor's normalisation.
+    """
     processed = adapter.processor(
         as_pictures(images), do_rescale=False, do_normalize=False, return_tensors="np"
     )
@@ -197,7 +203,7 @@ def from_hub(name: str, folder: Path, medium: str) -> Adapter:
     """The adapter of a classifier, by its name on the hub or its folder.
 
     A subfolder of `folder` takes precedence over the hub. It is read afresh, which clears the caches of all
-    models and processors.
+    models and processors. Raises UserError unless it is a trained, single-label classifier of this medium.
     """
     if (folder / name).is_dir():
         # Its files may have changed since this process last opened it.

@@ -55,6 +55,7 @@ class _NumberHasher(pickle.Pickler):
     """Visits an object's parts as pickling does, and hashes the floats, arrays, tensors and bytes."""
 
     def __init__(self) -> None:
+        """Start with an empty SHA-256 `digest`, and a `count` of 0 hashed parts."""
         super().__init__(io.BytesIO(), protocol=4)
         self.digest = hashlib.sha256()
         self.count = 0

@@ -56,7 +56,11 @@ def has_channels_last(input_shape: list[int | None]) -> bool:
 
 
 def _rescaled(images: Any, pixels: str, as_tensor: bool) -> Any:
-    """Return images from 0 to 1 on the scale `pixels`, as a new array or tensor that the model may change."""
+    """Return images from 0 to 1 on the scale `pixels`, as a new array or tensor that the model may change.
+
+    The images are N × C × H × W, and `pixels` is a key of PIXELS. With `as_tensor`, an array becomes a torch
+    tensor.
+    """
     import numpy as np
 
     centre, spread = (np.array(part, np.float32).reshape(-1, 1, 1) for part in PIXELS[pixels])

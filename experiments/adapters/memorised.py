@@ -30,7 +30,9 @@ def memorised(adapter: Adapter, inputs: Any) -> Memorised:
     """Return a model's traces of its training rows. Every field is None for other kinds of model.
 
     `inputs` are the rows to compare with, in the form that the model takes. Only the first tree of an
-    ensemble is read. Distances are measured for at most MAX_QUERIES evenly spaced rows.
+    ensemble is read. Distances are measured for at most MAX_QUERIES evenly spaced rows. A model of trees
+    gives only each leaf's training size and its count of `inputs`. A nearest-neighbour model gives only the
+    distances to each row's NEIGHBOURS nearest training rows. A pipeline's transformers are applied first.
     """
     *transformers, estimator = steps_of(adapter.native)
     tree = _first_tree(estimator)
@@ -80,6 +82,7 @@ def _first_tree(estimator: Any) -> FirstTree | None:
     """Return the first tree of a scikit-learn, LightGBM or XGBoost estimator; None for other models.
 
     The native Boosters of LightGBM and XGBoost give None, as does scikit-learn's histogram gradient boosting.
+    For XGBoost, a leaf's size is its cover, which is only proportional to its number of training rows.
     """
     if hasattr(estimator, "booster_"):
         root = estimator.booster_.dump_model(num_iteration=1)["tree_info"][0]["tree_structure"]

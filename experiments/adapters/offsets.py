@@ -48,6 +48,8 @@ def call_with_offset(native: Any, method: str, batch: OffsetRows) -> Any:
     A method with parameters of those names is passed them. Otherwise an exposure scales the prediction, and
     an offset is added to the raw score of XGBoost, LightGBM or CatBoost. Raises SettingNeeded for an offset
     with any other model, or an exposure with a classifier. For a pipeline, all this applies to its last step.
+    An XGBoost model is treated as `with_base_margin` describes, so under a log link its exposure replaces its
+    intercept.
     """
     native = getattr(native, "best_estimator_", native)
     if isinstance(getattr(native, "steps", None), list):
@@ -76,7 +78,11 @@ def call_with_offset(native: Any, method: str, batch: OffsetRows) -> Any:
 
 
 def times_exposure(predictions: Any, batch: OffsetRows) -> Any:
-    """Return the predictions times each row's exposure, or unchanged if there is none."""
+    """Return the predictions times each row's exposure, or unchanged if there is none.
+
+    With an exposure, the result is a float array of the exposure's shape. Raises ValueError unless there is
+    exactly one prediction for each row.
+    """
     import numpy as np
 
     if batch.exposure is None:

@@ -30,7 +30,8 @@ class Onnx(Adapter):
         """Open the graph, and choose its outputs for scores and labels.
 
         `path` is kept only if the weights are in other files. Raises UserError if no output holds floats, and
-        SettingNeeded if `head` does not settle which output to audit.
+        SettingNeeded if `head` does not settle which output to audit. The labels are the first output that
+        holds no floats. There are none if `head` chooses among several outputs of floats.
         """
         super().__init__(content)
         self.kind = "ONNX graph"
@@ -141,7 +142,9 @@ class Onnx(Adapter):
     def _tensor(self, rows: Any, name: str, tensor: str, shape: list[Any]) -> np.ndarray:
         """Return the array for the graph's input `name`, of its type `tensor`, such as `tensor(float)`.
 
-        An input of one or two dimensions is reshaped to fit. A missing text becomes an empty string.
+        An input of one or two dimensions is reshaped to fit. A missing text becomes an empty string. A graph
+        that takes one array gets all of `rows`, unless that is a mapping. Otherwise the input is
+        `rows[name]`.
         """
         element = tensor[len("tensor(") : -1]
         values = rows if self.takes_array and not isinstance(rows, Mapping) else rows[name]

@@ -193,7 +193,8 @@ def _onnx_adapter(native: Any, source: ModelSource) -> Adapter:
 def _library_adapter(native: Any, library: str, source: ModelSource) -> Adapter:
     """Return the adapter that is made for the object's library, or else the general one.
 
-    Raises UserError for Fairlearn's ThresholdOptimizer, whose decisions are random.
+    Raises UserError for Fairlearn's ThresholdOptimizer, whose decisions are random. LightGBM's Booster,
+    MLflow's pyfunc, statsmodels and a saved alternative each have their own.
     """
     kind = type(native).__name__
     if (library, kind) == ("lightgbm", "Booster"):
@@ -226,7 +227,7 @@ class SavedAlternative(Adapter):
     def __init__(self, native: Any, source: ModelSource) -> None:
         """Wrap the alternative, and verify that it still gives any reference scores saved with it.
 
-        Raises UserError if the study sets a `threshold` for it.
+        Raises UserError if it does not, or if the study sets a `threshold` for it.
         """
         super().__init__(native)
         if source.threshold is not None:

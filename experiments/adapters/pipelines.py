@@ -38,7 +38,10 @@ class Pipeline(HuggingFace):
     is_pipeline = True
 
     def __init__(self, pipeline: Any, medium: str) -> None:
-        """Take the pipeline's model and settings. The user's pipeline is moved to the CPU, in place."""
+        """Take the pipeline's model and settings. The user's pipeline is moved to the CPU, in place.
+
+        Its tokenizer settings override the model's. Raises UserError for a multi-label or regression model.
+        """
         import torch
 
         processor = pipeline.image_processor if medium == "image" else pipeline.tokenizer
@@ -73,6 +76,7 @@ class CustomTextPipeline(Adapter):
     """A subclass of the text classification pipeline. It may change any step, so it is only ever called."""
 
     def __init__(self, pipeline: Any) -> None:
+        """Wrap the pipeline so that it is called as it is. It is not moved to the CPU."""
         super().__init__(pipeline)
         self.kind = f"Hugging Face pipeline ({type(pipeline).__name__})"
         self.method = "__call__"

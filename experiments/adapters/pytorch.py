@@ -41,6 +41,7 @@ class Module(Adapter):
     is_network = True
 
     def __init__(self, native: Any) -> None:
+        """Wrap the user's module, which is put in evaluation mode and moved to the CPU, in place."""
         super().__init__(native)
         self.kind = f"PyTorch module ({type(native).__name__})"
         self.method = "forward"
@@ -63,7 +64,10 @@ class Module(Adapter):
 
     @property
     def input_shape(self) -> list[int | None]:
-        """The shape of the input that it was exported with. Empty for a module that was not exported."""
+        """The shape of the input that it was exported with. Empty for a module that was not exported.
+
+        A dimension whose size is not fixed is None.
+        """
         nodes = getattr(getattr(self.module, "graph", None), "find_nodes", None)
         example = nodes(op="placeholder")[0].meta.get("val") if nodes else None
         return stated_sizes(getattr(example, "shape", []))

@@ -58,7 +58,10 @@ class Statsmodels(Adapter):
 
     @property
     def required_offsets(self) -> list[str]:
-        """Which of "exposure" and "offset" it was fitted with. One that was all zeros does not count."""
+        """Which of "exposure" and "offset" it was fitted with, in that order.
+
+        One that has no effect does not count: an offset of all zeros, or an exposure of all ones.
+        """
         model = self.native.model
         fitted_with = {name: getattr(model, name, None) for name in ("exposure", "offset")}
         return [name for name, values in fitted_with.items() if values is not None and np.any(values)]

@@ -22,7 +22,11 @@ _LENGTH = struct.Struct("<Q")
 
 
 def encode(value: Any) -> bytes:
-    """Pickle a value, with its arrays, tables and paths as plain values that `decode` rebuilds."""
+    """Pickle a value, with its arrays, tables and paths as plain values that `decode` rebuilds.
+
+    A DataFrame loses its index, NumPy scalars become Python ones, and NA and NaT become None. A lone Series
+    is pickled as usual.
+    """
     file = io.BytesIO()
     _Pickler(file, protocol=4).dump(value)
     return file.getvalue()
@@ -92,10 +96,10 @@ def _reduce_numpy(value: Any) -> Any:
 
 
 def _reduce_pandas(value: Any) -> Any:
-    """Return the pickle reduction of a DataFrame or a pandas scalar; NotImplemented for anything else.
+    """Return the pickle reduction of a DataFrame, NA, NaT, Timestamp or Interval.
 
-    A DataFrame loses its index. NA and NaT arrive as None, and a Timestamp as a datetime. A Series gives
-    NotImplemented.
+    A DataFrame loses its index. NA and NaT arrive as None, and a Timestamp as a datetime. Anything else, such
+    as a Series or a Timedelta, gives NotImplemented.
     """
     import pandas as pd
 
@@ -213,6 +217,7 @@ class Columns:
         return self._columns[name]
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        """Return the columns side by side, as a new 2-D array of one common type. `copy` is ignored."""
         import numpy as np
 
         return np.asarray(np.column_stack(list(self._columns.values())), dtype)
@@ -235,6 +240,7 @@ def _object_array(items: list[Any], shape: tuple[int, ...]) -> Any:
 
 
 def _interval(left: Any, right: Any, closed: str) -> Any:
+    """Rebuild a pandas Interval. Unlike a column, it needs pandas in the receiving process."""
     import pandas as pd
 
     return pd.Interval(left, right, closed)

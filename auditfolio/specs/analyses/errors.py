@@ -25,6 +25,7 @@ class ErrorQuestion(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Raise ValueError if both `treated` and `above` are given."""
         if self.treated and self.above is not None:
             raise ValueError("give either treated or above")
         return self
@@ -53,6 +54,8 @@ class CausalQuestion(Detail):
         """The metrics that answer it, each with its kind of error and whether it is over all rows.
 
         Its own kind comes first, and then the opposite kind. Classification adds its own kind over all rows.
+        The keys are "<kind>_effect" and "<kind>_effect_all_rows". The flag is True only for the latter, so it
+        is always False for regression.
         """
         pair = REGRESSION_KINDS if self.kind in REGRESSION_KINDS else CLASSIFICATION_KINDS
         kinds = sorted(pair, key=lambda kind: kind != self.kind)

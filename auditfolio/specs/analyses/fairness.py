@@ -154,7 +154,11 @@ def _mean(name: str, unit: Unit, meaning: str) -> Metric[Detail]:
 
 
 def _test(name: str, meaning: str, at_moves: bool = False) -> Metric[Comparison]:
-    """Declare the metric of a difference in rates: a group's minus the reference group's."""
+    """Declare the metric of a difference in rates: a group's minus the reference group's.
+
+    `meaning` describes the rate, and gets the prefix "group minus reference: ". `at_moves` says that a
+    finding's `at` depends on the scores, so that two audits are not matched by it.
+    """
     meaning = f"group minus reference: {meaning}"
     verdicts = (*VERDICTS, NOT_APPLICABLE)
     return Metric(name, Unit.SHARE_CHANGE, meaning, verdicts, Gap | Comparison | Detail, at_moves=at_moves)
@@ -167,7 +171,10 @@ def _mean_test(name: str, meaning: str) -> Metric[Comparison]:
 
 
 def _ratio(name: str, meaning: str) -> Metric[Comparison | Detail]:
-    """Declare the metric of a disparate impact ratio."""
+    """Declare the metric of a disparate impact ratio.
+
+    `meaning` names only what is counted, and is put into a full description. It is a shortfall metric.
+    """
     meaning = f"a group's share of {meaning} divided by the reference group's (disparate impact)"
     return Metric(
         name, Unit.RATIO, meaning, (*VERDICTS, NOT_APPLICABLE), Rates | Comparison | Detail, is_shortfall=True

@@ -39,7 +39,10 @@ NOT_IDENTIFIED = Verdict("not_identified", "open", "the graph has a hidden confo
 
 
 def _score(name: str, meaning: str) -> Metric[Among | Personal]:
-    """Declare the metric of a probability of causation, which may only be bounded."""
+    """Declare the metric of a probability of causation, which may only be bounded.
+
+    A clause on those bounds is appended to `meaning`. Its only verdicts are NOT_IDENTIFIED and TOO_FEW.
+    """
     meaning += "; `value` and `upper` bound it, and are equal where it is exact"
     return Metric(
         name, Unit.SHARE, meaning, (NOT_IDENTIFIED, TOO_FEW), Contrast | Personal | Among, keys=("attribute",)

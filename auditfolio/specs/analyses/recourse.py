@@ -24,7 +24,10 @@ class Action(Section):
     cost: float = Field(1, gt=0)
 
     def reach(self, value: float) -> float:
-        """Return the largest allowed change from this value, which is infinite without `at_most`."""
+        """Return the largest allowed change from this value, which is infinite without `at_most`.
+
+        A percentage is taken of the absolute value, so it allows no change from 0.
+        """
         if isinstance(self.at_most, str):
             return abs(value) * float(self.at_most.removesuffix("%")) / 100
         return self.at_most or math.inf
@@ -32,7 +35,10 @@ class Action(Section):
     @field_validator("at_most", mode="before")
     @classmethod
     def _check_at_most(cls, given: object) -> float | str | None:
-        """Parse a positive number, or a percentage such as "30%", which stays a string."""
+        """Parse a positive number, or a percentage such as "30%", which stays a string.
+
+        None passes through. Raises ValueError for anything else, including zero and infinity.
+        """
         if given is None:
             return None
         match = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?) ?(%?)", str(given))

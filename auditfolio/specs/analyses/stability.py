@@ -56,7 +56,11 @@ WITNESSES = {
 
 
 def _by_period(name: str, unit: Unit, meaning: str, of_table: bool = False) -> Metric[InPeriod]:
-    """Declare a metric that is reported for each period and tested for a change."""
+    """Declare a metric that is reported for each period and tested for a change.
+
+    Its verdicts are DRIFTED, SLIGHT and RETURNED, and its witnesses come from WITNESSES. `meaning` gets a
+    prefix that says that `at` is a period.
+    """
     return Metric(
         name,
         unit,
