@@ -73,7 +73,8 @@ def describe(finding: Finding, words: Words) -> str:
 def answer(results: Results) -> str:
     """Describe the first problem, or else the first finding, and count the other findings.
 
-    An analysis that is not installed gives NOT_INSTALLED, and one without findings a sentence that says so.
+    An analysis that is not installed gives NOT_INSTALLED, and one without findings a sentence that says so. A
+    finding's own `text` is used if it has one.
     """
     if results.analysis not in ANALYSES:
         return NOT_INSTALLED
@@ -116,7 +117,10 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def findings_table(results: Results, findings: list[Finding] | None = None) -> Table:
-    """Return a table with a row for each of these findings, or for all if `findings` is None or empty."""
+    """Return a table with a row for each of these findings, or for all if `findings` is None or empty.
+
+    Its three columns give what is measured, the model and the figure.
+    """
     words = results.words
 
     def row(finding: Finding) -> tuple[str, list[Entry]]:

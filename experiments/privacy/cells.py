@@ -29,6 +29,10 @@ class Cells:
     """
 
     def __init__(self, of_row: np.ndarray, person: np.ndarray, row_weights: np.ndarray) -> None:
+        """Build the partition from each row's cell, person and weight, all of shape (rows,).
+
+        Cells must be numbered from 0, with none empty.
+        """
         self.of_row = of_row
         self._person = person
         self._row_weights = row_weights
@@ -58,7 +62,10 @@ class Cells:
         return self if of_row.max() < len(self) else Cells(of_row, self._person, self._row_weights)
 
     def are_small(self, chosen: np.ndarray) -> bool:
-        """Whether the cells in the mask `chosen` hold 1 to SMALL people."""
+        """Whether the cells in the mask `chosen` hold 1 to SMALL people.
+
+        Anyone with a row in those cells counts as a whole person.
+        """
         if not 0 < self.weights[chosen].sum() < MIN_PEOPLE:
             return False
         return len(np.unique(self._people[np.flatnonzero(chosen)].indices)) <= SMALL
@@ -113,7 +120,8 @@ def _insert_sorted(largest: np.ndarray, keys: np.ndarray, value: float, key: int
 def _greedy_bound(values: np.ndarray, weights: np.ndarray, max_cells: int) -> float:
     """Return the largest sum of `values` when a weight of SMALL is spread over the cells, greedily.
 
-    Only the top `max_cells` are sorted. Any weight left over gets the least of their values.
+    Only the top `max_cells` are sorted. Any weight left over gets the least of their values. A cell takes at
+    most its entry in `weights`. `values` must be non-negative.
     """
     largest = np.full(min(max_cells, len(values)), -1.0)
     cells = np.zeros(len(largest), np.int64)

@@ -47,7 +47,8 @@ class Cuts:
     def bands(self, max_bands: int) -> np.ndarray:
         """Return each row's band, numbered from the lowest scores, for at most `max_bands` bands.
 
-        It uses the admitted cuts or, if there are too many, those nearest to the cuts of equal bands.
+        It uses the admitted cuts or, if there are too many, those nearest to the cuts of equal bands. A score
+        that equals a cut is in the band above it. With no admitted cut, every row is in band 0.
         """
         cuts = np.array(sorted(self._admitted))
         if len(cuts) >= max(max_bands, 1):

@@ -156,6 +156,7 @@ class Disclosure:
         """Set `matrix` if the multiclass confusion matrix may be published, with rare classes pooled.
 
         It is offered before anything that differs between the classes, so that all their plans agree on it.
+        It holds each row's true and predicted class. Nothing is offered if the overall outcomes are withheld.
         """
         if not (release := self.everyone.outcomes):
             return
@@ -237,8 +238,8 @@ class Disclosure:
     def _release_aucs(self, groups: list[Released], scores: np.ndarray) -> None:
         """Set `auc` for the largest groups that have `by_score` and MIN_OF_EACH rows of each outcome.
 
-        Up to MAX_BY_SCORE are offered, or all for exact figures, and a refused one stays None. None is
-        offered if the ledger refuses the ranks behind the published overall AUC.
+        Up to MAX_BY_SCORE are offered, or all for exact figures, and a refused one stays None. No group's AUC
+        is offered if the ledger refuses the ranks behind the published overall AUC.
         """
 
         def offer(release: Release) -> bool:
@@ -301,7 +302,11 @@ def _offer_order(group: Released) -> tuple[bool, int]:
 
 
 def _unreleased_groups(grouping: Grouping) -> list[Released]:
-    """Return a `Released` for each of the grouping's labels, with its rows and nothing released yet."""
+    """Return a `Released` for each of the grouping's labels, with its rows and nothing released yet.
+
+    They are in the labels' order, even those without rows. They are crossings if the grouping has several
+    columns.
+    """
     ends = np.cumsum(np.bincount(grouping.codes, minlength=len(grouping.labels)))
     parts = np.split(np.argsort(grouping.codes, kind="stable"), ends[:-1])
     return [Released(rows, len(grouping.columns) > 1) for rows in parts]

@@ -84,7 +84,8 @@ class Ledger:
         """Return the ledger with all of these sums, or None if a small group's sum might then follow.
 
         If they all follow from earlier sums, it returns `self`. `try_hard` refuses fewer safe sums, but each
-        cell that it has to flatten slows every later offer.
+        cell that it has to flatten slows every later offer. Each sum is a vector with a coefficient for each
+        cell. This ledger is never changed.
         """
         ledger = self
         for vector in sums:

@@ -44,7 +44,8 @@ def rows_for_picture(test: Rows, candidates: np.ndarray, publishes_rows: bool) -
 def png(picture: np.ndarray) -> str:
     """Encode a picture as a base64 PNG for a Result's plot, shrunk to at most LONGEST_SIDE.
 
-    `picture` has shape (channels, height, width), with 1, 3 or 4 channels and values from 0 to 1.
+    `picture` has shape (channels, height, width), with 1, 3 or 4 channels and values from 0 to 1. Values
+    outside that range are clipped. The string has no "data:" prefix.
     """
     levels = (np.moveaxis(picture, 0, -1).clip(0, 1) * 255).round().astype(np.uint8)
     image = Image.fromarray(levels.squeeze(-1) if len(picture) == 1 else levels)

@@ -55,7 +55,8 @@ def _offer(accounts: Accounts, release: Release, weights: np.ndarray, y: np.ndar
     """Offer the sum of outcomes times `weights`, and return whether it was admitted.
 
     `weights` has an entry for each row of the release. With at most SOLVABLE_SCORES distinct weights, the
-    sums of decisions by outcome are offered too. The accounts' cells are refined even after a refusal.
+    sums of decisions by outcome are offered too. The accounts' cells are refined even after a refusal. `y` is
+    a boolean mask over all held-out rows.
     """
     coefficients = np.zeros(len(y))
     coefficients[release.rows] = weights

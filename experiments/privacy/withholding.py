@@ -56,7 +56,9 @@ def released_rate(
 def few_on_a_side(errors: np.ndarray, design: Design, release: Release) -> bool:
     """Whether only a small group is over-predicted, or only a small group is under-predicted.
 
-    The mean absolute error must then be withheld: with the mean error, it gives that group's total.
+    The mean absolute error must then be withheld: with the mean error, it gives that group's total. A small
+    group has at least one person, but fewer than the release's `min_people`. `errors` and `design` cover all
+    held-out rows, of which only the release's count.
     """
     rows = release.rows
     return any(

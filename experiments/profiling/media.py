@@ -29,8 +29,8 @@ def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
 
     Settings in `given` take precedence. A target is implied only by two or more labels, and is multiclass for
     more than two unless `given` says otherwise. Other paths, or a `text` setting, leave `given` unchanged.
-    Raises UserError if the collection cannot be read, or holds the working folder. Otherwise the result is a
-    copy.
+    Raises UserError if the collection cannot be read, or holds the working folder. `given` is never modified.
+    It must have a `target`, which is filled in only if it is a dict without a `column`.
     """
     if not (path.exists() and is_collection(path)) or "text" in given:
         return given

@@ -84,7 +84,8 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
     """Read the domain's table and return its profile. Raises UserError if the target is unusable.
 
     Only `data` is read, and it is downloaded if need be. A cell that does not fit its column's type also
-    raises UserError. At most four actions are suggested, and none for images or texts.
+    raises UserError. At most four actions are suggested, and none for images or texts. If the study has no
+    `id` and exactly one column seems to identify people, the profile sets it as the id.
     """
     fetched = fetch(domain.data, domain, folder, None, named_columns(domain))
     dropped = [domain.media_column]
@@ -194,7 +195,8 @@ def _target_parts(cells: Cells, target: str, others: list[str]) -> list[str]:
     """Return the columns of which the target is a plain sum or difference, or [] if there are none.
 
     Only the first SUM_ROWS rows are tested, and only numeric columns with no missing value there. It is also
-    [] if there are too few rows for the number of columns.
+    [] if there are too few rows for the number of columns. The match need only be within a thousandth of the
+    target's standard deviation. Rows without a target are ignored.
     """
     typed = pd.DataFrame({name: cells.typed(name)[:SUM_ROWS] for name in others}).select_dtypes(float)
     y = cells.number(target)[:SUM_ROWS]
@@ -215,9 +217,11 @@ def _mentions(pattern: re.Pattern[str], name: str) -> bool:
 def _profile_column(name: str, cells: Cells, profile: TableProfile) -> None:
     """Record a column in `profile` as sensitive, an id, a date, a score or an action, if it seems one.
 
-    Only the first role that fits is recorded. Sensitive columns and scores are guessed from the name. A date
-    with missing values, or of birth, is not recorded as a date. An action is any other number with over two
-    values that is not named like part of the calendar.
+    Only the first role that fits is recorded. The study's sensitive columns go in `sensitive`, and those
+    guessed from the name in `likely_sensitive`. Any other personal or unusable column is skipped, unless it
+    is personal with few rows for each value, which makes it an id. A date with missing values, or of birth,
+    is not recorded as a date. Scores are guessed from the name. An action is any other number with over two
+    values that is not named like part of the calendar, and goes first if it sounds changeable.
     """
     domain = cells.domain
     typed = cells.typed(name)
@@ -272,9 +276,10 @@ def _rounded(number: float) -> float:
 def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
     """Return the target's settings with the positive values spelt out, so that the author sees the choice.
 
-    Raises UserError if a binary target does not have two clear outcomes. A target that is not binary, or is
-    cut by `above`, keeps its settings as given. Several negative values are listed too. A collection's two
-    class names become the labels, unless they are mere codes.
+    Raises UserError if a binary target has no `positive` and not exactly two values, if a positive value is
+    not in the column, or if over MAX_NEGATIVES values are negative. A target that is not binary, or is cut by
+    `above`, keeps its settings as given. Several negative values are listed too. A collection's two class
+    names become the labels, unless they are mere codes.
     """
     written = target.model_dump(exclude_defaults=True)
     if target.above is not None or not target.task_spec.has_binary_outcome:

@@ -74,7 +74,10 @@ def check_anomalies(new: NewRows, names: Sequence[str], allowed: Sequence[str]) 
 
 
 def unlike_error(new: NewRows, faults: list[tuple[str, str]]) -> UserError:
-    """Return the error that stops the command. Each fault is a column's name and a sentence about it."""
+    """Return the error that stops the command. Each fault is a column's name and a sentence about it.
+
+    The message gives every sentence, and the `--allow` options that would let the command go on.
+    """
     options = " ".join(f'--allow "{name}"' for name in dict(faults))
     return UserError(
         f"{new.name} differs from the audited table, so its reasons could be false. "
@@ -86,7 +89,9 @@ def _anomalies(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
     """Yield each possible anomaly of a column, with whether a single such row deserves a warning.
 
     Every column has one for missing values. A category also has one for unseen values, which alone always
-    warns, and a number one for values out of range. Dates have no range check.
+    warns, and a number one for values out of range. Dates, and numbers with no audited range, have no range
+    check. The range check's mask leaves out missing values and in-range zeros, so it can be shorter than the
+    table.
     """
     dataset = new.dataset
     name = column.name

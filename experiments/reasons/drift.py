@@ -126,7 +126,11 @@ def _people(new: NewRows, person_columns: Sequence[str]) -> np.ndarray:
 
 
 def _references(dataset: Dataset) -> list[Rows]:
-    """Return the audited rows and, if they have weights, a resample that stands for their population."""
+    """Return the audited rows and, if they have weights, a resample that stands for their population.
+
+    The first item joins the training, validation and held-out rows. The resample is as large, and has a fixed
+    seed.
+    """
     rows = Rows.joined(dataset.train, dataset.validation, dataset.test)
     if rows.weights is None:
         return [rows]
@@ -157,7 +161,10 @@ def _shifts(
 
 
 def _two_sample_size(new: Sample, audited: Sample) -> float | None:
-    """Return the size nm / (n + m) on which both tests depend, or None if either sample is too small."""
+    """Return the size nm / (n + m) on which both tests depend, or None if either sample is too small.
+
+    n and m are the samples' effective sizes, and each must be at least MIN_SAMPLE_SIZE.
+    """
     n = new.effective_size
     m = audited.effective_size
     return n * m / (n + m) if min(n, m) >= MIN_SAMPLE_SIZE else None

@@ -33,7 +33,11 @@ class InputAlignment:
     """
 
     def __init__(self, caller: Caller, new: NewRows, rows: ChosenRows, background: np.ndarray) -> None:
-        """Convert the new rows to the model's inputs. Raises UserError if a needed column is missing."""
+        """Convert the new rows to the model's inputs. Raises UserError if a needed column is missing.
+
+        An input that changed no audited score is filled in instead, with a warning unless it is the target.
+        `background` holds coded rows, with shape (rows, features).
+        """
         self.caller = caller
         self.new = new
         self.rows = rows
@@ -135,7 +139,8 @@ class InputAlignment:
 def _kind(values: pd.Series) -> str:
     """Return a coarse type, such as "number", "text" or a date with its time zone, for comparing columns.
 
-    It is inferred from the categories, or from the first 100 known values. Mixed values count as text.
+    It is inferred from the categories, or from the first 100 known values. Mixed values count as text. Any
+    other type keeps pandas' inferred name, such as "boolean" or "empty".
     """
     known = values.cat.categories if values.dtype == "category" else values.dropna()[:100]
     kind = types.infer_dtype(known)

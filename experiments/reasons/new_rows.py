@@ -36,7 +36,10 @@ class NewRows:
         return len(self.cells.table)
 
     def ids(self) -> np.ndarray | None:
-        """Return each row's id, or None if the table has no id column. A missing id becomes "row N"."""
+        """Return each row's id, or None if the table has no id column. A missing id becomes "row N".
+
+        N counts from 1. The result is also None if the study names no `id`.
+        """
         name = self.cells.domain.id
         if name not in self.cells.table or not name:
             return None

@@ -35,7 +35,9 @@ class Plans:
 
         The status is "cheapest" if that is proven, and else "cheapest found". With no plan, the first two are
         "", and the status is "none found" or, if none can exist, comes from `_why_none`. `x` has shape (rows,
-        features), and `others` holds any other columns that the search reads.
+        features), and `others` holds any other columns that the search reads. A plan is text of the form
+        "COLUMN to VALUE; COLUMN to VALUE", with numbers rounded by `_shortened`. Its cost is that before
+        rounding.
         """
         cases = [
             Case("", row, {name: values[index] for name, values in others.items()})

@@ -66,7 +66,8 @@ class Refusals:
         """Prepare to explain the table at `rows`, or the held-out rows if that is None.
 
         `against` chooses the background. Raises UserError if a column is unlike the audited one and not
-        `allowed`.
+        `allowed`. It also raises if the table cannot be read or lacks a needed column, or if the background
+        would be empty.
         """
         self.audit = audit
         self.context = context
@@ -99,7 +100,9 @@ class Refusals:
     def _read_new_rows(self, path: Path, allowed: Sequence[str], audited_refused: np.ndarray) -> None:
         """Set `new`, and for a supplied model `alignment` and `names`.
 
-        Raises UserError if a column is unlike the audited one and not `allowed`.
+        Raises UserError if a column is unlike the audited one and not `allowed`. It also raises if the table
+        cannot be read or lacks a needed column. With plans, every feature is needed. Progress and any
+        warnings are printed.
         """
         audit = self.audit
         inputs = self.model.inputs
@@ -115,7 +118,11 @@ class Refusals:
 
     @property
     def header(self) -> Line:
-        """The CSV file's column names. The id's is "id" if its own would clash with another."""
+        """The CSV file's column names. The id's is "id" if its own would clash with another.
+
+        They are the id, the score, all the reasons, their sizes, their values, "method", "unit" and
+        "against", and then any plan's columns.
+        """
         ranks = range(1, REASONS + 1)
         names = ["score", *(f"{kind}_{rank}" for kind in ("reason", "size", "value") for rank in ranks)]
         names += ["method", "unit", "against", *(plans.COLUMNS if self.planner else ())]
@@ -221,8 +228,8 @@ class Refusals:
     def _shown_scores(self, caller: Caller | None, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the scores to show: a supplied model's own, if the audit has inverted or rescaled them.
 
-        That calls the model again. `scores` is kept for a multiclass task, or unless it gives one number a
-        row.
+        The model is called again if its `higher_is` is "negative" or it gives no probabilities. `scores` is
+        returned instead for a multiclass task, or if the answer is not one number for each row.
         """
         if caller and (
             caller.supplied.settings.higher_is == "negative" or not self.model.card.is_probability
@@ -270,7 +277,9 @@ def principal_reasons(towards_refusal: np.ndarray, floors: np.ndarray) -> tuple[
     """Return the column indices of each row's REASONS largest Shapley values, and those values.
 
     `towards_refusal` has shape (rows, features), and both results (rows, REASONS). An index is -1 where the
-    value is below the row's entry in `floors`, or below MIN_SHARE of the sum of its positive values.
+    value is below the row's entry in `floors`, or below MIN_SHARE of the sum of its positive values. The
+    largest comes first. A value is returned even where its index is -1. Too few features are padded with
+    zeros.
     """
     values = np.pad(towards_refusal, ((0, 0), (0, REASONS)))
     indices = np.argsort(-values, axis=1, kind="stable")[:, :REASONS]

@@ -100,14 +100,20 @@ def shapley_values_of(
 
 
 def deciding(model: Model, x: np.ndarray) -> np.ndarray:
-    """Return boolean decisions for `x`, from the model's own `predict` or else by its threshold."""
+    """Return boolean decisions for `x`, from the model's own `predict` or else by its threshold.
+
+    A score that equals the threshold is positive. The model must have both a `rule` and a `scorer`.
+    """
     assert model.rule and model.scorer
     predict = getattr(model.rule, "predict", None)
     return in_batches(predict, x) == 1 if predict else in_batches(model.scorer, x) >= model.threshold
 
 
 def _exact(fast: FastScorer, background: np.ndarray, x: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the background's mean margin and the exact Shapley values (rows, features), before the link."""
+    """Return the background's mean margin and the exact Shapley values (rows, features), before the link.
+
+    The model must have an exact form (see `has_exact_form`).
+    """
     both = np.vstack([background, x])
     encoded = np.ascontiguousarray(fast.encode(both), float)
     owners = _owners(fast, both, encoded)
@@ -139,8 +145,9 @@ def _owners(fast: FastScorer, x: np.ndarray, encoded: np.ndarray) -> np.ndarray:
 def _on_additive_scale(model: Model) -> tuple[Model, str]:
     """Return a model that scores in log-odds where that is possible, and "log-odds" or "score".
 
-    A FastScorer gives its margin, before the link. Any other model is returned unchanged if it has another
-    fast form, does not give probabilities, or scores a held-out row at exactly 0 or 1.
+    A FastScorer gives its margin, before the link, and the unit is "score" if that link has a floor. Any
+    other model is returned unchanged if it has another fast form, does not give probabilities, or scores a
+    held-out row at exactly 0 or 1.
     """
     if isinstance(fast := model.fast, FastScorer):
         margin = FastScorer(fast.encode, fast.form, fast.slope, fast.intercept, Link(-np.inf))

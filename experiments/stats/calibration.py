@@ -17,7 +17,11 @@ def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
 
 
 def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
-    """Return the lowest score of each of the `score_bands` but the first; empty if there is only one band."""
+    """Return the lowest score of each of the `score_bands` but the first; empty if there is only one band.
+
+    They are in ascending order. There are at most `most` bands, and no cut leaves fewer than MIN_PEOPLE rows
+    in one.
+    """
     distinct, counts = np.unique(scores, return_counts=True)
     below = np.cumsum(counts) - counts
     wanted = np.arange(1, most) * len(scores) / max(most, 1)

@@ -38,7 +38,8 @@ class Estimate:
 def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]:
     """Return the cluster-robust standard error of an estimate, and the effective number of people.
 
-    `influence` is the estimate's influence function, with shape (rows,). Rows are clustered by person.
+    `influence` is the estimate's influence function, with shape (rows,). Rows are clustered by person. It
+    uses the design's weights. A single person gives an error of 0.
     """
     centred = (influence - design.mean(influence)) * design.relative
     sums = np.bincount(design.person, centred)
@@ -62,7 +63,11 @@ def mean(values: np.ndarray, design: Design) -> Estimate:
 
 
 def median(values: np.ndarray, design: Design) -> Estimate:
-    """Return the weighted median, with a distribution-free interval from the quantiles of `values`."""
+    """Return the weighted median, with a distribution-free interval from the quantiles of `values`.
+
+    The interval's width depends on the effective number of people, but `n` counts rows. `values` must not be
+    empty.
+    """
     low, high = clopper_pearson(0.5, design.effective_people)
     if design.weights is None:
         ends = np.quantile(values, low, method="lower"), np.quantile(values, high, method="higher")
@@ -82,7 +87,7 @@ class Rate:
 
     @classmethod
     def of(cls, hits: np.ndarray, design: Design) -> "Rate":
-        """Return the proportion of True in the mask `hits`. With no rows its value is NaN.
+        """Return the weighted proportion of True in the boolean mask `hits`. With no rows its value is NaN.
 
         The effective size allows for weights and for a person's several rows, and never exceeds the number of
         rows.
@@ -175,7 +180,8 @@ def auc_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[fl
 def auc(y: np.ndarray, scores: np.ndarray, design: Design, alpha: float = ALPHA) -> Estimate:
     """Return the weighted AUC with a DeLong interval on the logit scale, clustered by person.
 
-    An AUC of 0 or 1 gets a Clopper-Pearson interval from the number of people with the rarer outcome.
+    An AUC of 0 or 1 gets a Clopper-Pearson interval from the number of people with the rarer outcome. `y` is
+    a boolean mask, and must hold both outcomes.
     """
     value, influence = auc_influence(y, scores, design)
     if min(value, 1 - value) < 1e-12:

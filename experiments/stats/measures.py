@@ -50,7 +50,7 @@ class Measure:
 
 
 def _mean_square(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
-    """Return the mean squared error, and each row's influence on it."""
+    """Return the weighted mean squared error, and each row's influence on it."""
     squares = (scores - y) ** 2
     value = float(design.mean(squares))
     return value, squares - value
@@ -63,7 +63,7 @@ def _root_mean_square(y: np.ndarray, scores: np.ndarray, design: Design) -> tupl
 
 
 def _mean_absolute(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
-    """Return the mean absolute error, and each row's influence on it."""
+    """Return the weighted mean absolute error, and each row's influence on it."""
     errors = np.abs(scores - y)
     value = float(design.mean(errors))
     return value, errors - value
@@ -76,7 +76,7 @@ def _accuracy(y: np.ndarray, predicted: np.ndarray, design: Design) -> tuple[flo
 
 
 def _r2(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
-    """Return R², and each row's influence on it. Both are NaN if `y` is constant."""
+    """Return the weighted R², and each row's influence on it. Both are NaN if `y` is constant."""
     mse, mse_influence = _mean_square(y, scores, design)
     variance, variance_influence = _mean_square(y, np.full(len(y), design.mean(y)), design)
     variance = variance or np.nan

@@ -16,6 +16,7 @@ class Pairs:
     """
 
     def __init__(self, design: Design, donors: np.ndarray) -> None:
+        """Pair the changed rows in `design` with `donors`, which holds people and has shape (draws, rows)."""
         self._design = design
         changed = design.people
         people, codes = np.unique(np.vstack([changed, donors]), return_inverse=True)

@@ -35,7 +35,7 @@ def detectable_auc(
 
     The search requires an interval above `surely_over`, and an estimate of `at_least` that is also `errors`
     standard errors above one half. One person's rows count as perfectly correlated. None means that an
-    outcome has too few rows, or that no AUC up to 0.99 would do.
+    outcome has too few rows, or that no AUC up to 0.99 would do. `y` is a boolean mask.
     """
     if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
         return None

@@ -38,7 +38,8 @@ def temperature_scaling(
 ) -> tuple[float, tuple[float, ...]]:
     """Return the positive slope, and an offset for each class, that calibrate a softmax (Guo et al., 2017).
 
-    `logits` has shape (rows, classes), and `y` holds class indices.
+    `logits` has shape (rows, classes), and `y` holds class indices. The fit minimises the log loss, weighted
+    by row. A small L2 penalty draws the slope towards 1 and the offsets towards 0.
     """
     truth = np.eye(logits.shape[1])[y.astype(int)]
     weights = weights[:, None]

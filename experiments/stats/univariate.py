@@ -22,7 +22,10 @@ def halves(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def univariate_auc(
     values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray
 ) -> Estimate | None:
-    """Return the AUC of the cross-fitted `learnt_scores`, or None if a class has under MIN_OF_EACH rows."""
+    """Return the AUC of the cross-fitted `learnt_scores`, or None if a class has under MIN_OF_EACH rows.
+
+    `y` and `half` are boolean masks. The AUC is weighted, and can be below one half.
+    """
     if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
         return None
     return intervals.auc(y, learnt_scores(values, is_category, y, design, half), design)
@@ -33,9 +36,9 @@ def learnt_scores(
 ) -> np.ndarray:
     """Return a cross-fitted target encoding of `values`, with the mask `half` defining the two folds.
 
-    A row's score is the other fold's mean of `y` in its category or quantile bin, less that fold's overall
-    mean, shrunk towards zero as if by `prior` more rows. Missing values form their own bin. A number with at
-    most BINS distinct values is not binned. If one fold is empty, all scores are 0.
+    A row's score is the other fold's weighted mean of `y` in its category or quantile bin, less that fold's
+    overall mean, shrunk towards zero as if by `prior` more rows. Missing values form their own bin. A number
+    with at most BINS distinct values is not binned. If one fold is empty, all scores are 0.
     """
     known = ~np.isnan(values)
     distinct, codes = np.unique(values, return_inverse=True)
@@ -64,7 +67,8 @@ def column_auc(
 ) -> Estimate | None:
     """Return `univariate_auc` or, for a number, `ordered_auc` if its interval's lower end is higher.
 
-    The latter needs no fitting, and takes missing values as the median. None means too few rows of a class.
+    The latter needs no fitting, uses whichever direction gives an AUC of at least one half, and takes missing
+    values as the median. None means too few rows of a class.
     """
     learnt = univariate_auc(values, is_category, y, design, half)
     known = ~np.isnan(values)

@@ -19,6 +19,7 @@ def judge(estimate: Estimate, low: float, high: float) -> VerdictName:
     """Compare an interval with the tolerance band [low, high].
 
     Returns "disparity" if it is wholly outside, "within_tolerance" if wholly inside, or else "inconclusive".
+    The band includes its ends. An interval of NaNs is inconclusive.
     """
     if estimate.high < low or estimate.low > high:
         return "disparity"

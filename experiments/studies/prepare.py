@@ -50,7 +50,11 @@ def diabetes(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def loans(table: pd.DataFrame) -> pd.DataFrame:
-    """Add columns in years for the DAYS columns, which count backwards from the application."""
+    """Return a copy with AGE, YEARS_EMPLOYED, YEARS_SINCE_ID and YEARS_SINCE_PHONE_CHANGE added.
+
+    They come from the DAYS columns, which count backwards from the application, and are never negative. AGE
+    is in whole years, rounded down, and the others have one decimal.
+    """
 
     def years(name: str) -> pd.Series:
         return table[name].abs() / DAYS_IN_A_YEAR
@@ -64,7 +68,11 @@ def loans(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def listings(table: pd.DataFrame) -> pd.DataFrame:
-    """Add a count of amenities, indicators for three of them, and a random gender for each host."""
+    """Return a copy with a count of amenities, three indicators, and a random gender for each host.
+
+    The indicators are "yes" or "no", for a TV, air conditioning and an elevator. Missing amenities count as
+    none.
+    """
     amenities = table["amenities"].fillna("{}")
     return table.assign(
         amenity_count=amenities.str.count(",") + (amenities != "{}"),
@@ -81,7 +89,11 @@ def _random_gender(owners: np.ndarray) -> np.ndarray:
 
 
 def bikes(table: pd.DataFrame) -> pd.DataFrame:
-    """Add a readable date, and convert the weather from a 0-to-1 scale to its original units."""
+    """Return a copy with a readable date in `day`, and the weather in its original units.
+
+    `temp`, `hum` and `windspeed` are converted from a 0-to-1 scale, and rounded. `dteday` must have a
+    datetime dtype.
+    """
     return table.assign(
         day=table["dteday"].dt.strftime("%d %B %Y").str.lstrip("0"),
         temp=(table["temp"] * 47 - 8).round(1),

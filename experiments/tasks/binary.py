@@ -59,7 +59,7 @@ class Binary:
     def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
         """Return a message if either outcome has too few rows, and otherwise None.
 
-        Each needs MIN_OF_EACH_OUTCOME rows, whether or not the part is held out.
+        Each needs MIN_OF_EACH_OUTCOME rows, whether or not the part is held out. `y` must be boolean.
         """
         if min(y.sum(), (~y).sum()) >= MIN_OF_EACH_OUTCOME:
             return None
@@ -71,7 +71,9 @@ class Binary:
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
         """Return masks of the confusion matrix's four cells, and of each decision among unlabelled rows.
 
-        All six are returned, even if empty. `scores` is not used.
+        All six are returned, even if empty. `scores` is not used. Their order is true positive, false
+        positive, false negative, true negative, positive decision and negative decision. `decisions` must be
+        a boolean mask, and not None.
         """
         assert decisions is not None
         positive = rows.y & rows.labelled
@@ -94,7 +96,10 @@ class Binary:
 
 
 def favourable(target: Target, decisions: np.ndarray) -> np.ndarray | None:
-    """Return a mask of the decisions that are good for the person, or None if the study does not say."""
+    """Return a mask of the decisions that are good for the person, or None if the study does not say.
+
+    `decisions` must be boolean. If a positive decision is good, it is returned itself, and not copied.
+    """
     if target.positive_is is None:
         return None
     return decisions if target.positive_is == "good" else ~decisions
@@ -152,7 +157,8 @@ def _two_sides(counts: pd.Series, target: Target) -> tuple[list[str], list[str]]
 
     `counts` has each value's rows, commonest first. Raises UserError if the sides are unclear or overlap. A
     side is inferred only if exactly one value is left for it. If neither is listed, `usual_positive` chooses.
-    Markers such as NA are ignored only where there are more than two values.
+    Markers such as NA are ignored only where there are more than two values. It also raises if a listed value
+    is not in `counts`.
     """
     positives = [find(value, counts.index, "target.positive") for value in target.positive or []]
     negatives = [find(value, counts.index, "target.negative") for value in target.negative or []]

@@ -37,9 +37,10 @@ class Multiclass:
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
         """Return the labels as class codes, with rare classes pooled. NaN means no label.
 
-        Raises UserError if the column holds personal data, or has too few or too many classes. So it does if
-        `positive` lists every class. A class is rare under MIN_TO_LEARN people, or under MIN_PEOPLE if all
-        models are supplied. If the pool is itself that small, its rows are unwanted.
+        Raises UserError if the column holds personal data, or has too few or too many classes. It also raises
+        if `positive` lists every class, or one that is unknown or rare. Markers such as NA count as no label.
+        A class is rare under MIN_TO_LEARN people, or under MIN_PEOPLE if all models are supplied. If the pool
+        is itself that small, its rows are unwanted.
         """
         target = self.target
         name = str(self.target.column)
@@ -103,7 +104,8 @@ class Multiclass:
         """Return masks of the commonest correct and mistaken pairs of true and predicted class.
 
         Up to CLASSES_SHOWN correct pairs come first, in class order. Up to MISTAKES_SHOWN mistakes follow,
-        commonest first. Unlabelled rows are in none.
+        commonest first. Unlabelled rows are in none. `decisions` holds the predicted class codes, and must
+        not be None.
         """
         assert decisions is not None
         pairs = pd.DataFrame({"actual": rows.y, "picked": decisions})[rows.labelled].value_counts().index

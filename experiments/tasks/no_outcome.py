@@ -22,7 +22,8 @@ class NoOutcome(Binary):
         """Return labels that are all NaN, with words for the two decisions.
 
         Where scores are cut at their median, the words say so and the study's labels are ignored. Otherwise
-        the default is "accepted", "refused" or "flagged", by `positive_is`.
+        the default is "accepted" if `positive_is` is good, "refused" if it is bad, and "flagged" if it is
+        unset. The other decision defaults to "not" and that word.
         """
         domain = cells.domain
         target = self.target

@@ -83,7 +83,8 @@ class Regression:
         """Return masks of the low, middle and high predictions, and of the largest errors on each side.
 
         Each holds about KIND_SHARE of the rows, and they can overlap. The masks of errors hold only labelled
-        rows whose error has that sign.
+        rows whose error has that sign. All five are returned, even if empty, with over-prediction before
+        under-prediction.
         """
         score_rank, error_rank = (
             pd.Series(values).rank(method="first", pct=True).to_numpy()

@@ -37,7 +37,11 @@ class PrintedSum(NamedTuple):
 
 
 def printed_sum(style: Style, start: float, steps: list[float], end: float, decimals: int) -> PrintedSum:
-    """Return the figures rounded to these `decimals` of the style, and what the steps leave unexplained."""
+    """Return the figures rounded to these `decimals` of the style, and what the steps leave unexplained.
+
+    The results stay in the arguments' units, so 0.1234 as a percentage with one decimal gives 0.123. The
+    remainder is the rounded end, less the rounded start and steps.
+    """
 
     def printed(value: float) -> float:
         return round(style.scale * value, decimals) / style.scale
@@ -118,7 +122,10 @@ def waterfall(
 
 
 def _bars(starts: list[float], sizes: list[float], first_line: int, style: Style) -> Json:
-    """Return a trace of horizontal bars, coloured by sign, on consecutive lines from `first_line`."""
+    """Return a trace of horizontal bars, coloured by sign, on consecutive lines from `first_line`.
+
+    `starts` and `sizes` are scaled by `style` here. A size of zero has the colour of a negative one.
+    """
     return {
         "type": "bar",
         "orientation": "h",

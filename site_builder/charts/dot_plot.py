@@ -52,9 +52,9 @@ def dots(
     """Plot each model's estimate and interval for the first `most` labels. None if nothing can be drawn.
 
     Findings that have no value or are `too_few` are not drawn, but the chart's table has all the findings.
-    Values are printed beside up to MAX_LABELLED points. `bars` draws bars without intervals. `zero`, `mark`
-    and `band` add a line at zero, a dashed line and a shaded range. `show` makes the cells for the table and
-    hover text.
+    Values are printed in the margin, but none is if there are over MAX_LABELLED points. `bars` draws bars
+    without intervals. `zero`, `mark` and `band` add a line at zero, a dashed line and a shaded range. `show`
+    makes the cells for the table and hover text.
     """
     drawn = [finding for finding in findings if finding.value is not None and finding.verdict != TOO_FEW.name]
     rows = dict(list(pivot(results, drawn, by).items())[:most])

@@ -91,6 +91,7 @@ def _depths(edges: list[tuple[str, str]]) -> dict[str, int]:
     """Return each node's layer, from 0 at the top, with every cause above its effects.
 
     A node with more effects than causes sits just above its highest effect, and not as high as it could.
+    Raises graphlib.CycleError if the edges form a cycle.
     """
     order: TopologicalSorter[str] = TopologicalSorter()
     for cause, effect in edges:
@@ -107,7 +108,10 @@ def _depths(edges: list[tuple[str, str]]) -> dict[str, int]:
 
 
 def _narrowed(depth: dict[str, int], edges: list[tuple[str, str]]) -> dict[str, int]:
-    """Return the layers with nodes moved down until none is overfull. Causes stay above their effects."""
+    """Return the layers with nodes moved down until none is overfull. Causes stay above their effects.
+
+    A layer holds at most MOST_IN_A_LAYER nodes. `depth` is not changed.
+    """
     narrowed: dict[str, int] = {}
     for node in sorted(depth, key=lambda node: depth[node]):
         layer = max([depth[node], *(narrowed[cause] + 1 for cause, effect in edges if effect == node)])

@@ -104,7 +104,11 @@ def _by_category(
 
 
 def _curve_traces(words: Words, model: str | None, curve: list[Finding], style: Style) -> list[Json]:
-    """Return the traces of one model's curve: its confidence band, its line, and any point for missing."""
+    """Return the traces of one model's curve: its confidence band, its line, and any point for missing.
+
+    `curve` must not be empty, and is drawn in its own order. The point for missing values is on a second x
+    axis.
+    """
     name = curve[0].feature
     traces = []
     trace = model_series(words.domain, model)
@@ -187,7 +191,8 @@ def rates(
     """Plot observed rates as calibration curves, or return None if there are no findings.
 
     If `by` is "model", x is the predicted probability. If it is "group", x is the number of the score band.
-    Only the chart by model has the dashed diagonal.
+    Only the chart by model has the dashed diagonal. There is a line with error bars for each model or group,
+    and x comes from each finding's `at`.
     """
     if not findings:
         return None
@@ -261,7 +266,11 @@ def by_prediction(
 def against_guides(
     lines: list[Line], guides: list[Guide], style: Style, x_title: str, y_title: str, **x_axis: object
 ) -> Json:
-    """Return a Plotly figure of the findings and their intervals against `at`, over named guides."""
+    """Return a Plotly figure of the findings and their intervals against `at`, over named guides.
+
+    The findings' values and the guides' y values are scaled by `style`. The y axis includes zero, and
+    `x_axis` holds Plotly's settings for the other.
+    """
     traces = []
     for name, xs, ys, dash in guides:
         guide = _guide(xs, [style.scale * y for y in ys])
@@ -277,7 +286,11 @@ def against_guides(
 def _line(
     trace: Json, xs: Sequence[object], findings: Sequence[Finding], style: Style, names: list[str]
 ) -> Json:
-    """Return `trace` with the findings as a line. `names` starts each point's hover text."""
+    """Return `trace` with the findings as a line. `names` starts each point's hover text.
+
+    The values are scaled by `style`, but `xs` are not. The line has markers and no error bars. `names` needs
+    an entry for each finding.
+    """
     return trace | {
         "x": list(xs),
         "y": [scaled(finding.value, style) for finding in findings],

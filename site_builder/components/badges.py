@@ -28,6 +28,7 @@ class Badge(str):
     finding: Finding[Any] | None = None
 
     def __new__(cls, verdict: str, tone: str, **source: str | None) -> Self:
+        """Return the verdict's name as a badge, whose `source` keeps only the fields that are not empty."""
         self = super().__new__(cls, verdict)
         self.tone = tone
         self.source = {name: value for name, value in source.items() if value}

@@ -67,7 +67,7 @@ class Claim:
 
     @property
     def shown(self) -> dict[str, Evidence]:
-        """The exhibits that exist. A table without rows does not."""
+        """The exhibits by name, without those that are None or are tables with no rows."""
         return {
             name: exhibit
             for name, exhibit in self.exhibits.items()
@@ -88,7 +88,8 @@ class Claim:
 def by_exhibits(claims: Sequence[Claim]) -> list[list[Claim]]:
     """Group the claims that share their exhibits, in order of first appearance.
 
-    Exhibits are matched by their names. A claim that shows none is a group of its own.
+    Exhibits are matched by their names, which must all be the same and in the same order. A claim that shows
+    none is a group of its own.
     """
     groups: dict[object, list[Claim]] = {}
     for claim in claims:

@@ -43,7 +43,8 @@ def extremes(curve: Sequence[Finding]) -> tuple[Finding, Finding]:
 def where(words: Words, point: Finding) -> str:
     """Return the feature's value at a point of its curve, as in "at 30 years" or "for “rent”".
 
-    A missing value gives "where it is not recorded".
+    "For" is used for a category or a number that has a name, and "at" otherwise. A missing value gives "where
+    it is not recorded".
     """
     value = words.value(point.feature, point.at)
     if point.at == MISSING:
@@ -57,7 +58,8 @@ def course(words: Words, curve: Sequence[Finding], level: Callable[[Finding], st
     """Return a predicate on the lowest and highest points of one model's curve, which `level` formats.
 
     Between two numbers or dates, the output "rises" or "falls" as the feature goes from the smaller to the
-    larger. If either point is a category, a named value or missing, each is given with its own value.
+    larger. If either point is a category, a named value or missing, each is given with its own value. `curve`
+    must be in the feature's ascending order.
     """
     low, high = extremes(curve)
     if not all(where(words, point).startswith("at ") for point in (low, high)):
@@ -76,7 +78,11 @@ def _cell(finding: Finding, style: Style, *notes: str) -> Entry:
 
 
 def effect_range(results: Results, points: Sequence[Finding], style: Style) -> Table:
-    """Return a table of the lowest and the highest point of each model's curve for one feature."""
+    """Return a table of the lowest and the highest point of each model's curve for one feature.
+
+    It has those two rows, and a column for each model in `points`, which must not be empty. Each cell says
+    where its point lies.
+    """
     words = results.words
     curves = grouped(points, lambda point: point.model)
     columns = [
@@ -156,7 +162,8 @@ def curve_shape(curve: list[float], scale: float = 1) -> str:
     """Return a verb phrase for a curve's shape, such as "rises then falls". `scale` is `Words.scale`.
 
     A flat curve gives STILL. One whose ends are far apart "rises" or "falls", even if it is not monotonic.
-    One with both a peak and a trough "fluctuates".
+    One with both a peak and a trough "fluctuates". Any other "rises then falls" or "falls then rises". Flat
+    means a range under FLAT times `scale`, and far apart means at least ONE_WAY of the range.
     """
     span = max(curve) - min(curve)
     change = curve[-1] - curve[0]
@@ -175,7 +182,8 @@ def _along(words: Words, feature: str | None, subject: str, curves: Curves) -> s
     """Describe the shapes of the models' curves over a numeric or date feature.
 
     If the shapes differ, each is given with its models. The size of the change is given only if all rise or
-    all fall. Missing values are left out.
+    all fall. Missing values are left out. Each curve must be in the feature's ascending order. The size is
+    the models' mean change from the first point to the last.
     """
     lines = {
         model: [figure for at, figure in curve.items() if at != MISSING] for model, curve in curves.items()
@@ -201,7 +209,7 @@ def _between_levels(
     """Describe the difference between the categories with the highest and the lowest mean output.
 
     It names any models for which the order is reversed. If every curve is flat, it says that the output
-    barely changes.
+    barely changes. Every curve must have both categories.
     """
     flat = FLAT * words.scale
     if all(max(curve.values()) - min(curve.values()) < flat for curve in curves.values()):

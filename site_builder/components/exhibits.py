@@ -112,7 +112,10 @@ class Exhibits:
         return self.anchors[address]
 
     def add_terms(self, terms: Iterable[Term]) -> list[Term]:
-        """Return those of the terms that the page has not defined yet, and count them as defined."""
+        """Return those of the terms that the page has not defined yet, and count them as defined.
+
+        They keep their order, without repeats.
+        """
         new = [term for term in dict.fromkeys(terms) if term not in self.terms]
         self.terms.update(new)
         return new

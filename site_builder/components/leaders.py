@@ -33,7 +33,11 @@ class Leader:
         return self.findings[0].feature
 
     def exceptions(self, words: Words) -> str:
-        """Return a sentence on the models that rank another feature first, or on a close second; or ""."""
+        """Return a sentence on the models that rank another feature first, or on a close second; or "".
+
+        The close second is mentioned only if no model ranks another feature first, and its models are named
+        unless it holds for all. A rival feature is named only if there is just one.
+        """
         if len({finding.feature for finding in self.rivals}) == 1:
             return f"For {subject(words, self.rivals)}, {words.quoted(self.rivals[0].feature)} comes first."
         if self.rivals:
@@ -46,7 +50,9 @@ class Leader:
 def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
     """Return the leading feature by these importances, or None if no model has one clearly above zero.
 
-    A model with none clearly above zero is ignored. A tie goes to the feature with the larger sum.
+    A model with none clearly above zero is ignored. A tie goes to the feature with the larger sum. The leader
+    is the feature that the most models rank first. Clearly above zero means that the whole interval is, by
+    more than rounding error at this `scale`.
     """
     firsts = []
     with_close_second = set()

@@ -54,7 +54,8 @@ def shaded(
     `separators` holds the text around the words, so it is one longer. `kinds` are the styles for positive and
     negative values, and `figure` formats one. The deepest shade needs an absolute value of at least `least`.
     A word under FAINTEST of the deepest shade is left plain. Of the others, the NUMBERED largest show their
-    figures.
+    figures. The pieces alternate between separators and words, and start and end with a separator, even an
+    empty one.
     """
     largest = max([least, *map(abs, values)])
     numbered = sorted(range(len(words)), key=lambda index: -abs(values[index]))[:NUMBERED]

@@ -35,7 +35,10 @@ class Sketch:
 def against(
     caption: str, style: Style, own: tuple[str, float], other: tuple[str, float], decimals: int | None = None
 ) -> Sketch:
-    """Return two bars: a figure and its reference, each given as (label, value)."""
+    """Return two bars: a figure and its reference, each given as (label, value).
+
+    `own` comes first and is marked as a problem. `other` is not marked.
+    """
     return Sketch(
         caption,
         [
@@ -64,7 +67,10 @@ def by_model(caption: str, style: Style, findings: list[Finding], results: Resul
 
 
 def among(finding: Finding, results: Results, name_model: bool = False) -> str:
-    """Return a caption's ending, such as " (1,200 applicants; SVM)", or "" if there is nothing to say."""
+    """Return a caption's ending, such as " (1,200 applicants; SVM)", or "" if there is nothing to say.
+
+    It gives the finding's `n`, if it has one, and its model only if `name_model` is set.
+    """
     rows = "" if finding.n is None else f"{finding.n:,} {results.words.rows}"
     parts = [rows, results.words.model(finding.model) if name_model and finding.model else ""]
     return f" ({'; '.join(filter(None, parts))})" if any(parts) else ""

@@ -96,7 +96,11 @@ def labeller(results: Results, by: str | Label) -> Label:
 def pivot(
     results: Results, findings: Iterable[Finding], by: str | Label
 ) -> dict[str, dict[str | None, Finding]]:
-    """Return the findings by row label and then by model. A repeated label gets a number, as in "age (2)"."""
+    """Return the findings by row label and then by model. A repeated label gets a number, as in "age (2)".
+
+    A label is repeated only if one model has several findings with it. Labels are in order of first
+    appearance, and each is followed by its repeats.
+    """
     rows: dict[str, dict[str | None, Finding]] = {}
     for label, group in grouped(findings, labeller(results, by)).items():
         for model, repeats in grouped(group, lambda finding: finding.model).items():
@@ -114,9 +118,9 @@ def side_by_side(
 ) -> Table:
     """Return a table with a row for each label (see `labeller`) and a column for each model.
 
-    `style` is a number format, or a function that makes a cell. `corner` heads the column of labels. Rows are
-    in order of first appearance. Only models with results get a column, and a cell without a finding is a
-    dash.
+    `style` is a number format, or a function that makes a cell. `corner` heads the column of labels, and
+    defaults to `by` capitalised, or to "Measure" if `by` is a function. Rows are in order of first
+    appearance. Only models with results get a column, and a cell without a finding is a dash.
     """
 
     def show(finding: Finding | None) -> Entry:
@@ -145,7 +149,8 @@ def case_values(words: Words, person: Person) -> Table:
 def for_model(table: Table, label: str) -> Table:
     """Return a new table with only the column of this model's label, or without rows if there is none.
 
-    The row labels are kept, and their `links`. Other settings, such as `name` and `unit`, are dropped.
+    The row labels are kept, and their `links`. A table without that column keeps only its whole header. Other
+    settings, such as `name` and `unit`, are dropped.
     """
     if label not in table.header[1:]:
         return Table(table.header, [])

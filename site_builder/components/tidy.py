@@ -47,7 +47,9 @@ def tidy(table: Table, domains: Mapping[str | None, Words], page_words: Words | 
 def unit_of(finding: Finding, words: Words | None) -> str:
     """Return the unit of the finding's unrounded value, such as "proportion" or "dollars".
 
-    An undeclared metric gives "". Without `words`, the units of a model's output keep their generic names.
+    An undeclared metric gives "". Without `words`, the units of a model's output keep their generic names. A
+    change in a share, or in a classifier's error, is a "difference of proportions". An output that is shown
+    as a percentage is a "probability", and its change a "difference of probabilities".
     """
     metric = metric_of(finding.analysis, finding.metric)
     if metric is None:
@@ -152,7 +154,11 @@ def _shows_value(cell: Entry, finding: Finding) -> bool:
 
 
 def _address(finding: Finding, table: Table) -> Record:
-    """Return what the finding is about, under the names of COLUMNS."""
+    """Return what the finding is about, under the names of COLUMNS.
+
+    The keys are model, class, case, reference_group, feature, group and at. The model defaults to the
+    table's.
+    """
     return {
         "model": finding.model or table.model,
         "class": finding.output,

@@ -37,7 +37,9 @@ def strength(group: list[Finding], results: Results, against: float = 0, scale: 
     """Return a weight in [0, 1) for a finding that `group` holds once for each model that shows it.
 
     It grows with the intervals' mean distance from the null value `against`, and with the share of models.
-    Pass `Words.scale` as `scale` for figures in the output's units, so that they rank beside shares.
+    Pass `Words.scale` as `scale` for figures in the output's units, so that they rank beside shares. An
+    interval that contains `against` has a distance of 0, and any other is measured from its nearer end.
+    `group` must not be empty.
     """
     intervals = (item.interval for item in group)
     distance = fmean(max(0, low - against, against - high) / scale for low, high in intervals)

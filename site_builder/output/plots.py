@@ -37,7 +37,11 @@ def write_plots(plots: dict[Path, str], folder: Path) -> None:
 
 
 def add_plot(plots: dict[Path, str], page: str, name: str, chart: Chart, banner: str) -> None:
-    """Add the chart to `plots` as a standalone page, at an unused path in a folder named after `page`."""
+    """Add the chart to `plots` as a standalone page, at an unused path in a folder named after `page`.
+
+    The file is the slug of `name`, with "-2", "-3" and so on if it is taken. The folder is `page` without its
+    suffix or a leading "results/". `banner` is HTML, and is not escaped.
+    """
     folder = Path(page.removeprefix("results/")).with_suffix("")
     path = folder / f"{slug(name)}.html"
     copies = 1

@@ -52,7 +52,7 @@ def render(out: Path) -> Draft:
 
     Earlier output is replaced only if the build succeeds. Gates that do not pass are reported on stderr.
     Raises UserError if there are no artifacts, a folder is someone else's, another build holds the lock, or
-    MkDocs fails.
+    MkDocs fails. The folders of a confidential audit get a marker file and a .gitignore.
     """
     artifacts = out / "artifacts"
     if not (artifacts / "manifest.json").is_file():

@@ -41,7 +41,8 @@ class Assurance:
     def _possible_in(self, domain: DomainCard) -> Iterator[str]:
         """Yield the clause of each gross fault whose gate is undecided, or is essential and did not pass.
 
-        Faults that do not apply to the domain's task or medium are skipped.
+        Faults that do not apply to the domain's task or medium are skipped. The gates are made here for each
+        installed analysis's faults, and are not the study's own.
         """
         for spec in ANALYSES.values():
             for fault in spec.gross_faults:

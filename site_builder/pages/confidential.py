@@ -9,7 +9,10 @@ MARKER = "CONFIDENTIAL.txt"
 
 
 def mark_folders(*folders: Path) -> None:
-    """Write the marker file into each folder, and a .gitignore that keeps the folder out of git."""
+    """Write the marker file into each folder, and a .gitignore that keeps the folder out of git.
+
+    The folders must exist. Any earlier .gitignore is overwritten.
+    """
     for folder in folders:
         (folder / MARKER).write_text(f"{NOTICE}\n", encoding="utf-8")
         (folder / ".gitignore").write_text("*\n", encoding="utf-8")

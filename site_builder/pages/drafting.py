@@ -45,6 +45,7 @@ class Pages:
     def __init__(
         self, manifest: Manifest, audits: list[Audit], gates: list[GateResult], findings: list[FlatFinding]
     ) -> None:
+        """Prepare the templates, with the study's overrides, and any history. No page is rendered yet."""
         self.manifest = manifest
         self.audits = audits
         self.gates = gates
@@ -120,6 +121,8 @@ class Pages:
         """Render all the pages and return the MkDocs navigation.
 
         Raises ViewError if a view or its templates fail, and UserError if an override or an embed does.
+        Nothing is written to disk. It fills `files`, `plots`, `bulk` and `summary`, and adds embeds.txt to
+        the files.
         """
         # The results come first, since the other pages link to their evidence and repeat their charts.
         results = [
@@ -210,7 +213,10 @@ class Pages:
         return terms
 
     def _cases(self, folder: str, words: Words, analyses: dict[str, Results]) -> Nav:
-        """Render a page for each case and class, and return their navigation (empty if none is explained)."""
+        """Render a page for each case and class, and return their navigation (empty if none is explained).
+
+        The navigation has one entry for each case, which starts with the page of its predicted class.
+        """
         if not self._has_cases(words.domain, analyses):
             return []
         nav = []
@@ -258,7 +264,8 @@ class Pages:
     def _data_script(self, name: str, data: object) -> Markup:
         """Add a script beside the current page that sets `window.NAME` to `data`, and return its file name.
 
-        A separate file keeps the page small. It is not JSON, since a page opened from disk cannot fetch.
+        A separate file keeps the page small. It is not JSON, since a page opened from disk cannot fetch. A
+        page has only one such script, so a second call replaces the first.
         """
         path = self.page.page.with_suffix(".js")
         self.files[path.as_posix()] = f"window.{name} = {script_json(data)};".encode()
@@ -291,7 +298,10 @@ class Pages:
         return {html.escape(title): path}
 
     def _with_banner(self, markdown: str) -> str:
-        """Return the Markdown, with a banner if the audit is confidential. No override can remove it."""
+        """Return the Markdown, with a banner if the audit is confidential. No override can remove it.
+
+        The banner goes at the top, but after any front matter.
+        """
         if not self.manifest.is_confidential:
             return markdown
         own_front_matter = re.match(r"---\s*\n.*?\n---\s*\n", markdown, re.DOTALL)
@@ -342,7 +352,11 @@ class Pages:
 
 
 def _nav_entry(written: list[dict[str, str]], choices: dict[str, str | None], words: Words) -> dict[str, Any]:
-    """Return the navigation entry for a page, with a sub-entry for each class if it has several copies."""
+    """Return the navigation entry for a page, with a sub-entry for each class if it has several copies.
+
+    `written` holds {title: path} for each copy, in the order of `choices`. A class of None is titled "All
+    classes".
+    """
     if len(written) == 1:
         return written[0]
     names = ("All classes" if output is None else words.class_name(output) for output in choices.values())

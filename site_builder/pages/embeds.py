@@ -45,7 +45,8 @@ class Embeds:
 
         `origin` names the source in that error. `root` is the relative URL from the page to the site's root.
         Placeholders in code spans and blocks are left alone. A result that failed or was not run gives a
-        note, and no error.
+        note, and no error. A metric with no matching finding also gives a note. A malformed filter, or one
+        that matches too many findings, raises UserError.
         """
 
         def fill(match: re.Match[str]) -> str:
@@ -57,7 +58,11 @@ class Embeds:
         return EMBED.sub(fill, markdown)
 
     def names(self) -> Iterator[str]:
-        """Yield the names that can be embedded in this build."""
+        """Yield the names that can be embedded in this build.
+
+        They are "repository", then each domain's scorecard, problems, answers and metrics, and then each
+        page's exhibits.
+        """
         yield "repository"
         for folder, audit in self.audits.items():
             yield from (f"{folder}/scorecard", f"{folder}/problems")
@@ -116,7 +121,9 @@ class Embeds:
     ) -> str | None:
         """Return the HTML of one of a page's exhibits, or None if it has none of that kind and name.
 
-        An empty `name` means the first of its kind, except for tables, which must be named.
+        An empty `name` means the first of its kind, except for tables, which must be named. `kind` is
+        "chart", "pictures", "texts" or "table". Only pictures use `filters`, and raise LookupError for one
+        that names no row.
         """
         exhibits = self.exhibits.get((folder, page))
         if exhibits is None:

@@ -70,6 +70,7 @@ class History:
     """The content of the history page. `findings` are this audit's, and `manifest` has the earlier ones."""
 
     def __init__(self, manifest: Manifest, audits: list[Audit], findings: list[FlatFinding]) -> None:
+        """Prepare to compare this audit with the earlier ones. `manifest.history` must not be empty."""
         self.earlier = manifest.history
         self._findings = findings
         self._audits = {audit[0].name: audit for audit in audits}
@@ -114,7 +115,10 @@ class History:
 
     @property
     def answer(self) -> str:
-        """The tally, followed by the leading change (settings aside) if that is a figure that moved."""
+        """The tally, followed by the leading change (settings aside) if that is a figure that moved.
+
+        The change names its domain if there are several.
+        """
         change = next((change for change in self._changes if change.kind != "reset"), None)
         if not change or change.kind != "moved":
             return self.tally
@@ -129,7 +133,8 @@ class History:
         """A summary of how many settings, figures and problems changed since the last audit.
 
         It counts changed settings, moved figures and new problems. Problems that went are mentioned only if
-        there are none of those, and problems that passed only if none merely went undetected.
+        there are none of those, and problems that passed only if none merely went undetected. If nothing
+        changed, it says so, and adds that any earlier problems still stand.
         """
         since = f"Since the last audit (“{self.earlier[-1].name}”)"
         kinds = Counter(change.kind for change in self._changes)
@@ -204,7 +209,11 @@ class History:
         return charts
 
     def table(self, domain: DomainCard, of_groups: bool) -> Table:
-        """Return a row for each trend and a column for each audit. `of_groups` is as in `charts`."""
+        """Return a row for each trend and a column for each audit. `of_groups` is as in `charts`.
+
+        Unlike the charts, it includes settings and figures of the data alone, and has no limit. A missing
+        point is a dash.
+        """
         names = SiteNames(Words(domain))
         rows = []
         for trend in self._trends(domain):

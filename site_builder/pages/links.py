@@ -44,7 +44,9 @@ class Links:
     def to_finding(self, results: Results, finding: Finding | None, model: str | None = None) -> Markup:
         """Return the address of the table cell that shows the finding, or else of a claim that rests on it.
 
-        Failing both, it is that of the page. It opens the finding's model, or else `model`.
+        Failing both, it is that of the page. It opens the finding's model, or else `model`. The address is a
+        URL from the site's root, and leads to the page of the finding's own class. A `finding` of None gives
+        the page of `results`.
         """
         if finding is None:
             return _address(results, model, "")

@@ -85,7 +85,7 @@ def read_method(name: str, folder: Path | None, tags: frozenset[str] = EVERY_TAS
 
 @cache
 def built_in_terms() -> tuple[Term, ...]:
-    """Return the terms that all the built-in method pages define."""
+    """Return the terms that any built-in method page defines, sorted."""
     sections = (
         path.read_text(encoding="utf-8").partition("\n## Terms\n")[2] for path in METHODS.glob("*.md")
     )
