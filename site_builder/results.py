@@ -84,7 +84,8 @@ class Results:
         """Build the results for every output, and return the first.
 
         The first are the whole model's, if it has findings or there are no outputs. Otherwise they are one
-        class's, and preferably a positive one's.
+        class's, and preferably a positive one's. The others are in its `by_output`. Classes for which the
+        analysis ran are preferred to any other. `audit` is shared, and the new results are not added to it.
         """
         outputs: list[str | None] = [
             *dict.fromkeys(name for item in stored.values() for name in item.outputs)
@@ -203,7 +204,8 @@ class Results:
 
         They come metric by metric, and within each in the stored order. So that a typo cannot read as nothing
         found, this raises KeyError for a metric or verdict that the analysis does not declare, and for a
-        field that neither `Finding` nor any of these metrics' details has.
+        field that neither `Finding` nor any of these metrics' details has. The query is not checked if the
+        analysis is no longer installed.
         """
         names = [metric if isinstance(metric, str) else metric.name for metric in metrics]
         if self.analysis in ANALYSES:

@@ -10,7 +10,10 @@ from auditfolio.site_builder.text.words import Words
 
 
 def table_findings(domain: DomainCard) -> Iterator[Finding]:
-    """Yield the findings of the analysis `data`, each with its sentence."""
+    """Yield the findings of the analysis `data`, each with its sentence.
+
+    They are the table's row counts, and the outcome's mean or base rates.
+    """
     words = Words(domain)
     for finding in domain.data_findings():
         yield finding.updated(text=_describe(finding, words))
@@ -19,7 +22,8 @@ def table_findings(domain: DomainCard) -> Iterator[Finding]:
 def _describe(finding: Finding, words: Words) -> str:
     """Return the sentence for a finding of the analysis `data`: a row count, the mean or a base rate.
 
-    Any metric that it does not know is described as a base rate.
+    The rows with an outcome and the effective rows get `Words.partly_labelled` and `Words.weighted`, which
+    may be empty. Any metric that it does not know is described as a base rate.
     """
     counts = words.domain.counts
     match finding.metric:
@@ -66,6 +70,7 @@ def outcome_in_full(words: Words) -> str:
     """Describe how the dataset records the outcome and, if the study says so, whether it is good or bad.
 
     A multiclass outcome lists its classes with their shares. Without an outcome, it names the two decisions.
+    A binary outcome gives the rule by which a row is positive, and regression only names the column.
     """
     outcome = words.domain.outcome
     side = words.positive

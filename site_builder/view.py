@@ -112,7 +112,11 @@ def view_of(analysis: str) -> View:
 
 @cache
 def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
-    """Import and check a view. On any error, return the default view with `error` set."""
+    """Import and check a view. On any error, return the default view with `error` set.
+
+    A view must have `describe`, and either `claims` or `answer`. Its SCORECARD may hold only questions. For a
+    plugin, the templates and the method page are read from the module's folder.
+    """
     try:
         module = importlib.import_module(module_name)
         for name in ("describe", "claims" if hasattr(module, "claims") else "answer"):
@@ -195,7 +199,10 @@ def answer(results: Results) -> str:
 
 
 def remedy(results: Results, problem: Finding) -> Claim | None:
-    """Return this analysis's first claim that is a remedy for the problem, or None."""
+    """Return this analysis's first claim that is a remedy for the problem, or None.
+
+    Raises ViewError if the view fails.
+    """
     with blamed_on(results):
         offers = (claim for claim in claims(results) if claim.is_remedy_for and claim.is_remedy_for(problem))
         return next(offers, None)

@@ -38,7 +38,10 @@ class Placed:
 
     @property
     def remedies(self) -> list["Placed"]:
-        """The claims of the domain's analyses that offer a remedy for this problem."""
+        """The claims of the domain's analyses that offer a remedy for this problem.
+
+        Each analysis offers at most one. The list is empty if the claim quotes no finding.
+        """
         finding = self.claim.finding
         if not finding:
             return []
@@ -99,7 +102,8 @@ def digest(audits: list[Audit]) -> Digest:
 
     A domain's problems with the same story share a card. Another claim is an open question if its badge is
     open or it weighs at least HARM. One without a weight is dropped, unless it is on performance. A claim on
-    performance can also be a problem or an open question.
+    performance can also be a problem or an open question. Every list has the heaviest first. The digest also
+    counts the scorecards' questions, and those with an open cell but no problem.
     """
     rows = [cells for audit in audits for _, cells in scorecard(*audit).rows]
     tones = [{cell.verdict.tone for cell in cells if cell.verdict} for cells in rows]
@@ -126,7 +130,8 @@ def digest(audits: list[Audit]) -> Digest:
 def problems_of(model: str, audit: Audit) -> list[tuple[Placed, Finding]]:
     """Return each problem that a model or its table has, with the first finding that shows it for either.
 
-    A problem without such a finding, such as a failed analysis, is left out.
+    A problem without such a finding, such as a failed analysis, is left out. The problems keep the order of
+    `digest`.
     """
     found = []
     for placed in (problem for card in digest([audit]).problems for problem in card.problems):
@@ -137,7 +142,10 @@ def problems_of(model: str, audit: Audit) -> list[tuple[Placed, Finding]]:
 
 
 def by_topic(analyses: dict[str, Results]) -> dict[Topic, list[Results]]:
-    """Group the analyses that have a page by topic, leaving out empty topics."""
+    """Group the analyses that have a page by topic, leaving out empty topics.
+
+    The topics come in the order of `Topic`, and each keeps the order of `analyses`.
+    """
     found: dict[Topic, list[Results]] = {topic: [] for topic in Topic}
     for results in (results for results in analyses.values() if results.has_page):
         found[topic_of(results.analysis)].append(results)
@@ -163,7 +171,11 @@ def _placed(audits: list[Audit]) -> Iterator[Placed]:
 
 
 def _failures(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each reason why the analysis failed for some models."""
+    """Yield a claim for each reason why the analysis failed for some models.
+
+    Each has the weight BROKEN and the reason as its text, and no findings. Models that were skipped or not
+    run give none.
+    """
     title = view.method_of(results).title
     for (status, reason), models in results.gaps.items():
         if status == FAILED.name:

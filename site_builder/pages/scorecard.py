@@ -60,7 +60,8 @@ def _cells(results: Results, model: str) -> list[Entry]:
     """Return one model's cell for each of the analysis's questions.
 
     Questions cover only part of an analysis. If no cell shows a problem, the first gets badges for the
-    model's other problems, so that the cells do not read as an all-clear.
+    model's other problems, so that the cells do not read as an all-clear. The analysis must have at least one
+    question.
     """
     questions = _questions(results.analysis, results.words.whole.domain)
     cells = [_gravest_cell(question, results, model) for question in questions]
@@ -91,7 +92,11 @@ def _gravest_cell(question: Question, results: Results, model: str) -> Entry:
 
 
 def _cell(question: Question, results: Results, model: str) -> Entry:
-    """Return the question's cell for one model and output, or a "failed" or "not tested" cell."""
+    """Return the question's cell for one model and output, or a "failed" or "not tested" cell.
+
+    It is "not tested" if the artifact is missing, or neither succeeded nor failed. A question about the table
+    reads the table's artifact. Raises ViewError if the view fails.
+    """
     artifact = results.artifacts.get(None if question.of_table else model)
     if artifact and artifact.status == FAILED.name:
         return Entry("", verdict=status_badge(artifact.status, artifact.domain, artifact.analysis))
@@ -100,7 +105,11 @@ def _cell(question: Question, results: Results, model: str) -> Entry:
 
 
 def passed(table: Table) -> list[str]:
-    """Return the scorecard's questions that every model passes."""
+    """Return the scorecard's questions that every model passes.
+
+    Every cell must have a passing badge, and no badges for other problems. A question that is untested for
+    one model, or does not apply to it, is therefore left out.
+    """
     return [
         question
         for question, cells in table.rows

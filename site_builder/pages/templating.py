@@ -42,7 +42,8 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
     """Return a Jinja environment in which the study's `overrides` (source by name) take precedence.
 
     Each of `analyses`, and each installed analysis, gets a fallback result template and sections template.
-    Raises UserError if a `.md.j2` override matches no template.
+    Raises UserError if a `.md.j2` override matches no template. The prefix `default/` reaches a template that
+    was overridden. Printed values are escaped by `literal`, and an undefined variable is an error.
     """
     names = [*BY_STEM, *analyses]
     plugin_templates = {path: text for name in names for path, text in view_of(name).templates.items()}
@@ -117,7 +118,10 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
 
 
 def result_context(results: Results) -> dict[str, object]:
-    """Return the variables that an analysis's own templates can use."""
+    """Return the variables that an analysis's own templates can use.
+
+    They are `domain`, `words`, `results`, `analyses` (the sibling results) and `say` (the view's module).
+    """
     words = results.words
     say = view_of(results.stem).module
     return {
@@ -133,7 +137,8 @@ def result_context(results: Results) -> dict[str, object]:
 def section(env: Environment, results: Results, macro: str, *arguments: object) -> Markup:
     """Render an analysis's part of a shared page, by calling `macro` of its sections template.
 
-    The result is empty if the analysis has no findings, or the template has no such macro.
+    The result is empty if the analysis has no findings, or the template has no such macro. Any error in the
+    template is raised as a ViewError.
     """
     if not results.has_findings:
         return Markup()

@@ -28,7 +28,9 @@ class Story(NamedTuple):
 def story_of(person: Person, words: "Words") -> Story:
     """Return the phrases for a case, from its role. `words` are the whole domain's, and not one class's.
 
-    They name the domain's first model, except for a case that the study chose, which names none.
+    They name the domain's first model, except for a case that the study chose, which names none. The roles
+    told apart are a case near the threshold (or, in regression, the aim), a level of prediction, and a
+    prediction that is far too high or low. Any other is worded by `_story_of_decision`.
     """
     role = person.role
     model = words.domain.models[0].label
@@ -53,7 +55,8 @@ def _story_of_decision(person: Person, words: "Words", outcome: str | None) -> S
     """Return the phrases for a case that was chosen for the first model's decision about it.
 
     With a known outcome, the decision is called correct or wrong. A decision that is no prediction is
-    "given", and not "predicted".
+    "given", and not "predicted". The role `wrong` also names the actual class. If the domain has outcomes but
+    this case has none, `among` says so.
     """
     card = words.domain.models[0]
     is_positive = person.role in ("true_positive", "false_positive", "positive_decision")
@@ -77,9 +80,10 @@ def _story_of_decision(person: Person, words: "Words", outcome: str | None) -> S
 
 
 def about_outcome(words: "Words") -> str:
-    """Return the sentences of the domain's description that name the outcome, or "" if it has none.
+    """Return the sentences of the domain's description that name the outcome, or "" without a description.
 
-    If no sentence names the outcome, any of them may define it, so all are returned.
+    A sentence counts if a word in it starts with a class's name or, in regression, the target's, in any
+    letter case. If none does, any of them may define the outcome, so all are returned.
     """
     description = words.domain.description or ""
     classes = [words.class_name(name) for name in words.domain.outcome.classes]

@@ -85,7 +85,10 @@ class Names:
         return style_for_spread(abs(finding.value or 0) or 1, None, "+" if is_difference else "")
 
     def figure(self, finding: FlatFinding) -> str:
-        """Return the name of a leading figure (see `lead_of`), with any class and groups that it is about."""
+        """Return the name of a leading figure (see `lead_of`), with any class and groups that it is about.
+
+        The finding must be a leading figure.
+        """
         lead = lead_of(finding)
         assert lead
         called = lead.called.format(
@@ -139,7 +142,9 @@ def _opening(change: Change) -> str:
     """Return a sentence on whether a problem came or went, or "" if a figure or setting changed.
 
     A problem that can no longer be judged must not read as solved. A new problem whose figure moved only
-    within noise is "now counted as a problem", and is not called new.
+    within noise is "now counted as a problem", and is not called new. A problem that went is "no longer
+    reported" if there is no new finding, "no longer a problem" if it was cleared, and otherwise "no longer
+    detected". The sentence ends with a space.
     """
     if change.kind in ("reset", "moved"):
         return ""
@@ -155,8 +160,9 @@ def _opening(change: Change) -> str:
 def _body(change: Change, names: Names) -> str:
     """Return a sentence on how the figure changed, which names the finding's model if it has one.
 
-    That needs two comparable findings of a leading figure. Otherwise it returns the new finding's text for a
-    problem that appeared, and else the old finding's text after "The last audit said: ".
+    That needs two comparable findings of a leading figure. It also says what the model was before, if that is
+    recorded. Without them, it returns the new finding's text for a problem that appeared, and else the old
+    finding's text after "The last audit said: ".
     """
     old = change.old
     new = change.new

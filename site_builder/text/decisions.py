@@ -5,7 +5,10 @@ from auditfolio.specs.text_shortcuts import YES
 
 
 def decision(words: Words, name: object) -> str:
-    """Return the decision's display name in quotes. `name` is a class, or YES for the positive decision."""
+    """Return the decision's display name in quotes. `name` is a class, or YES for the positive decision.
+
+    Outside a multiclass task, any `name` but YES gives the negative decision.
+    """
     if words.is_multiclass:
         return f"“{words.class_name(str(name))}”"
     return words.positive if name == YES else words.negative

@@ -14,7 +14,10 @@ WHY_WITHHELD = f"withheld to protect a group of fewer than {MIN_PEOPLE} people"
 
 
 def set_aside(finding: Finding) -> str:
-    """Return a note on the rows that a figure leaves out of its group or the reference group, or ""."""
+    """Return a note on the rows that a figure leaves out of its group or the reference group, or "".
+
+    It gives only the counts, as in "3 rows and 1 reference row set aside".
+    """
     sides = (finding.set_aside, "row"), (finding.reference_set_aside, "reference row")
     counts = [counted(count, noun) for count, noun in sides if count]
     return f"{listed(counts)} set aside" if counts else ""
@@ -76,10 +79,11 @@ class Style:
         return f"{shown:{self.sign},.{decimals}f}{self.suffix}".replace("-", "−")
 
     def went(self, before: float, after: float) -> str:
-        """Describe a change, as in "rose from 3% to 8%", with the fewest decimals that show it.
+        """Describe a change, as in "rose from 3% to 8%", with any unit at the end.
 
-        A signed figure, such as a difference, is said to grow, shrink or turn. Figures that print alike give
-        "stays at 3%".
+        It uses the fewest decimals, up to `usual`, at which the last digit moves by three or more. A signed
+        figure, such as a difference, "grew" or "shrank" in absolute size. It "turned" if the sign changed and
+        each end is over a quarter of the change. Figures that print alike give "stays at 3%".
         """
         apart = abs(after - before) * self.scale
         decimals = next(
@@ -102,7 +106,10 @@ class Style:
         return WITHHELD if finding.withheld else self.number(finding.value, self.decimals(finding))
 
     def interval(self, finding: Finding) -> str:
-        """Format the finding's interval as "low to high" or "low or more", or return "" if it has none."""
+        """Format the finding's interval as "low to high" or "low or more", or return "" if it has none.
+
+        The unit is left out, and the decimals follow the interval's width. An upper limit alone gives "".
+        """
         if finding.low is None:
             return ""
         decimals = self.decimals(finding)
@@ -112,7 +119,8 @@ class Style:
     def full(self, finding: Finding) -> str:
         """Format the value with its unit, and then in brackets its interval, n and any rows set aside.
 
-        What the finding lacks is left out. A withheld value reads "withheld", without the unit.
+        What the finding lacks is left out. A withheld value reads "withheld", without the unit. The interval
+        is called "95% CI", or "adjusted 95% CI" if the finding has its own confidence level.
         """
         level = "adjusted 95% CI" if finding.confidence is not None else "95% CI"
         notes = [f"{level} {self.interval(finding)}"] if finding.low is not None else []
@@ -155,7 +163,8 @@ COUNT = Style(usual=0, most=0)
 def style_for_spread(spread: float, unit: str | None, sign: str = "") -> Style:
     """Return the format for a quantity with this standard deviation, which must be positive.
 
-    Its usual decimals show two digits of `spread`, or are 0 from 10 up. An interval may add or remove one.
+    Its usual decimals show two digits of `spread`, or are 0 from 10 up. An interval may add or remove one. A
+    `sign` of "+" marks positive values.
     """
     usual = max(0, 1 - math.floor(math.log10(spread)))
     return Style(
@@ -190,7 +199,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def singular(unit: str) -> str:
-    """Return the singular of a regular plural, as "inch" for "inches". A symbol like "lbs" is kept."""
+    """Return the singular of a regular plural, as "inch" for "inches". A symbol like "lbs" is kept.
+
+    Only a final "s" is removed, or "es" after "ch", "sh", "ss" or "x". A unit of up to three letters, or one
+    that ends in "ss" or "us", is unchanged.
+    """
     if len(unit) <= 3 or unit.endswith(("ss", "us")):
         return unit
     return (

@@ -49,7 +49,7 @@ def subject(words: Words, findings: Iterable[Finding]) -> Subject:
 
     Pass only the findings of which the sentence is true. It says "all" only if every model of the domain has
     one, so a model whose analysis failed is never spoken for. With no audited model among the findings, it is
-    "the table".
+    "the table". One or two models out of more are listed by name, and three or more are counted.
     """
     audited = {card.name for card in words.domain.models}
     models = {finding.model for finding in findings} & audited
@@ -61,7 +61,10 @@ def subject(words: Words, findings: Iterable[Finding]) -> Subject:
 def largest_first(
     findings: Iterable[Finding], key: Callable[[Finding], float] = lambda finding: abs(finding.figure)
 ) -> list[Finding]:
-    """Sort the findings from the largest `key` down, with those that have no value last."""
+    """Sort the findings from the largest `key` down, with those that have no value last.
+
+    The default key is the absolute value.
+    """
     findings = list(findings)
     known = [finding for finding in findings if finding.value is not None]
     return sorted(known, key=key, reverse=True) + [finding for finding in findings if finding.value is None]
@@ -71,7 +74,8 @@ def other_models(words: Words, style: Style, findings: Sequence[Finding]) -> str
     """Return a sentence with the same figure for the models after the first, or "" if none has a value.
 
     `findings` has one finding for each model. Examples: "For SVM it is 5.1%."; "For the other three models it
-    is 4.2% to 6.0%."
+    is 4.2% to 6.0%." If several have a value but they are not all the domain's other models, it reads "For
+    two other models".
     """
     others = [finding for finding in findings[1:] if finding.value is not None]
     if not others:

@@ -14,7 +14,9 @@ def weakest(sizes: Iterable[Finding]) -> Finding | None:
 def reach(size: Finding, what: str) -> str:
     """Return a clause on the search's power, with no capital or full stop.
 
-    `size` is its minimum detectable effect, and `what` describes an effect of that size.
+    `size` is its minimum detectable effect, and `what` describes an effect of that size. The clause says that
+    the search would reliably find `what`. If `size` has a verdict, it calls the search inconclusive, as it
+    would find only that. If `size` has no value, it says that any effect could be missed.
     """
     if size.value is None:
         return "the search is inconclusive, as it could have missed one of any size"

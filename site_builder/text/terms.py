@@ -131,6 +131,11 @@ class RegressionTerms(BinaryTerms):
     renamed_topics = {Topic.ERRORS: "Over- and under-prediction"}
 
     def output_format(self, words: "Words") -> OutputFormat:
+        """Return the formats of a prediction, a change and an error, all in the target's unit.
+
+        The decimals follow the target's standard deviation, which is taken as 1 if it is zero or unknown. The
+        scale is twice that deviation.
+        """
         spread = words.domain.counts.spread or 1
         unit = words.domain.outcome.unit
         unsigned = style_for_spread(spread, unit)

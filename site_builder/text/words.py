@@ -25,6 +25,11 @@ class Words(TaskTraits):
     """
 
     def __init__(self, domain: DomainCard, whole: "Words | None" = None) -> None:
+        """Set up the domain's quoted names and number formats.
+
+        `whole` is given for the words of one class, and supplies the task and the target's name. The positive
+        decision is favourable only if the study calls it good.
+        """
         self.domain = domain
         self.whole = whole or self
         self._outputs: dict[str, Words] = {}
@@ -138,7 +143,10 @@ class Words(TaskTraits):
         return [name or ""] if name in self.columns else (name or "").split(CROSS)
 
     def label(self, name: str | None) -> str:
-        """Return the display name of a column, an intersection or the outcome. Any other name is kept."""
+        """Return the display name of a column, an intersection or the outcome. Any other name is kept.
+
+        None gives "".
+        """
         if name and name == self.domain.outcome.column:
             return self.domain.outcome.label or self.domain.outcome.positive
         return CROSS.join(
@@ -158,7 +166,8 @@ class Words(TaskTraits):
         """Format a value of the named column, by the study's name for it or else as in "30 years".
 
         A missing value reads "not recorded". Pooled rare values read "a rare value", or "withheld" in a
-        private column. With `unit` False, or a `name` that is no column's, a number has no unit.
+        private column. Nothing is quoted or rounded, and a string gets no unit. With `unit` False, or a
+        `name` that is no column's, a number has no unit.
         """
         column = self.columns.get(name)
         if cell is None or cell == MISSING:
@@ -178,7 +187,8 @@ class Words(TaskTraits):
     def state(self, name: str | None, state: State) -> str:
         """Format a category or a range of the named column, as in "over 30, up to 40 years".
 
-        A range without limits reads "any value". Dates use "after" and "or earlier".
+        One limit gives "over 30 years" or "40 years or less". A range without limits reads "any value". Dates
+        use "after" and "or earlier".
         """
         if state.value is not None:
             return self.value(name, state.value)
@@ -216,7 +226,10 @@ class Words(TaskTraits):
         return CROSS.join(self.value(part, cell) for part, cell in zip(names, cells, strict=True))
 
     def members(self, name: str | None, label: str | None) -> str:
-        """Return a phrase for the rows of a group, as in "applicants with sex “female”"."""
+        """Return a phrase for the rows of a group, as in "applicants with sex “female”".
+
+        The pooled group reads "applicants in the pooled small groups of sex".
+        """
         if label == RARE:
             return f"{self.rows} in the pooled small groups of {self.label(name)}"
         return f"{self.rows} with {self.label(name)} “{self.group(name, label)}”"
@@ -272,7 +285,7 @@ class Words(TaskTraits):
     def given(self, model: str | None, positive: bool = True) -> str:
         """Return a decision as a phrase to follow "the share", as in "predicted “default”".
 
-        A recorded decision, or one with no outcome to predict, is only quoted.
+        It is only quoted if the model has its own words for its decisions, or there is no outcome to predict.
         """
         is_forecast = self.has_outcome and not self.card(model).decisions
         decision = self.decided(model, positive)
@@ -285,7 +298,11 @@ class Words(TaskTraits):
 
     @property
     def audited_decision(self) -> str:
-        """The choice that the audited decisions make, as in "“refused” or “approved”"."""
+        """The choice that the audited decisions make, as in "“refused” or “approved”".
+
+        If the first model has its own words for its decisions, they are used, the negative one first.
+        Otherwise the task's terms supply the phrase.
+        """
         first = self.domain.models[0]
         if first.decisions:
             return f"{self.decided(first.name, False)} or {self.decided(first.name)}"
@@ -314,7 +331,8 @@ class Words(TaskTraits):
     def threshold(self, card: ModelCard) -> str:
         """Return the scores that get the positive decision, as in "50.0% or more", or "its own rule".
 
-        A reversed score reads "or less", and a strict threshold "over" or "under".
+        A reversed score reads "or less", and a strict threshold "over" or "under". If `ties_count_as_low`, a
+        reversed score reads "or less" even when the threshold is strict.
         """
         if card.threshold is None:
             return "its own rule"
@@ -358,7 +376,8 @@ class Words(TaskTraits):
     def name(self, row: str | None) -> str:
         """Return a case's name for use in a sentence, as in "case 12 (near the threshold)".
 
-        A composite is named without an id, and a case that the study chose by its id alone.
+        A composite is named without an id, and a case that the study chose by its id alone. `row` must be the
+        id of an explained case. With several models, the name also says for which one the case was chosen.
         """
         person = self.person(row)
         kind = self._kind_of_case(person)
@@ -379,7 +398,11 @@ class Words(TaskTraits):
         return title + ("" if is_implied else f": the outcome was {outcome}")
 
     def introduce(self, person: Person) -> str:
-        """Return a sentence or two on whether a case is real or a composite, and what kind of case it is."""
+        """Return a sentence or two on whether a case is real or a composite, and what kind of case it is.
+
+        A real case also gets its actual outcome, or a note that this is unknown if the domain has outcomes. A
+        composite gives the number of rows that it was made from.
+        """
         story = self._story(person)
         if person.composite_of:
             return (

@@ -110,7 +110,8 @@ def claims(results: Results) -> Iterator[Claim]:
 def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
     """Return the claim that the models of `group` reverse one feature's expected trend. It quotes the first.
 
-    A mere dip is said to cover part of the range, and has a lower weight.
+    A mere dip is said to cover part of the range, and has a lower weight. All such claims share one card,
+    show the table of expectations, and advise checking the reversal.
     """
     words = results.words
     quoted = group[0]
@@ -172,7 +173,7 @@ def _from_average(effect: Finding, words: Words) -> str:
 
 
 def curve(results: Results, feature: str) -> Chart | None:
-    """Return a chart of the feature's ALE curve for each model."""
+    """Return a chart of the feature's ALE curve for each model. At least one model must have one."""
     words = results.words
     found = results.find("effect", feature=feature)
     return effect_chart(

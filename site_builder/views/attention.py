@@ -127,7 +127,7 @@ def masks(results: Results, findings: list[Finding], title: str) -> Chart:
     """Return a heat map of attention by feature and step, with the highest average at the top.
 
     It has at most SHOWN features, and a last column for the average. Each step's top feature is shown, even
-    if its average is small.
+    if its average is small. `findings` must not be empty, and must hold every step of each feature, in order.
     """
     by_feature = grouped(findings, lambda finding: finding.feature)
     means = _mean_attention(findings)

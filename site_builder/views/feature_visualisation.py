@@ -49,7 +49,10 @@ def _receptive_field(unit: OfUnit) -> str:
 
 
 def _position(unit: OfUnit) -> str | None:
-    """Return the position of a unit's receptive field, or None if that covers over half of the image."""
+    """Return the position of a unit's receptive field, or None if that covers over half of the image.
+
+    The position is the cell of a 3 × 3 grid that holds the field's centre, as named in POSITIONS.
+    """
     left, top, right, bottom = unit.box
     width, height = unit.size
     if 2 * (right - left) * (bottom - top) > width * height:
@@ -162,7 +165,11 @@ def gallery(results: Results, model: str) -> Gallery:
 
 
 def strengths(results: Results, model: str) -> Table:
-    """Return a table of how strongly each picture activates its target, compared with real images."""
+    """Return a table of how strongly each picture activates its target, compared with real images.
+
+    A row is a decision or a unit, the decisions first. It gives the share of real images with a lower
+    activation, and the standard deviations above their mean. A unit also has its module and receptive field.
+    """
 
     def row(finding: Finding) -> tuple[str, list[Entry]]:
         deviations = finding.detail.deviations

@@ -105,7 +105,8 @@ def claims(results: Results) -> Iterator[Claim]:
 def _chart(results: Results, first: list[Finding]) -> Chart | None:
     """Return a dot plot of the pairs: those of `first`, and then the rest by their sum over the models.
 
-    With over two models it draws four pairs, or all of `first`, so that its axis stays on screen.
+    It draws six pairs, or four with over two models, so that its axis stays on screen. The pairs of `first`
+    are always all drawn. It is None if there is nothing to draw.
     """
     words = results.words
     label = pair(words)

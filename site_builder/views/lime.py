@@ -67,7 +67,7 @@ def _fidelity_claim(results: Results) -> Claim:
     """Return the claim that no, some or all explanations fit poorly, with the lowest R².
 
     Poor fits are counted over all classes. The lowest R², the findings and the table cover only the class of
-    `results`.
+    `results`. With no fits at all, the title says that LIME explains no case.
     """
     words = results.words
     classes = results.by_output.values()
@@ -120,7 +120,11 @@ def how_often(count: int, total: int) -> str:
 
 
 def _agreement_claim(results: Results, fits: list[Finding]) -> Claim:
-    """Return the claim on whether LIME and Shapley values rank the same feature first, for these fits."""
+    """Return the claim on whether LIME and Shapley values rank the same feature first, for these fits.
+
+    The title uses `how_often`, and a table gives the top features by case and model. The claim has no
+    findings. For each fit, both methods must have a feature that is not negligible.
+    """
     words = results.words
 
     def leaders(fit: Finding) -> list[str]:
@@ -144,7 +148,11 @@ def _agreement_claim(results: Results, fits: list[Finding]) -> Claim:
 
 
 def how(results: Results) -> str:
-    """Return sentences that say which sampling scheme gave the weights, and what a weight compares."""
+    """Return sentences that say which sampling scheme gave the weights, and what a weight compares.
+
+    If any weight is measured against the average, it describes the variant that changes a few values at a
+    time. Otherwise it describes standard sampling, which compares a value or range with all others.
+    """
     if results.find(WEIGHT, against="average"):
         return (
             "This is a variant of LIME, which changes only a few of a case's values at a time. Each bar "

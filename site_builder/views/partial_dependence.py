@@ -65,7 +65,10 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def curve(results: Results, feature: str) -> Chart | None:
-    """Return a chart of the feature's partial dependence for each model."""
+    """Return a chart of the feature's partial dependence for each model. At least one must have a curve.
+
+    A categorical feature gets a dot plot of its commonest levels, or None if no point can be drawn.
+    """
     words = results.words
     found = results.find("mean_prediction", feature=feature)
     return effect_chart(results, found, "PDP", f"average {output_title(words)}", words.output)

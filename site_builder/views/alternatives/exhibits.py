@@ -83,7 +83,11 @@ def best_by_model(searches: list[Frontier]) -> Table:
 
 
 def blind_by_model(choices: list[Choice]) -> Table:
-    """Return a row for each model: the cost of leaving out the sensitive columns, and the difference left."""
+    """Return a row for each model: the cost of leaving out the sensitive columns, and the difference left.
+
+    The columns are the changes in AUC and accuracy, and the difference before and after. The rows keep the
+    order of `choices`.
+    """
     rows = [
         (
             frontier.results.words.model(blind.model),
@@ -189,7 +193,8 @@ def groups(frontier: Frontier) -> Table:
     """Return a table of each group's rate now and with the best alternative.
 
     If it was measured, a further column has the change in the group's share of favourable decisions. The
-    table has no rows if neither kind of change was measured.
+    table has no rows if neither kind of change was measured. A figure that was not measured for a group is a
+    dash.
     """
     words = frontier.results.words
     rates = {item.group: item for item in frontier.find(RATE_CHANGE.name)}

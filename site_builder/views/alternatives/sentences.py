@@ -23,7 +23,11 @@ MOST_GROUPS = 3
 
 
 def rate_name(gap: Finding[Search], words: Words) -> str:
-    """Return the name of the rate that the search compares between groups, without an article."""
+    """Return the name of the rate that the search compares between groups, without an article.
+
+    It is "true positive rate", "false positive rate" or, for the selection rate, a phrase such as "share
+    predicted “default”".
+    """
     return {
         "selection_rate": f"share {words.given(gap.model)}",
         "true_positive_rate": "true positive rate",
@@ -38,7 +42,11 @@ def inference(alternative: Finding[Alternative], words: Words) -> str:
 
 
 def name(alternative: Finding[Alternative], words: Words) -> str:
-    """Return a noun phrase that says how the alternative was made."""
+    """Return a noun phrase that says how the alternative was made.
+
+    It is a model without the sensitive columns (and any named proxies), a new model (perhaps trained on
+    reweighted rows), or a model with a correction whose strength is given as a percentage.
+    """
     detail = alternative.detail
     base = NEW_MODEL if detail.base == "refit" else words.model(detail.base or alternative.model)
     proxies = listed(map(words.quoted, detail.without), "or")
@@ -87,7 +95,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _movement(measure: str, change: Finding, style: Style) -> str:
-    """Return a clause such as "AUC falls by 0.020". Only a significant change "falls" or "rises"."""
+    """Return a clause such as "AUC falls by 0.020". Only a significant change "falls" or "rises".
+
+    If the interval includes zero, the measure "does not clearly change", and the signed figure follows in
+    brackets.
+    """
     low, high = change.interval
     figure = style.value(change) + style.unit
     if low <= 0 <= high:
@@ -114,7 +126,10 @@ def cost(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 
 
 def gain(frontier: Frontier, alternative: Finding[Alternative]) -> str:
-    """Return a predicate on how far the alternative narrows the difference, and a sentence on its cost."""
+    """Return a predicate on how far the alternative narrows the difference, and a sentence on its cost.
+
+    It always reads "narrows the difference in the … from A to B", whatever the alternative's verdict.
+    """
     rate = rate_name(frontier.gap, frontier.results.words)
     before = DIFFERENCE.value(frontier.gap)
     after = DIFFERENCE.between([alternative.detail.gap])
@@ -127,7 +142,8 @@ def gain(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 def for_whom(frontier: Frontier) -> str:
     """Return a sentence on the groups that get significantly more or fewer favourable decisions, or "".
 
-    It lists at most MOST_GROUPS on each side: named groups first, and then from the largest change down.
+    It lists at most MOST_GROUPS on each side: named groups first, and then from the largest change down. The
+    changes are those under the search's best alternative.
     """
     words = frontier.results.words
     changes = sorted(

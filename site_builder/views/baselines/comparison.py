@@ -52,7 +52,10 @@ class Measure(NamedTuple):
 
 
 def measure(words: Words) -> Measure:
-    """Return the metric for the task: RMSE for regression, accuracy for multiclass, and otherwise AUC."""
+    """Return the metric for the task: RMSE for regression, accuracy for multiclass, and otherwise AUC.
+
+    The words of a single class get AUC, even in a multiclass task.
+    """
     if words.is_amount:
         return Measure("rmse", "RMSE", words.size, words.change, words.size, higher_is_better=False)
     if words.covers_all_classes:
@@ -86,7 +89,8 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield exactly one claim: whether the audited models beat the best interpretable model.
 
     The best is chosen among the published figures. If there are none, the claim says that the models cannot
-    be compared. If no audited model has a gain over the best, the claim only names it. It never has a badge.
+    be compared. If no gain over the best was measured, the claim only names it. Otherwise its title is that
+    of `_conclusion`. It never has a badge.
     """
     words = results.words
     by = measure(words)
@@ -120,7 +124,9 @@ def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str,
     The first that holds is used: the baseline does better, if every verdict is `worse`; it does about as
     well, if every gain is small or negative; some models beat it, which is about those alone; or it is
     unclear. Where some beat it, it is "close behind" if their intervals end within MOST_DOUBT small gains,
-    and the title also names any models that it beats.
+    and the title also names any models that it beats. "About as well" becomes "at least as well" if a model
+    trails by more than MOST_DOUBT small gains. A gain is small only if it is published and its interval also
+    ends within that limit.
     """
     baseline = baseline_name(best.group, words)
     small = SMALL_RELATIVE_GAIN * best.figure if words.is_amount else SMALL_GAIN

@@ -82,7 +82,8 @@ def shape(results: Results, feature: str) -> Chart | None:
     """Return a chart of the additive model's shape function for a feature, or None if it has none.
 
     A category gets a dot for each level, and any other feature a line. A line leaves out the term for a
-    missing value, which the title gives instead.
+    missing value, which the title gives instead. The title gives the range of the terms, which are in
+    log-odds or, in regression, in the target's unit.
     """
     words = results.words
     found = results.find("shape", feature=feature)

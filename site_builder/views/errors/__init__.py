@@ -80,7 +80,9 @@ def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised
 
     The title covers the models whose effect has the same direction, and says "may" unless the evidence is
     consistent for them all. `asked` is an effect on the error that was asked about. `raised` has other
-    models' rises in the opposite error, which are mentioned only if the effect would be a fault.
+    models' rises in the opposite error, which are mentioned only if the effect would be a fault. The text
+    gives the size of the first effect, any models whose effect points the other way, why it need not be a
+    fault if that applies, and how far to trust it.
     """
     words = results.words
     quoted = clear[0]
@@ -117,7 +119,10 @@ def _predicate(effect: Finding, words: Words, is_firm: bool) -> str:
 
 
 def _size(results: Results, effect: Finding) -> str:
-    """Return a clause with the size of one model's clear effect, and any clear one on the opposite error."""
+    """Return a clause with the size of one model's clear effect, and any clear one on the opposite error.
+
+    A withheld size reads "an amount that is withheld". The model is named only if the domain has several.
+    """
     words = results.words
 
     def movement(finding: Finding) -> str:
@@ -144,7 +149,11 @@ def _trust(results: Results, effect: Finding) -> Trust:
 
 
 def _verdict(results: Results, effects: list[Finding]) -> tuple[Level, str]:
-    """Return the weakest of these effects' verdicts, and a sentence that gives it with its reason."""
+    """Return the weakest of these effects' verdicts, and a sentence that gives it with its reason.
+
+    The sentence names the models with that verdict and reason, unless all have them. `effects` must not be
+    empty.
+    """
     trusts = [_trust(results, effect) for effect in effects]
     weakest = min(trusts, key=lambda trust: trust.level)
     concerned = [effect for effect, trust in zip(effects, trusts, strict=True) if trust == weakest]
@@ -196,7 +205,11 @@ def gaps(results: Results, effects: list[Finding]) -> list[str]:
 
 
 def _proviso(effects: list[Finding]) -> str:
-    """Return an "If" clause with the assumptions that these effects rest on."""
+    """Return an "If" clause with the assumptions that these effects rest on.
+
+    It always assumes that the graph is right. If any effect's model has unknown inputs, it also assumes that
+    the table holds every input.
+    """
     if any(effect.detail.inputs_unknown for effect in effects):
         return f"{IF_THE_GRAPH} and the table holds every input"
     return IF_THE_GRAPH

@@ -39,7 +39,11 @@ def estimates(results: Results, first: Finding[CausalQuestion]) -> Chart | Table
 
 
 def _estimation_method(detail: Effect, words: Words) -> str:
-    """Return a predicate that says how the effect was estimated: by intervention, or by adjustment."""
+    """Return a predicate that says how the effect was estimated.
+
+    Rows were rescored after changing the feature and its named descendants, or the feature alone. Or else
+    similar rows were compared, adjusted for the named columns or for nothing.
+    """
     descendants, adjusted = (listed(map(words.label, names)) for names in (detail.redrawn, detail.adjusted))
     if descendants:
         return f"comes from rescoring each row after changing the feature and what it causes ({descendants})"

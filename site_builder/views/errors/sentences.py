@@ -36,7 +36,11 @@ CLEAR: tuple[VerdictName, ...] = ("raises", "lowers")
 
 
 def cause(finding: Finding[CausalQuestion], words: Words) -> str:
-    """Return the treatment as a noun phrase, such as "raising “age” by 10"."""
+    """Return the treatment as a noun phrase, such as "raising “age” by 10".
+
+    A treatment with a cut-off reads "setting “age” above “40”". One with categories reads "setting “job” to
+    “a” or “b”".
+    """
     name = finding.feature
     detail = finding.detail
     if detail.per is not None:
@@ -66,7 +70,8 @@ def population(finding: Finding[CausalQuestion], words: Words) -> str:
     """Return a noun phrase for the rows that the effect is averaged over.
 
     That is all rows in regression, or for an `_all_rows` metric. Otherwise it is the actual positives for
-    false negatives, and the actual negatives for false positives.
+    false negatives, and the actual negatives for false positives. If some rows have no outcome, all rows read
+    as "all applicants with an outcome".
     """
     if words.is_amount or finding.metric.endswith("_all_rows"):
         return f"all {words.rows}" + (" with an outcome" if words.partly_labelled else "")
@@ -139,7 +144,8 @@ def describe(finding: Finding[CausalQuestion], words: Words) -> str:
 def _describe_effect(finding: Finding[CausalQuestion], words: Words, subject: str) -> str:
     """Return sentences on a main estimate and its assumptions. `subject` follows "the effect of".
 
-    A withheld estimate gives only its sign. Any other notes the rows left out for lack of overlap.
+    A withheld estimate gives only its sign. Any other notes the rows left out for lack of overlap. It also
+    says if the result may be no effect, or if nothing changed.
     """
     detail = finding.detail
     rows = population(finding, words)

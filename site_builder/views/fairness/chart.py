@@ -108,7 +108,8 @@ def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[fl
     """Return the lowest and highest rate within both the `difference` and `ratio` tolerances.
 
     For an impact ratio, only the lower limit on the ratio applies. Its range then ends at 1. If the test
-    compares the complements of the rates, `ratio` limits those.
+    compares the complements of the rates, `ratio` limits those. `difference` and `ratio` are measured from
+    the reference group's rate. Both ends are fractions.
     """
     base = test.detail.reference_rate
     if not isinstance(test.detail, Gap):
@@ -125,6 +126,7 @@ def _tolerance_shapes(results: Results, line: int, test: Finding, furthest: floa
     """Return the shaded range of tolerance and the reference group's tick, for one line of the chart.
 
     An impact ratio's range has no upper limit, so it is cut off beyond `furthest`, the chart's largest x.
+    Rates are in percent. For a test of means, the range is symmetric and the tick is at zero.
     """
     if isinstance(test.detail, MeanGap):
         high = limit(results)
@@ -144,7 +146,11 @@ def _tolerance_shapes(results: Results, line: int, test: Finding, furthest: floa
 
 
 def _actual_differences(results: Results, lines: list[tuple[int, Finding]]) -> list[Json]:
-    """Return a list of one trace that marks the differences in true outcomes, or none if there are none."""
+    """Return a list of one trace that marks the differences in true outcomes, or none if there are none.
+
+    Only tests of mean predictions have such a difference (see `actual_difference`). Without any, the list is
+    empty.
+    """
     gaps = {line: gap for line, test in lines if (gap := actual_difference(results, test)) is not None}
     trace = {
         "type": "scatter",
@@ -165,7 +171,10 @@ def _heading(words: str, line: float) -> Json:
 
 
 def _marks(results: Results, verdict: VerdictName, lines: list[tuple[int, Finding[Rates]]]) -> Json:
-    """Return the trace of the (line, test) pairs that have this verdict, with error bars."""
+    """Return one trace of all the (line, test) pairs, with error bars and this verdict's marker.
+
+    The pairs are not filtered by verdict, and there must be at least one.
+    """
     rates, lows, highs = zip(*(_mark_and_interval(test) for _, test in lines), strict=True)
     return {
         "type": "scatter",

@@ -47,7 +47,8 @@ def attributes(results: Results) -> list[str]:
 def find_tests(results: Results, **fields: object) -> list[Finding]:
     """Return the tests that match `fields` and have one of VERDICTS.
 
-    A scoring impact ratio counts only without an outcome, and not where the median also makes the decisions.
+    Flip tests are included, after all the others. A scoring impact ratio counts only without an outcome, and
+    not where the median also makes the decisions.
     """
 
     def counts(test: Finding) -> bool:
@@ -70,9 +71,9 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
 
     A test is notable if it is a disparity, a significant but inconclusive difference, or a flip test that
     changes a decision or a score. Disparities lead, then significant but inconclusive differences, then other
-    uses of an attribute. Ties go to named groups, single attributes, tests of decisions, the most models,
-    groups that also suffer more errors, and the largest difference. A test that only repeats another is left
-    out.
+    uses of an attribute. Ties go to named groups, single attributes, the test of `_leading_metric`, tests of
+    decisions, the most models, groups that also suffer more errors, and the largest difference. A test that
+    only repeats another is left out.
     """
     found = [
         test
@@ -129,7 +130,9 @@ def is_higher(test: Finding) -> bool:
 def is_favoured(test: Finding, words: Words) -> bool:
     """Whether the tested group fares better than its reference group. False if neither side is better.
 
-    It is always False for an impact ratio, calibration within groups and parity of mean errors.
+    It is always False for an impact ratio, calibration within groups and parity of mean errors. More positive
+    decisions or higher predictions are better if the study calls the outcome good, and worse if it calls it
+    bad. In the tests of errors, fewer or smaller errors are better.
     """
     if test.metric in ("group_fairness", "prediction_gap"):
         return words.domain.outcome.positive_is == ("good" if is_higher(test) else "bad")
@@ -159,7 +162,10 @@ def unproven_lowest(results: Results, feature: str) -> Concern:
 
 
 def _leading_metric(words: Words) -> str | None:
-    """Return the test whose concerns are listed first, or None if no test is preferred."""
+    """Return the test whose concerns are listed first, or None if no test is preferred.
+
+    It is the impact ratio in a bias audit, and otherwise `prediction_gap` in regression.
+    """
     if is_bias_audit(words):
         return IMPACT_RATIO.name
     return "prediction_gap" if words.is_amount else None

@@ -23,8 +23,8 @@ def audit_table(results: Results, model: str) -> Table:
 
     It counts the favourable decision, so that each impact ratio follows from the rates beside it. Scoring
     rates get the same three columns, and are the only ones if the median makes the decisions. A single
-    attribute always has a row for the unknown group, even if that is empty. The last columns mark small
-    groups and count any rows set aside.
+    attribute always has a row for the unknown group, even if that is empty. A further column marks groups
+    under SMALL_SHARE of the rows. A last one counts the rows set aside, and is left out if no group has any.
     """
     words = results.words
     header = ["Group", "Attribute", results.words.rows.capitalize()]
@@ -64,7 +64,11 @@ def audit_table(results: Results, model: str) -> Table:
 
 
 def _headings(results: Results, model: str, ratio: str) -> list[str]:
-    """Return the headings of the three cells that `_favoured` gives for this ratio metric."""
+    """Return the headings of the three cells that `_favoured` gives for this ratio metric.
+
+    They are the count, the selection or scoring rate, and the ratio. The rate is called "favourable" if the
+    positive outcome is bad, and "weighted" if the rows have sample weights.
+    """
     words = results.words
     direction = words.domain.outcome.positive_is
     if ratio == "scoring_impact_ratio":
@@ -86,7 +90,9 @@ def _headings(results: Results, model: str, ratio: str) -> list[str]:
 def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
     """Return three cells for a group: its count and rate of favourable decisions, and its impact ratio.
 
-    The first two read as withheld if the rate has no value. A ratio that passes has no badge.
+    The first two read as withheld if the rate has no value. A ratio that passes has no badge. If the study
+    calls the positive outcome bad, the negative decisions are counted, and otherwise the positive ones. The
+    count is never weighted. A ratio that was not measured is BLANK.
     """
     address = {"model": total.model, "feature": total.feature, "group": total.group}
     rate = results.one(RATIO_OF[metric], **address)
@@ -122,7 +128,8 @@ def misses(results: Results) -> Table:
 def selection(results: Results, feature: str, model: str) -> Table:
     """Return a row for each group of an attribute: its size, its metrics and its overall verdict.
 
-    Only the metrics that were measured for this model get a column. A metric that passes has no badge.
+    Only the metrics that were measured for this model get a column. A metric that passes has no badge. A
+    metric that one group lacks is NOT_TESTED there. The overall verdict is that of `group_standing`.
     """
     words = results.words
     has_ratios = results.find("impact_ratio", feature=feature, group=ANY)

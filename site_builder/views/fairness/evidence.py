@@ -30,7 +30,8 @@ MOST_GROUPS = 10
 def exhibits_of(results: Results, test: Finding) -> dict[str, Evidence | None]:
     """Return a chart of the rates or means that the test compares and, for an impact ratio, a table too.
 
-    If the test's figures are withheld, there is only the table of its verdicts.
+    If the test's figures are withheld, there is only the table of its verdicts. Otherwise there are always
+    two keys, and the one that ends in "ratios" holds None unless the test is an impact ratio.
     """
     name = f"{test.feature} {TESTS[test.metric]} {test.group}" + (f" {test.at}" if test.at else "")
     groups = _groups(results, test)
@@ -121,7 +122,9 @@ def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: l
 def _level(results: Results, test: Finding, group: str | None, value: float) -> Finding:
     """Return a finding that draws one side of a test, with the group's own interval if it has one.
 
-    It has no verdict. It has no interval in a test of calibration, or if extreme rows were capped.
+    It has no verdict. It has no interval in a test of calibration, or if extreme rows were capped. For an
+    impact ratio whose favourable decision is the negative one, the interval is that of the complement.
+    `value` is used as it is.
     """
     level = test.updated(group=group, value=value, low=None, high=None, verdict=None)
     own = results.one(MEASURE_OF[test.metric], model=test.model, feature=test.feature, group=group, value=ANY)

@@ -88,7 +88,10 @@ def is_forecast(words: Words, model: str | None) -> bool:
 
 
 def for_model(words: Words, model: str | None, clause: str) -> str:
-    """Return the clause as the start of a sentence, which names the model if the domain has several."""
+    """Return the clause as the start of a sentence, which names the model if the domain has several.
+
+    It reads "For SVM, " and the clause, or else the clause with a capital letter. No full stop is added.
+    """
     if len(words.domain.models) > 1:
         return f"For {words.model(model)}, {clause}"
     return clause[:1].upper() + clause[1:]
@@ -128,7 +131,8 @@ def in_brief(words: Words, feature: str | None, group: str | None) -> str:
 def side_of_median(words: Words, model: str | None, favourable: bool = False) -> str:
     """Return the positive (or `favourable`) side of the median score, as in "at or below the median".
 
-    Above and below refer to the scores as they were supplied, before any reversal.
+    Above and below refer to the scores as they were supplied, before any reversal. Ties count with the lower
+    scores if `words.ties_count_as_low`, and otherwise with the negative side.
     """
     is_reversed = words.card(model).is_reversed
     is_positive_side = not (favourable and words.domain.outcome.positive_is == "bad")
@@ -139,7 +143,12 @@ def side_of_median(words: Words, model: str | None, favourable: bool = False) ->
 
 
 def measure(finding: Finding, words: Words) -> str:
-    """Return a noun phrase for the rate or mean that the finding measures or compares."""
+    """Return a noun phrase for the rate or mean that the finding measures or compares.
+
+    It is in plain words, as in "the share of actual “default” cases that are missed". An impact ratio gives
+    the share with the favourable decision. Raises KeyError for a metric that has no such phrase, such as a
+    flip test.
+    """
     positive = words.positive
     model = finding.model
     metric = (RATE_OF | MEAN_OF).get(finding.metric, finding.metric)
@@ -164,7 +173,11 @@ def measure(finding: Finding, words: Words) -> str:
 
 
 def _of_decisions(finding: Finding, words: Words) -> dict[str, str]:
-    """Return the phrases of `measure`, by metric, that differ for recorded decisions or without scores."""
+    """Return the phrases, by metric, that replace those of `measure` for this finding's model.
+
+    A model with its own words for its decisions has them for precision and the true positive, false positive
+    and false negative rates. One without scores has one for calibration. Any other model has none.
+    """
     card = words.card(finding.model)
     measures = {}
 
@@ -199,7 +212,10 @@ def _band_decision(finding: Finding, words: Words) -> bool | None:
 
 
 def band(finding: Finding, words: Words) -> str:
-    """Return the name of the finding's score band or decision, or "" if it is about none."""
+    """Return the name of the finding's score band or decision, or "" if it is about none.
+
+    A model with scores gives "band 3". One without gives the phrase of `given` for the band's decision.
+    """
     if not finding.at:
         return ""
     if words.card(finding.model).has_scores:
@@ -278,7 +294,10 @@ def against(finding: Finding, words: Words) -> str:
 
 
 def compared(finding: Finding[Comparison], words: Words) -> str:
-    """Return the phrase of `measure`, with the score band if the test is about one."""
+    """Return the phrase of `measure`, with the score band if the test is about one.
+
+    The band is added only for a model with scores, as in " (in score band 2 of 5)".
+    """
     is_banded = finding.at and words.card(finding.model).has_scores
     where = f" (in score band {finding.at} of {finding.detail.bands})" if is_banded else ""
     return measure(finding, words) + where

@@ -53,7 +53,9 @@ def describe(finding: Finding, words: Words) -> str:
 def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> str:
     """Describe a test whose `figures`, the group's and its reference group's, are given.
 
-    For the reference group's own impact ratio, it gives one figure and says that the ratio is 1.
+    For the reference group's own impact ratio, it gives one figure and says that the ratio is 1. Any other
+    test gives both figures, and then a sentence with its name, size and verdict. A test of bias words the
+    figures as predicting too high or too low.
     """
     style = style_of(test.metric, words)
     own = (
@@ -70,7 +72,11 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
 
 
 def _size(test: Finding, words: Words) -> str:
-    """Return a noun phrase for a test's difference between means or rates, or for its impact ratio."""
+    """Return a noun phrase for a test's difference between means or rates, or for its impact ratio.
+
+    It includes the interval. A difference between means adds its size in standard deviations, and any capped
+    rows. One between rates adds their ratio, or that of their complements, if it is known.
+    """
     detail = test.detail
     size = f"a difference of {result_style(test.metric, words).full(test)}"
     if isinstance(detail, MeanGap):
@@ -87,7 +93,11 @@ def _size(test: Finding, words: Words) -> str:
 
 
 def _outcome_rate(finding: Finding, words: Words) -> str:
-    """Describe a group's observed outcome rate in one score band or, without scores, for one decision."""
+    """Describe a group's observed outcome rate in one score band or, without scores, for one decision.
+
+    Without scores, the first band may hold both decisions. It is therefore only called "the first band of
+    decisions", unless just one decision has outcomes.
+    """
     model = words.model(finding.model)
     card = words.card(finding.model)
     if card.has_scores:
@@ -102,7 +112,13 @@ def _outcome_rate(finding: Finding, words: Words) -> str:
 
 
 def _verdict(finding: Finding) -> str:
-    """Return ": VERDICT" with any reason, to end a sentence. It is empty for a verdict not in VERDICTS."""
+    """Return ": VERDICT" with any reason, to end a sentence. It is empty for a verdict not in VERDICTS.
+
+    The reason is the first that holds: nearly everyone gets one decision; an inconclusive flip test moves
+    scores; the whole interval is beyond tolerance; or the groups may differ in one band. Failing those,
+    further sentences give any significant difference and the multiple of the rows needed. There is no final
+    full stop.
+    """
     if finding.verdict not in VERDICTS:
         return ""
     text = f": {VERDICTS[finding.verdict]}"
@@ -129,7 +145,8 @@ def _verdict(finding: Finding) -> str:
 def _without_figures(finding: Finding, words: Words) -> str:
     """Describe a finding without a value, which is withheld, undefined or rests on too few rows.
 
-    A withheld test still gives its verdict, and a withheld disparity also gives its direction.
+    A withheld test still gives its verdict, and a withheld disparity also gives its direction. An impact
+    ratio is undefined if the reference group's rate is 0%, and the sentence says so.
     """
     model = words.model(finding.model)
     group = members(words, finding.feature, finding.group)
@@ -155,7 +172,12 @@ def _without_figures(finding: Finding, words: Words) -> str:
 
 
 def _switch(finding: Finding, words: Words) -> str:
-    """Describe a finding about changing only the sensitive attribute, or say why it could not be changed."""
+    """Describe a finding about changing only the sensitive attribute, or say why it could not be changed.
+
+    The flip test gives its rate and verdict, or the rate of changes among the other classes if it has one. A
+    finding about two groups gives the mean shift in output, or the shares that flip and that flip to
+    positive. For recorded decisions, it says that the test does not apply.
+    """
     model = words.model(finding.model)
     attribute = words.label(finding.feature)
     if isinstance(finding.detail, NotSwitched):

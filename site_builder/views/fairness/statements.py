@@ -66,7 +66,9 @@ def of_difference(results: Results, concern: Concern) -> Statement:
 def of_lowest(results: Results, ratios: Concern, groups_differ: bool) -> Statement:
     """Return the statement of a lowest impact ratio that is no disparity by itself.
 
-    `groups_differ` says that another test of the attribute's selection rates found one.
+    `groups_differ` says that another test of the attribute's selection rates found one. The title says that
+    the group gets the favourable decision least often. The text gives the first ratio's figures, and says
+    that there are too few people to be sure.
     """
     words = results.words
     ratio = ratios[0]
@@ -89,7 +91,7 @@ def _selected(test: Finding, words: Words, wrongly: bool = False) -> str:
     """Return a plural predicate for getting the decision that the test counts, as in "are “hired”".
 
     With `wrongly`, that word is added, except for a scoring impact ratio, which reads "score" and a side of
-    the median.
+    the median. The verb is "are" for a prediction or a decision that ends in "ed", and otherwise "get".
     """
     if test.metric == "scoring_impact_ratio":
         return f"score {side_of_median(words, test.model, favourable=True)}"
@@ -109,7 +111,9 @@ def _finding(test: Finding, words: Words) -> str:
     """Return a clause, without figures, on how the first of the groups in `in_order` is treated.
 
     The other group is named only if it is the tested one, or if both names are adjectives. It is never named
-    for an impact ratio.
+    for an impact ratio. The clause follows the test: more missed cases, false positives or wrong decisions, a
+    different outcome at the same score, higher, lower or less accurate predictions, or else getting the
+    decision more or less often.
     """
     first, second = in_order(test, words)
     is_above = is_higher(test) == (first == test.group)
@@ -147,7 +151,9 @@ def figures(results: Results, test: Finding) -> str:
     """Return a sentence with the two figures that a test compares, and the test's name.
 
     The group that fares worse is first. A disparity is said to fail the test, except for an impact ratio,
-    whose verdict `_context` gives. If the figures are not given, the sentence says that they are withheld.
+    whose verdict `_context` gives. If the figures are not given, the sentence says that they are withheld. It
+    notes any extreme rows that were capped. A test of bias puts the tested group first, whichever fares
+    worse.
     """
     words = results.words
     name = TESTS[test.metric].lower()

@@ -88,8 +88,9 @@ def _of_attribute(results: Results, feature: str) -> list[Claim]:
 def _of_intersections(results: Results, singles: list[Claim]) -> Iterator[Claim]:
     """Yield the claims about intersections that add to `singles`, the claims about single attributes.
 
-    A bias audit has them all. Otherwise a claim must be graver than every single attribute's difference, or
-    be the first disparity of one of its models. It joins the card of an attribute that it crosses.
+    A bias audit has them all. Otherwise a claim must be of a graver tier than every difference so far,
+    whether in `singles` or already yielded, or be the first disparity of one of its models. If an attribute
+    that it crosses has a disparity, the claim joins that one's card and weighs less than it.
     """
     words = results.words
     differences = [claim for claim in singles if claim.findings[0].metric != USE]
@@ -124,10 +125,11 @@ def _covering(found: list[Concern]) -> list[Concern]:
 
 
 def _differences(results: Results, feature: str) -> list[Claim]:
-    """Return the claims about differences between the attribute's groups.
+    """Return a claim for each difference between the attribute's groups that `_covering` keeps.
 
-    A bias audit always states its worst-treated group. If that is too small for a verdict, and the only
-    disparities are in favour of other groups, its claim stands for them.
+    In a bias audit, a last claim states any low but unproven impact ratio (see `unproven_lowest`). It
+    replaces the claims that concern only its models, if they are no disparity or are a demographic parity
+    disparity in a group's favour. It then takes over those disparities as findings.
     """
     words = results.words
     chosen = _covering([each for each in concerns(results, feature=feature) if each[0].metric != USE])
@@ -208,7 +210,8 @@ def _use_claim(results: Results, concern: Concern) -> Claim:
 def _summary(results: Results, stands_alone: bool) -> Claim:
     """Return the claim that no disparity was found. The home page has it only if it `stands_alone`.
 
-    Its badge is the worst verdict of all the tests. It quotes the finding of `hint`, if there is one.
+    Its badge is the worst verdict of all the tests. It quotes the finding of `hint`, if there is one. If the
+    verdict is open, it advises testing on more rows.
     """
     verdict = standing(results)
     clue = hint(results)
@@ -224,9 +227,10 @@ def _summary(results: Results, stands_alone: bool) -> Claim:
 
 
 def further(results: Results, feature: str) -> list[Concern]:
-    """Return the attribute's next LISTED differences that no claim quotes, and perhaps one more.
+    """Return the attribute's first LISTED concerns that no claim quotes, leaving out flip tests.
 
-    Named groups lead every list, so the largest difference in decisions is added if its group is unnamed.
+    Named groups lead every list, so one more may be added: the largest difference in demographic parity or,
+    in regression, in mean predictions, if its group is unnamed and no claim quotes it.
     """
     quoted = [claim.finding for claim in claims(results)]
     found = [each for each in concerns(results, feature=feature) if each[0].metric != USE]

@@ -72,7 +72,8 @@ def without_disparity(results: Results, **fields: object) -> Statement:
 
     The title says that no test could be run, that all are within tolerance, or for which attributes some are
     undecided. The text counts the undecided tests. It adds that nearly all rows get one decision, or else the
-    clearest difference or the rows typically needed.
+    clearest difference or the rows typically needed. Where nearly all rows get one decision, the title says
+    that fairness cannot be judged. Otherwise the text also notes any error rates that could not be tested.
     """
     tests = find_tests(results, **fields)
     if not tests:

@@ -129,7 +129,7 @@ def left_off(results: Results, feature: str) -> str:
 def by_group(results: Results, feature: str) -> Table:
     """Return a table of each shown group's worst verdict, with a column for each model.
 
-    A reference group is added if another group is treated significantly better. The cells come from
+    A reference group is added if another group has a disparity in its own favour. The cells come from
     `group_standing`.
     """
     words = results.words
@@ -151,7 +151,7 @@ def group_standing(results: Results, feature: str, model: str, group: str | None
 
     Failing that, the cell shows a low but unproven impact ratio, or says that the group is better than the
     reference group, or is the reference group. It shows no pass while the model uses the attribute, or error
-    rates could not be tested.
+    rates could not be tested. A group with no verdict is NOT_TESTED.
     """
     words = results.words
     tests = find_tests(results, feature=feature, model=model, group=ANY)
@@ -187,7 +187,8 @@ def group_standing(results: Results, feature: str, model: str, group: str | None
 def test_table(results: Results, tests: list[Finding]) -> Table:
     """Return a row for each test, with the two figures that it compares and one cell for its result.
 
-    The tests must all compare rates, or all compare means.
+    The tests must all compare rates, or all compare means. Further columns give the ratio of rates or, for
+    means, the difference in standard deviations and in actual outcomes. The last counts the rows.
     """
     words = results.words
     if any(test.metric in MEAN_OF for test in tests):
@@ -238,7 +239,10 @@ def _result(results: Results, test: Finding) -> Entry:
 
 
 def _mean_sizes(results: Results, test: Finding) -> list[Entry]:
-    """Return two cells: a difference between means in standard deviations, and `actual_difference`."""
+    """Return two cells: a difference between means in standard deviations, and `actual_difference`.
+
+    A figure that is not known is a dash.
+    """
     deviations = test.detail.standard_deviations if isinstance(test.detail, MeanGap) else None
     actual = result_style(test.metric, results.words).number(actual_difference(results, test))
     return [Entry(DEVIATIONS.number(deviations)), Entry(actual)]

@@ -23,7 +23,8 @@ def of_use(results: Results, concern: Concern) -> Statement:
     """Return the statement that these models use an attribute, with the figure of the first.
 
     The figure is the flip rate or, in regression, the largest mean shift. Without a flip, the text says that
-    the model changes among other classes, or only that its scores move.
+    the model changes among other classes, or only that its scores move. The title adds "as the study permits"
+    if the use is permitted.
     """
     words = results.words
     use = concern[0]
@@ -77,7 +78,11 @@ def _pair(results: Results, change: Finding) -> str:
 
 
 def _flip_cell(flips: Finding) -> Entry:
-    """Return a cell with a flip rate, and the share that flips to positive or among the other classes."""
+    """Return a cell with a flip rate, and the share that flips to positive or among the other classes.
+
+    A finding about two groups notes its interval and, after "▲", the share that flips to positive. The
+    overall flip test instead notes the share that changes among other classes, if there is any.
+    """
     if flips.metric == USE:
         others = flips.detail.other_classes
         return entry(flips, PERCENT, f"{PERCENT.number(others)} among other classes" if others else "")

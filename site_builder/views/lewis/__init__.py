@@ -43,7 +43,9 @@ def _leading(results: Results) -> Claim:
     """Return the claim on the feature that leads for the most models, or that of `_without_leader` if none.
 
     The title is hedged unless its scores come from rescoring, are clearly above zero, and are clearly above
-    every other feature's. A feature with no score therefore causes a hedge.
+    every other feature's. A feature with no score therefore causes a hedge. The text gives the share of rows
+    that flip between the worse and the better value, any models with another leader, and how far to trust the
+    method.
     """
     words = results.words
     scored = [finding for finding in overall(results) if finding.value is not None]
@@ -75,7 +77,11 @@ def _leading(results: Results) -> Claim:
 
 
 def _trust(found: list[Finding[Contrast]]) -> str:
-    """Return a sentence on the weakest method that any of these scores used, and any doubt that it leaves."""
+    """Return a sentence on the weakest method that any of these scores used, and any doubt that it leaves.
+
+    The evidence is tentative if any score compares similar rows, and else approximate if any simulates
+    knock-on effects. Otherwise the sentence only says that each row was rescored.
+    """
     if not all(finding.detail.rescored for finding in found):
         return "The evidence is tentative: it compares similar rows, which may differ in unrecorded ways."
     if any(finding.detail.redrawn for finding in found):

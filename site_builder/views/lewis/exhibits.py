@@ -34,7 +34,8 @@ def overall(results: Results, metric: str = BOTH) -> list[Finding]:
 def scores(results: Results, metric: str, first: str | None = None) -> Chart | Table:
     """Return a plot of the metric's scores with the feature `first` on top, or a table if none is known.
 
-    The plot draws at most MOST_PLOTTED features, and its own table has them all.
+    The plot draws at most MOST_PLOTTED features, and its own table has them all. Only overall scores are
+    shown, and not those of groups or cases. `metric` is BOTH, "necessity" or "sufficiency".
     """
     words = results.words
     found = sorted(overall(results, metric), key=lambda finding: finding.feature != first)
@@ -154,7 +155,8 @@ def _sensitive_columns(results: Results) -> set[str]:
 def personal(results: Results, person: Person) -> Table:
     """Return a table of whether each change flips this person's decision, with sensitive columns last.
 
-    An exact result is "flips" or "stays". Any other is a probability, or "too uncertain" if it is vague.
+    An exact result is "flips" or "stays". Any other is a probability, or "too uncertain" if it is vague. On
+    each side of that divide, the changes most likely to flip it, summed over the models, come first.
     """
     words = results.words
 

@@ -33,7 +33,10 @@ def is_vague(finding: Finding[Personal]) -> bool:
 
 
 def now_and_then(finding: Finding, words: Words) -> tuple[str, str]:
-    """Return the decisions before and after the flip that a necessity or sufficiency score is about."""
+    """Return the decisions before and after the flip that a necessity or sufficiency score is about.
+
+    Sufficiency gives (unfavourable, favourable), and any other metric the reverse. Both are in quotes.
+    """
     if finding.metric == "sufficiency":
         return words.unfavourable, words.favourable
     return words.favourable, words.unfavourable
