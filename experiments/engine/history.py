@@ -15,7 +15,7 @@ FIELDS = (*ADDRESS, "value", "low", "high", "n", "verdict", "withheld", "referen
 
 
 def read_history(study: Study, out: Path) -> list[EarlierAudit]:
-    """Return the earlier audits under `history`, oldest first.
+    """Return the earlier audits in the order that `history` lists them, which is taken to be oldest first.
 
     Raises UserError for a file that is missing, listed twice, inside the site, or not an audit of this study.
     It is also raised for a confidential audit, unless this study is confidential too.
@@ -58,8 +58,8 @@ def _display_names(given: list[str]) -> list[str]:
 def _earlier_audit(name: str, path: Path, study: Study, is_last: bool) -> EarlierAudit:
     """Read one findings file. Raises UserError if it is confidential and this study is not.
 
-    It is also raised if the file is unreadable or of another study. Only the findings that the site shows are
-    kept, and only the last audit keeps its provenance.
+    It is also raised if the file is unreadable or shares no domain with the study. Only headline findings are
+    kept, except that the last audit also keeps its problems and its provenance.
     """
     try:
         content = read_findings(path)

@@ -84,7 +84,8 @@ def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str
 def _class_sets(n_classes: int, positive: tuple[int, ...], spec: Analysis) -> list[tuple[int, ...]]:
     """Return the class codes of each output that `spec` asks for, without repeats.
 
-    If it asks for the `positive` classes and there are none, each class is an output.
+    Single classes come first, in order, and then the set of `positive` classes. If it asks for that set and
+    the set is empty, each class is an output.
     """
     wants_positive = "positive" in spec.outputs
     class_sets: list[tuple[int, ...]] = []

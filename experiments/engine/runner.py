@@ -38,8 +38,12 @@ def run(
 
     `data` is the folder of the tables, `jobs` the number of workers (None for all cores), and `scheduler` a
     dask address. `is_fresh` says that this process has run only auditfolio, and so can safely fork. Domains
-    outside `selection` keep their results only if unchanged. Artifacts that are no longer listed are deleted.
-    Gates are judged and recorded, but a failed one raises nothing.
+    outside `selection` keep their results only if unchanged. Artifacts that are no longer listed are deleted,
+    as are the saved models of removed domains. Gates are judged and recorded, but a failed one raises
+    nothing.
+
+    It locks `out` and prints its progress. Before any work, it raises UserError for an unknown selected name,
+    a missing library, an unusable site or history file, or a confidential study in a GitHub workflow.
     """
     selection = selection or Selection()
     selection.check(study)
@@ -87,7 +91,8 @@ def _started_workers(
 ) -> Iterator["Workers"]:
     """Yield the executor for these domains' jobs. Afterwards, end it and any environments of their models.
 
-    Workers that were not forked and hold no environment are kept for the next run, unless there was an error.
+    With a dask `scheduler`, `jobs` is ignored. Workers that were not forked and hold no environment are kept
+    for the next run, unless there was an error.
     """
     # Imported late, so that a run with nothing to do does not wait for them.
     from auditfolio.experiments.engine.execution.pool import Modules, Pool

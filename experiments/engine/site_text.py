@@ -81,7 +81,10 @@ def _file(path: Path, name: str) -> File:
 
 
 def _text(path: Path) -> str:
-    """Read a UTF-8 file. Raises UserError if it is missing or in another encoding."""
+    """Return a UTF-8 file's text, less any byte order mark.
+
+    Raises UserError if it is missing or in another encoding.
+    """
     try:
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:

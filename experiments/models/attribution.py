@@ -67,10 +67,12 @@ def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: i
 
 
 def by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
-    """Return Shapley values by KernelSHAP, from as many coalitions as `orders` permutations would visit.
+    """Return Shapley values by KernelSHAP, from as many coalitions as `orders` antithetic pairs would visit.
 
-    They are exact if that covers all coalitions. It seeds NumPy's global generator. shap's other explainers
-    are not used, as they take seconds to compile. Raises ArithmeticError if the values do not add up.
+    At least FEW_SETS coalitions are allowed, and the values are exact if that covers them all. Otherwise, a
+    feature that is not seen to change a row's score gets 0. It seeds NumPy's global generator. shap's other
+    explainers are not used, as they take seconds to compile. Raises ArithmeticError if the values do not add
+    up.
     """
     import shap
 
@@ -104,7 +106,10 @@ def _matters(model: Model, background: np.ndarray, x: np.ndarray, seed: int) -> 
 
 
 def _check_efficiency(model: Model, background: np.ndarray, x: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return `values`. Raises ArithmeticError unless they sum to each score less the background's mean."""
+    """Return `values`. Raises ArithmeticError unless they sum to each score less the background's mean.
+
+    The tolerance is 1e-5 times the scale of the model's output.
+    """
     residuals = model.predict(background).mean() + values.sum(1) - model.predict(x)
     if np.abs(residuals).max() > 1e-5 * model.output.scale:
         raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
@@ -191,7 +196,11 @@ def _antithetic_contributions(
 def _black_box_walk(
     model: Model, x: np.ndarray, background: np.ndarray, row: int, positions: np.ndarray
 ) -> np.ndarray:
-    """The RowWalk of a model with no fast form. A step that changes no value is not scored again."""
+    """Return the scores as each background row turns into `x[row]`, of shape (background, features + 1).
+
+    This is the RowWalk of a model with no fast form. `positions` gives each feature's place in each
+    background row's order of changes. A step that changes no value is not scored again.
+    """
     is_new = np.ones((len(background), x.shape[1] + 1), bool)
     np.put_along_axis(is_new, positions + 1, differs(background, x[row]), axis=1)
 

@@ -64,7 +64,10 @@ class Model:
         return scores
 
     def decide(self, x: np.ndarray) -> np.ndarray:
-        """Return a decision for each row: a boolean, or for a Classifier the index of a class."""
+        """Return a decision for each row: a boolean, or for a Classifier the index of a class.
+
+        The model must have a `rule`, and be able to score new rows.
+        """
         assert self.rule
         if self.fast and isinstance(self.rule, OwnPredict):
             # It puts close calls to the model itself, so their exact scores are not needed.

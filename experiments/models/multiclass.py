@@ -73,6 +73,7 @@ class Memory:
 
 
 def _digest(*parts: np.ndarray | bytes | int | str) -> bytes:
+    """Return the SHA-256 of the shape and bytes of each part, in order. The dtypes are not hashed."""
     digest = hashlib.sha256()
     for part in map(np.asarray, parts):
         digest.update(str(part.shape).encode() + part.tobytes())
@@ -133,7 +134,10 @@ class ClassProbability:
         return starting_at
 
     def _of(self, probabilities: np.ndarray) -> np.ndarray:
-        """Reduce the last axis, of classes, to this scorer's one probability."""
+        """Reduce the last axis, of classes, to the summed probability of `members`, clipped to 0 to 1.
+
+        With no `members`, returns the highest probability.
+        """
         return np.asarray(
             probabilities[..., self.members].sum(-1).clip(0, 1) if self.members else probabilities.max(-1)
         )
@@ -200,7 +204,8 @@ def classifier(
     """Return a Classifier with the probabilities `held_out` and the predicted classes `picked`.
 
     `probabilities` and `pick` give the same two things for any rows. Without `picked` or `pick`, the most
-    probable class is predicted. Without `probabilities`, new rows cannot be scored.
+    probable class is predicted. Without `probabilities`, new rows cannot be scored. A held-out row's score is
+    the probability of its predicted class, and a new row's is its highest probability.
     """
     picked = held_out.argmax(1) if picked is None else picked
     scorer = ClassProbability(probabilities, ()) if probabilities else None

@@ -60,8 +60,10 @@ def _inverse_transform(values: np.ndarray, predicts: str) -> np.ndarray:
 def _scale_problem(predictions: np.ndarray, y: np.ndarray, design: Design, stated: str | None) -> str | None:
     """Return why the predictions may not be in the units of `y`, with the fix; None if they seem to be.
 
-    They are suspect if they are far off. With no `stated` scale, they also are if they fail to beat the mean
-    of `y` and would beat it once exponentiated.
+    With a `stated` scale, they are suspect only if they are far off, and that scale is questioned. Without
+    one, they look like logarithms if they are far off or fail to beat the mean of `y`, and would beat it once
+    exponentiated. Others that are far off look like probabilities if they lie in 0 to 1 and `y` goes higher,
+    and otherwise like another unit.
     """
 
     def beats_the_mean(values: np.ndarray) -> bool:
@@ -92,7 +94,9 @@ def _scale_problem(predictions: np.ndarray, y: np.ndarray, design: Design, state
 def _is_far_off(predictions: np.ndarray, y: np.ndarray, design: Design) -> bool:
     """Whether the predictions are off by more than the factor FAR_OFF, or their range misses that of `y`.
 
-    Ranges are compared without the share TAIL at each end, and not at all if that of `y` is a single value.
+    They are too small by the slope of `y` on them through the origin, and too large by the ratio of root mean
+    squares. Ranges are compared without the share TAIL at each end, and not at all if that of `y` is a single
+    value. Any row weights are used.
     """
     ends = np.array([TAIL, 1 - TAIL])
     lowest, highest = design.quantile(predictions, ends)

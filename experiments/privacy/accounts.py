@@ -159,7 +159,10 @@ class Accounts:
         return inside
 
     def _vectors(self, inside: np.ndarray, sums: Sums) -> list[np.ndarray]:
-        """Return each sum's coefficients by cell, then their weighted versions if weights are entered."""
+        """Return each sum's coefficients by cell, then their weighted versions if weights are entered.
+
+        Cells outside the mask `inside` get 0. A sum's coefficients must be constant within each cell.
+        """
         plain = [inside * coefficients[self._cells.example] for coefficients in sums]
         if self._weights is None:
             return plain

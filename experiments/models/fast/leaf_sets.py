@@ -71,7 +71,8 @@ def leaf_sets(nodes: Nodes) -> LeafSets:
 def _splits(nodes: Nodes, root: int, leaves: list[int]) -> list[tuple[int, int, int]]:
     """Return each split of a tree as (node, bits of the leaves on its left, bits of those on its right).
 
-    Appends the tree's leaves to `leaves`, in the order of their bits.
+    Children come before their parents. Appends the tree's leaves to `leaves` from left to right, which is the
+    order of their bits.
     """
     order = []
     waiting = [root]

@@ -18,6 +18,7 @@ class Network:
     """The Form of TabNet. `owners` gives the index of each encoded column's feature."""
 
     def __init__(self, weights: Weights, owners: np.ndarray) -> None:
+        """Keep TabNet's `weights`, and pack a 64-bit copy. `owners` gives each encoded column's feature."""
         self.weights = weights
         self.owners = owners
 

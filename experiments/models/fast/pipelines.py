@@ -79,7 +79,7 @@ def fast_form(
     `frame` builds the estimator's input from a Dataset's rows, and `plain` scores them by the model itself.
     `sign` is -1 if the score falls as the margin rises. `unit` is the size of a large change in the score. A
     grid or random search stands for its best estimator. Random forests and single trees that classify ignore
-    `link`.
+    `link`. An AttributeError, KeyError or ValueError while reading or calling the model also gives None.
     """
     if _kind(estimator) in SEARCHES:
         estimator = getattr(estimator, "best_estimator_", estimator)
@@ -160,8 +160,9 @@ def _dense(model: Any) -> Dense | None:
 def _read(model: Any) -> tuple[Iterator[trees.Tree], type, float]:
     """Return the model's trees, the dtype in which they compare, and the value of an absent sparse entry.
 
-    Raises Unsupported for any other kind of model, or an XGBoost estimator whose `missing` is not NaN.
-    Reading the trees may raise it later too. An early-stopped XGBoost estimator is cut at its best iteration.
+    It reads XGBoost, LightGBM and CatBoost models, and scikit-learn's gradient boosting, forests and single
+    trees. Raises Unsupported for any other kind, or an XGBoost estimator whose `missing` is not NaN. Reading
+    the trees may raise it later too. An early-stopped XGBoost estimator is cut at its best iteration.
     """
     match _kind(model):
         case "xgboost.XGBClassifier" | "xgboost.XGBRegressor" if np.isnan(model.missing):

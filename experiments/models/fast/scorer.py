@@ -69,6 +69,7 @@ class Link:
     ceiling: float = np.inf
 
     def __call__(self, margins: np.ndarray) -> np.ndarray:
+        """Return the sigmoid of `margins` if there is no floor; otherwise clip them to floor and ceiling."""
         if self.floor is None:
             return np.asarray(expit(margins))
         return np.asarray(np.clip(margins, self.floor, self.ceiling))
@@ -129,7 +130,8 @@ class FastScorer:
     def replaced(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
         """Return the scores of `x` with the column `feature` replaced, of shape (len(values), len(x)).
 
-        `values` has one column, or one for each row of `x`. Work on `x` is cached for the next call.
+        `x` must be float64 and have at least one row. `values` has one column, or one for each row of `x`.
+        Work on `x` is cached for the next call.
         """
         if len(x) > PART:
             whole = np.broadcast_to(values, (len(values), len(x)))

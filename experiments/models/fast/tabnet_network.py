@@ -58,7 +58,10 @@ class Pass(NamedTuple):
 
 
 def initial_weights(features: int, columns: int, rng: np.random.Generator) -> Weights:
-    """Return random starting weights for this many features and encoded columns."""
+    """Return float32 starting weights for this many features and encoded columns.
+
+    The matrices are normal, scaled by fan-in, and the biases are 0. Attention starts almost even.
+    """
 
     def layer(inputs: int, outputs: int, scale: float = 1.0) -> tuple[Array, Array]:
         matrix = rng.normal(0, scale / np.sqrt(inputs), (inputs, outputs))
@@ -74,7 +77,10 @@ def initial_weights(features: int, columns: int, rng: np.random.Generator) -> We
 
 
 def forward(weights: Weights, x: Array, feature_of: np.ndarray, backend: Backend = NUMPY) -> Pass:
-    """Run TabNet on the encoded rows `x`. `feature_of` gives the index of each column's feature."""
+    """Return TabNet's margins for the encoded rows `x`, with each step's feature masks and outputs.
+
+    `feature_of` gives the index of each column's feature.
+    """
     xp = backend.xp
 
     def dense(layer: Layer, inputs: Array) -> Array:

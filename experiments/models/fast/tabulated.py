@@ -18,6 +18,10 @@ class Tabulated:
     """
 
     def __init__(self, encode: Encoder, x: np.ndarray) -> None:
+        """Call `encode` on variants of the first row of `x`, to learn which columns each feature moves.
+
+        The variants take their values from `x`, which must not be empty. The cache starts empty.
+        """
         self.encode = encode
         tried = [_spread(np.unique(values)) for values in x.T]
         counts = [len(values) for values in tried]

@@ -27,10 +27,11 @@ ONE = np.uint64(1)
 def tree_shapley(
     forest: Forest, player_of: np.ndarray, background: np.ndarray, encoded: np.ndarray
 ) -> np.ndarray:
-    """Return Shapley values, rows by players, where `player_of` gives the player of each encoded column.
+    """Return exact interventional Shapley values of the forest's margin, rows by players.
 
-    Each row's values add up to its margin less the background's mean, or ArithmeticError is raised. Raises
-    Unsupported if a path has more than MAX_PLAYERS.
+    `player_of` gives the player of each encoded column. Each row's values add up to its margin less the
+    background's mean, or ArithmeticError is raised. Raises Unsupported if a path splits on more than
+    MAX_PLAYERS players.
     """
     nodes = forest.nodes
     sizes = np.arange(BITS + 1)

@@ -44,7 +44,8 @@ def need_gradients(network: Network, shape: Shape) -> None:
 def operations(network: Network, shape: Shape) -> float:
     """Estimate the multiplications that one image costs, from the numbers of weights and of input pixels.
 
-    The pixels are counted before and after preprocessing, and the larger number is used.
+    Each pixel costs LEAST_FOR_A_PIXEL, plus the number of weights over PIXELS_FOR_A_USE. The pixels are
+    counted before and after preprocessing a blank image, and the larger number is used.
     """
     prepared = network.prepare(torch.zeros(1, *shape))
     prepared = prepared.get("pixel_values") if isinstance(prepared, Mapping) else prepared

@@ -26,9 +26,10 @@ CLEAR_GAIN = 0.1
 def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> list[str]:
     """Raise UserError if the model is clearly more accurate on another common pixel scale.
 
-    `answer` is its output for the held-out rows, of which up to TRIED_ROWS are tried. Nothing is tested if
-    the study or the model fixes the scale. Returns a sentence for the model card only if the test is needed
-    and no row has an outcome.
+    `answer` is its output for the held-out rows, of which up to TRIED_ROWS are tried. The gain must be
+    significant and above CLEAR_GAIN. Nothing is tested if the study or the model fixes the scale. The result
+    is empty, unless the test is needed and no row has an outcome: then it holds a sentence for the model
+    card.
     """
     settings = supplied.settings
     test = dataset.test

@@ -64,10 +64,11 @@ class SuppliedMediaModel(MediaModel):
         return self.supplied.read(places)
 
     def predict_batch(self, inputs: Inputs) -> Predictions:
-        """Return one batch's predictions, with the model's own decisions if it makes any.
+        """Return one batch's probabilities, with a column for each class, and its decisions as class indices.
 
-        Otherwise the threshold or the most probable class decides. Raw binary scores with no Platt scaling go
-        through the sigmoid.
+        The decisions are the model's own if it makes any. Otherwise the threshold or the most probable class
+        decides. Raw binary scores with no Platt scaling go through the sigmoid, after the threshold is
+        applied.
         """
         supplied = self.supplied
         decoder = self.decoder
@@ -124,8 +125,9 @@ def _examine(
 ) -> tuple[np.ndarray, BinaryDecoder | MulticlassDecoder, list[str]]:
     """Check the model, and return its held-out output, its decoder, and sentences for the model card.
 
-    Sets `supplied.shape` and `supplied.gives_logits`. Raises UserError if a check fails: of the pipeline, the
-    pixel scale, the classes, repeatability or any production scores.
+    Logits in the output are turned into probabilities. Sets `supplied.shape` and `supplied.gives_logits`.
+    Raises UserError if a check fails: of the image shape, the pipeline, the pixel scale, the classes,
+    repeatability or any production scores.
     """
     assert dataset.media
     frame = _frame(dataset.test.places)
@@ -212,9 +214,11 @@ def _frame(indices: np.ndarray) -> pd.DataFrame:
 def _choose_shape(supplied: SuppliedMedia, sample: np.ndarray) -> list[str]:
     """Set `supplied.shape` to an image shape that the model accepts, and return sentences for the model card.
 
-    Its processor's shape is preferred, then the one that it declares, then the images' own, in colour or
-    grey. Shapes are tried on the rows `sample`. Raises UserError if none works, if several sizes leave the
-    choice open, or if the rendering is unconfirmed. Texts get no shape, only a note on any token limit.
+    Its processor's shape is preferred, then the one that it declares (unless it has a preprocess), then the
+    images' own, in colour or grey. Shapes are tried on the rows `sample`. Raises UserError if none works, if
+    several sizes leave the choice open, or if the rendering is unconfirmed. It also does so if a processor
+    comes with a `pixels` setting, or fails `check_processor`. Texts get no shape, only a note on any token
+    limit.
     """
     images = supplied.media
     adapter = supplied.adapter

@@ -99,8 +99,9 @@ class TextPredictor:
     def screening_scores(self, words: list[str], texts: list[Split], share: float) -> np.ndarray:
         """Return the mean rise in `support` from inserting each word, of shape (words, classes).
 
-        As a quick screen, words go into the few openings of `texts` that the model is surest of. Words beyond
-        this `share` of the budget are dropped from the end, so the result may have fewer rows.
+        As a quick screen, words go into the middle of the few openings of `texts` that the model is surest
+        of. Words beyond this `share` of the budget are dropped from the end, so the result may have fewer
+        rows. `words` must not be empty, and its first is always kept.
         """
         openings = [text.opening(OPENING) for text in texts[:OPENINGS_TRIED]]
         supports = support(self([text.keeping([True] * len(text)) for text in openings]))

@@ -82,9 +82,11 @@ def class_count(dataset: Dataset) -> int:
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
-    """Return the calibrated Model of the kind `settings.name`, which predicts through its `media`.
+    """Train a model of the kind `settings.name`, and return the Model, which predicts through its `media`.
 
-    Unless the study sets a binary threshold, it is the one that matches the validation rows' base rate.
+    It is calibrated by temperature scaling on the weighted validation rows. Unless the study sets a binary
+    threshold, it is the one that matches their base rate. A multiclass model predicts its most probable
+    class.
     """
     assert dataset.media
     fit: MediaFit = importlib.import_module(MODELS[settings.name].fit_module).fit(dataset, seed)

@@ -30,6 +30,10 @@ class SuppliedMedia(Supplied):
     """A Supplied model of images or texts. Its frames have one column, which holds the rows' indices."""
 
     def __init__(self, settings: ModelSettings, folder: Path, medium: str) -> None:
+        """Load the model as `Supplied` does. `media` is unset, and `shape` is None, until the model is tried.
+
+        Unless the study sets the pixel scale, it is 0-255 for a model that takes bytes, and otherwise 0-1.
+        """
         self.medium = medium
         super().__init__(settings, folder)
         # Whether it is a PyTorch module in this process.

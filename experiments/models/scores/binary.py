@@ -18,10 +18,13 @@ def build(
 ) -> Model:
     """Return the Model of a column of scores, of decisions, or of both. Fills in the rest of `card`.
 
-    Scores are reversed if `higher_is` is negative. Recorded decisions are used as they are, and serve as
-    scores of 0 and 1 if there are no others. Without them, the cut is the median if the study asks for that,
-    or else its threshold, or 0.5 for probabilities. Raises UserError if there is no cut, or the decisions are
-    unclear.
+    Scores that all lie in 0 to 1 count as probabilities. If `higher_is` is negative, those are subtracted
+    from 1, and other scores are negated. The card's threshold stays on the column's scale.
+
+    Recorded decisions are used as they are, and serve as scores of 0 and 1 if there are no others. With them,
+    the card gets a threshold only if one on the scores reproduces them. Without them, the cut is the weighted
+    median if the study asks for that, or else its threshold, or 0.5 for probabilities. Raises UserError if
+    there is no cut, or the decisions are unclear.
     """
     dataset = loaded.dataset
     decisions = _decisions(settings, loaded, card) if settings.decisions else None

@@ -44,7 +44,10 @@ class AlignedInput:
     categories: set[str]
 
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
-        """Return the model's input for `rows`, which is a boolean mask or an array of indices."""
+        """Return the model's input for `rows`, which is a boolean mask or an array of indices.
+
+        The columns have the model's names, and the rows are numbered from 0.
+        """
         columns = {
             model_name: self.values[name].iloc[rows].reset_index(drop=True)
             for name, model_name in self.names.items()
@@ -88,8 +91,9 @@ def _missing_column_error(name: str, table: Table) -> UserError:
 def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashable]]:
     """Yield the sets of columns to try, the likeliest first, as maps from the table's name to the model's.
 
-    A model that names its inputs gets only those. Raises UserError if it takes an array without names, and
-    the study lists no features.
+    A model that names its inputs gets only those. Any other gets each of `_column_candidates`, first in the
+    file's spelling and then in the table's, without repeats. One that takes an array without names gets only
+    the study's features, and UserError is raised if it lists none.
     """
     domain = table.cells.domain
     adapter = supplied.adapter
@@ -128,7 +132,8 @@ def _column_candidates(table: Table, only_first: bool) -> Iterator[list[str]]:
     """Yield the features' columns; then, unless `only_first`, all columns, and then the usable features.
 
     A plain function may insist on the id, or may take every column for a number. "All" never includes the
-    target, the weights or columns of predictions.
+    target, the weights or columns of predictions. If the study lists no features, they are all columns less
+    the reserved ones, the split and the time.
     """
     domain = table.cells.domain
     never_passed = (domain.target.column, domain.weights, *domain.score_columns)
@@ -159,7 +164,10 @@ def _is_usable(name: str, table: Table) -> bool:
 
 
 def _column_named(name: str, table: Table) -> str | None:
-    """Return the table's column for the model's `name`, preferring the file's exact spelling; else None."""
+    """Return the table's column for the model's `name`, or None if there is none.
+
+    A column that the file spells exactly so is preferred. Otherwise `column_for` looks it up.
+    """
     exact = [
         column
         for column, model_name in table.cells.info.original_names.items()

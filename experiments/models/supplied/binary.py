@@ -135,8 +135,9 @@ class BinaryDecoder:
         """Return the decision threshold on the scale of `outputs`.
 
         For a model that decides, it is inferred from held-out and shuffled rows, and is None if none fits.
-        Otherwise it is the study's, or 0.5 for probabilities and 0 for a decision function. Raises UserError
-        if other raw scores have none, or if one for probabilities lies outside 0 to 1.
+        Otherwise it is the study's, converted to that scale, or 0.5 for probabilities and a raw 0 for a
+        decision function. Raises UserError if other raw scores have none, or if one for probabilities lies
+        outside 0 to 1.
         """
         caller = verified.caller
         adapter = caller.supplied.adapter
@@ -241,8 +242,9 @@ def _for_raw_scores(
 ) -> tuple[BinaryDecoder, str]:
     """Return a copy of `decoder` with the direction of the scores, and a sentence for the model card.
 
-    If any held-out outcomes are known, the copy also gets Platt scaling. Raises UserError for several columns
-    of scores.
+    A decision function rises towards the second class, and any other score towards the positive one.
+    `higher_is: negative` reverses either. If any held-out outcomes are known, the copy also gets Platt
+    scaling. Raises UserError for several columns of scores.
     """
     if answer.ndim > 1:
         raise UserError(
@@ -270,7 +272,8 @@ def _check_positive_class(
 ) -> None:
     """Raise UserError if the held-out AUC fails to confirm a guess, or refutes a convention.
 
-    `classes` is None if the model names none. Without known outcomes, nothing is checked.
+    A guess needs the AUC's whole interval above MIN_AUC_TO_GUESS. A convention fails only if all of it is
+    below INVERTED_AUC. `classes` is None if the model names none. Without known outcomes, nothing is checked.
     """
     known, y, design = known_outcomes(table)
     if not known.any():
@@ -303,6 +306,10 @@ def _assumption_notes(positive_class: str, source: Source, table: Table) -> list
 
 
 def _decision_source_note(are_own: bool, threshold: float | None) -> str:
+    """Return a sentence for the model card on where the decisions come from.
+
+    That is the model's own `predict` if `are_own`, or else the study's `threshold`, or else the usual one.
+    """
     if are_own:
         return "Its decisions come from its own predict method."
     if threshold is not None:
@@ -367,11 +374,13 @@ def _class_labels(
 def positive_indices(
     classes: tuple[str, ...], supplied: Supplied, table: Table
 ) -> tuple[tuple[int, ...], Source]:
-    """Return the indices of the positive classes, and how they are known.
+    """Return the sorted indices of the positive classes, and how they are known.
 
-    They are "stated" if `positive_class` names them, or if all classes are labels of the table. Classes of no
-    and yes follow the "convention" if the table's labels are also such, or are absent; otherwise yes is
-    "guessed". A partial match with the table is "guessed" too. Raises UserError if no class can be positive.
+    They are "stated" if `positive_class` names them, or if all classes are labels of the table and some are
+    positive. Classes of no and yes, in that order, follow the "convention" if the table's labels are also
+    such, or are absent: the positive one is the table's. Otherwise yes is "guessed". Failing those, any
+    classes that are among the table's positive labels are "guessed". Raises UserError if there are none, or
+    if `positive_class` names an unknown class.
     """
     if named := supplied.settings.positive_classes:
         indices = {classes.index(find(each, classes, "positive_class")) for each in named}

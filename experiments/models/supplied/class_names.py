@@ -41,9 +41,12 @@ def own_classes(
 ) -> tuple[str, ...]:
     """Return the model's normalised label for each column of `answer`, or the labels that it may predict.
 
-    The classes that it lists come first, then its output's column names, then the commonest of `predicted`
-    where each column is highest. Columns whose labels cannot be found are numbered from 0. A model that gives
-    only labels gets codes from 0 if they fit, or else its own labels and the table's, sorted.
+    It prefers the classes that the model lists, then its output's column names, then the commonest of
+    `predicted` where each column is highest. If that leaves gaps, the study's or the table's classes are used
+    if they agree with it. Otherwise all columns are numbered from 0.
+
+    A model that gives only labels gets codes from 0, if they fit or the study lists its `classes`. Otherwise,
+    or if `classes` is a mapping, it gets its own labels, the table's and any mapped ones, sorted.
     """
     labels = table_classes(table)
     stated = supplied.settings.classes
@@ -81,7 +84,8 @@ def table_names(
     """Return the table's normalised name for each of the model's labels, and sentences for the model card.
 
     A class that the table lacks keeps its own name. Classes numbered from 0 are matched by their scores,
-    unless the study sets `classes`. Raises UserError if the match is in doubt.
+    unless the study sets `classes`. If the table has the same numbers, they are kept unless the scores show
+    another order. Raises UserError if the match is in doubt.
     """
     labels = table_classes(table)
     domain = table.cells.domain

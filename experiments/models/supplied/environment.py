@@ -65,6 +65,10 @@ class Host:
     """A running process that holds one model. Creating it raises UserError if the process cannot start."""
 
     def __init__(self, launch: Launch) -> None:
+        """Start the host process and its guard, and wait for the host's greeting. Call `stop` to end them.
+
+        Raises UserError if the interpreter cannot be run, or is not a working Python of version 3.8 or later.
+        """
         interpreter = launch.interpreter
         # A fork inherits this object, but must neither use nor stop the process.
         self.parent_pid = os.getpid()
@@ -122,7 +126,7 @@ def _start(command: list[Any], **options: Any) -> "subprocess.Popen[bytes]":
 def _variables_for(interpreter: Path) -> dict[str, str]:
     """Return a host's environment variables: ours, less those that lead to our own libraries.
 
-    The interpreter's folder comes first on PATH, and libraries default to one thread.
+    The interpreter's folder comes first on PATH, output is unbuffered, and libraries default to one thread.
     """
     variables = {name: value for name, value in os.environ.items() if name not in INTERPRETER_VARIABLES}
     search_path = os.pathsep.join([str(interpreter.parent), variables.get("PATH", os.defpath)])
@@ -154,7 +158,10 @@ class RemoteAdapter:
         self._launch = launch
 
     def __getattr__(self, name: str) -> Any:
-        """Fetch a public attribute from the host, and keep it, so that it is fetched only once."""
+        """Fetch a public attribute from the host, and keep it, so that it is fetched only once.
+
+        A name that starts with an underscore raises AttributeError, without asking the host.
+        """
         if name.startswith("_"):
             raise AttributeError(name)
         value = self.run(getattr, name)

@@ -36,9 +36,10 @@ class Cast:
     dtype: Any
 
     def __call__(self, x: np.ndarray) -> pd.Series:
-        """Return the column in its raw dtype, or as floats if an integer dtype cannot hold the values.
+        """Return the column in its raw dtype.
 
-        If the column had infinities, values beyond its finite range become infinite again.
+        An integer column stays float if it has fractions, or missing values that its dtype cannot hold. If
+        the column had infinities, values beyond its finite range become infinite again.
         """
         values = x[:, self.index]
         low, high = self.column.finite
@@ -63,10 +64,10 @@ class Lookup:
     values: pd.Series
 
     def __call__(self, x: np.ndarray) -> pd.Series:
-        """Return the raw value for each row of `x`.
+        """Return the raw value for each row of `x`, in a Series whose index is arbitrary.
 
-        A value that the Dataset lacks is written in the format of the next known one. If that format is
-        unclear, the known value itself is given.
+        A value that the Dataset lacks is written in the format of the next known one, or of the last. If that
+        format is unclear, the known value itself is given.
         """
         wanted = x[:, self.index]
         last = len(self.keys) - 1
@@ -131,9 +132,10 @@ def input_for(values: pd.Series, feature: str | None, dataset: Dataset) -> Input
 def commonest_rows(
     values: pd.Series, most: int | None = None, within: np.ndarray | None = None
 ) -> np.ndarray:
-    """Return the index of one row for each of the `most` commonest values, the commonest first.
+    """Return the index of the first row of each of the `most` commonest values, the commonest first.
 
-    Given group codes `within`, return instead one row for each group, with the group's commonest value.
+    Missing counts as a value. Given group codes `within`, return instead one row for each group, in the order
+    of the codes, with the group's commonest value. `most` is then ignored.
     """
     codes = cell_codes(values)
     groups = np.zeros(len(codes), np.int64) if within is None else within

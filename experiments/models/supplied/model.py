@@ -51,7 +51,10 @@ class Examined:
 
 @contextmanager
 def blaming(model: str) -> Iterator[None]:
-    """Put the model's name before the message of any UserError or ModelCrashed raised in the block."""
+    """Put the model's name before the message of any UserError or ModelCrashed raised in the block.
+
+    A subclass, such as ModelRaised, is raised again as the plain class.
+    """
     try:
         yield
     except UserError as error:
@@ -145,7 +148,9 @@ def _verify_predictions(examined: Examined, caller: Caller, table: Table, x: np.
 def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> Iterator[str]:
     """Yield sentences for the model card on what was checked, and on what was changed in the inputs.
 
-    Corrected cells are counted only in held-out rows, and in columns that the model uses.
+    First comes the check of all held-out rows, and then the notes of `examined` and of the adapter. Next is
+    the number of corrected cells in each column, or that there were none. These are counted only in held-out
+    rows, and in the used columns, which are the keys of `features`. Any unused inputs are listed last.
     """
     decoder = examined.decoder
     held_out = table.rows.held_out

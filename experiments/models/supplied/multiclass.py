@@ -110,9 +110,10 @@ def find_decoder(
 ) -> tuple[MulticlassDecoder, list[str]]:
     """Return the decoder of a multiclass model's output, and sentences for the model card.
 
-    `answer` is the model's output for `frame`, the held-out rows. Raises UserError if its classes cannot be
-    matched with the table's. It also does so if the model mostly predicts labels outside its classes, or
-    scores pairs of classes. A decision function is converted by a softmax.
+    `answer` is the model's output for `frame`, the held-out rows. One value per row must be a class label, or
+    UserError is raised. It is also raised if the classes cannot be matched with the table's, or if the model
+    mostly predicts labels outside its classes, or scores pairs of classes. A decision function is converted
+    by a softmax, with a temperature that keeps it from saturating.
     """
     only_labels = answer.ndim == 1
     if only_labels:

@@ -21,10 +21,11 @@ class Cut(NamedTuple):
 
 
 def implied_cut(scores: np.ndarray, decisions: np.ndarray, likely: Iterable[float]) -> Cut | None:
-    """Return a threshold on `scores` that reproduces `decisions`, or None if there is none.
+    """Return a threshold on `scores` that reproduces the boolean `decisions`, or None if there is none.
 
-    It is the first of `likely` that fits, or else the one with the fewest decimals. It is strict only if the
-    inclusive cut at that value does not fit. Higher scores must be the positive ones.
+    It is the first of `likely` that fits. Otherwise it is the middle of the gap between the two sides,
+    rounded to the fewest decimals that fit, and at least one. It is strict only if the inclusive cut at that
+    value does not fit. Higher scores must be the positive ones.
     """
     highest_negative = scores[~decisions].max(initial=-math.inf)
     lowest_positive = scores[decisions].min(initial=math.inf)

@@ -32,6 +32,10 @@ class Probe:
     """A sample of rows with the model's output for them, to test whether a change to the rows alters it."""
 
     def __init__(self, supplied: Supplied, decoder: OutputDecoder, frame: pd.DataFrame) -> None:
+        """Call the model on `frame`, and keep its output as the baseline. Raises UserError if it fails.
+
+        Its labels are compared as well as its scores only if it decides, and has code of its own.
+        """
         self.supplied = supplied
         self.frame = frame
         # A library's `predict` follows from its scores. The user's own may add rules.
@@ -49,7 +53,7 @@ class Probe:
         return frame
 
     def notices(self, changes: dict[object, pd.Series]) -> bool:
-        """Whether `changes` alter the model's output in any row, or make it fail."""
+        """Whether `changes` alter the model's output in any row by more than NOISE, or make it fail."""
         try:
             answers = self._answers(self.changed(changes))
         except UserError:

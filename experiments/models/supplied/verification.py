@@ -46,6 +46,7 @@ def check_row_by_row(
     """Raise UserError unless a shuffled sample of `frame` gets the same `scores` again.
 
     The analyses score altered rows in batches of their own, so a row's score must depend on that row alone.
+    Scores are compared by `differing`, with TOLERANCE and `unit`.
     """
     rows = np.random.default_rng(0).permutation(len(frame))[: min(MAX_REPEATED, 1 + 2 * len(frame) // 3)]
     if (changed := differing(score(frame.iloc[rows]), scores[rows], TOLERANCE, unit)).any():
@@ -91,7 +92,8 @@ def check_same(
     """Raise UserError, which names the likely columns, if `ours` and `theirs` differ in any row.
 
     `ours` is the output for `rebuilt`, the frame rebuilt from the Dataset. `theirs` is the output for `raw`,
-    the raw frame. `what` names the output in the message.
+    the raw frame. They are compared by `differing`, with TOLERANCE and `unit`. `what` names the output in the
+    message.
     """
     if not (wrong := differing(ours, theirs, TOLERANCE, unit)).any():
         return

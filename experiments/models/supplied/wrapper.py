@@ -46,6 +46,11 @@ class Supplied:
     offsets: OffsetColumns | None = None
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
+        """Load the model now, which runs its code. Paths in `settings` are relative to `folder`.
+
+        A model with an `environment` is loaded in a host process, and any other is also pickled for the
+        workers, if it can be. Raises UserError if the model or its environment cannot be opened.
+        """
         self.settings = settings
         self.folder = folder
         self._import_scope = current_import_scope()
@@ -145,7 +150,11 @@ class Supplied:
         return np.concatenate(outputs)
 
     def _advice_on_error(self) -> str:
-        """Return sentences on the likeliest fix for a model that raised an error."""
+        """Return sentences on the likeliest fix for a model that raised an error.
+
+        If it takes a frame and its own environment lacks pandas, they say to install that. Otherwise they ask
+        whether it is fitted, and gets the right table and column types.
+        """
         if self.environment and not self.adapter.takes_array and not self.adapter.run(has_pandas):
             return "Its environment has no pandas, so it was not given a DataFrame. Install pandas there."
         return (
@@ -193,9 +202,10 @@ class Supplied:
         return found | self.adapter.weight_files | modules
 
     def code_identity(self, known_digests: dict[str, str]) -> object:
-        """Return a fingerprint of the model's files, the code that it calls, and its environment.
+        """Return a pair: the sorted digests of the model's files and code, and its libraries' versions.
 
-        A file whose label is in `known_digests`, which are those on the model's card, is not read again.
+        The versions are None unless it has its own environment. A file whose label is in `known_digests`,
+        which are those on the model's card, is not read again.
         """
         digests = {path: known_digests.get(label) or sha256(path) for label, path in self.own_files().items()}
         for path in self.adapter.run(module_files, self.folder, self.foreign_code).values():
@@ -232,6 +242,7 @@ def as_array(frame: pd.DataFrame) -> np.ndarray:
 
 
 def as_polars(frame: pd.DataFrame) -> Any:
+    """Return `frame` as a Polars DataFrame, without its index. Polars must be installed."""
     import polars
 
     return polars.from_pandas(frame)

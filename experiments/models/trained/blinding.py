@@ -25,6 +25,7 @@ class FeatureMask:
         )
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return a copy of `x` in which each hidden feature is set to its constant."""
         blinded = x.copy()
         blinded[:, self.indices] = self.constants
         return blinded

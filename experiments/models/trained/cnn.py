@@ -106,9 +106,10 @@ def _tensors(images: Images, rows: Rows, shape: Shape) -> tuple[torch.Tensor, ..
 def _learn(
     module: nn.Sequential, train: tuple[torch.Tensor, ...], validation: tuple[torch.Tensor, ...], shape: Shape
 ) -> None:
-    """Train `module` in place.
+    """Rescale `module` by `_standardise`, and train it in place on the weighted cross-entropy.
 
-    It is left in evaluation mode, with the weights of its best validation epoch.
+    `train` and `validation` each hold images, classes and row weights. It draws on PyTorch's global
+    generator. The module is left in evaluation mode, with the weights of its best validation epoch.
     """
 
     def loss(rows: tuple[torch.Tensor, ...], which: torch.Tensor) -> torch.Tensor:

@@ -18,7 +18,8 @@ KNOTS = 33
 def _level_effects(index: int, dataset: Dataset) -> np.ndarray:
     """Return a smoothed target encoding: the log-odds or mean of each level, and last of missing values.
 
-    Rare and unseen levels get the value of all rows together.
+    It uses the weighted training rows. Levels with fewer than MIN_PEOPLE of them get the value of all rows
+    together.
     """
     train = dataset.train
     count = len(dataset.features[index].levels)
@@ -50,7 +51,8 @@ class TreeEncoding:
     def fit(cls, dataset: Dataset) -> "TreeEncoding":
         """Learn from the training rows each category's ranks, and each number's publishable median and range.
 
-        Levels with fewer than MIN_PEOPLE rows share one rank. Missing values count as a level.
+        Levels are ranked from 1 by their smoothed mean outcome. Those with fewer than MIN_PEOPLE rows share
+        one rank. Missing values count as a level.
         """
         ranks = {}
         centres = np.zeros(len(dataset.features))
@@ -91,10 +93,10 @@ class SmoothEncoding:
 
     @classmethod
     def fit(cls, dataset: Dataset) -> "SmoothEncoding":
-        """Learn each feature's encoding from the training rows.
+        """Learn from the training rows a category's target encoding, and a number's normal scores.
 
-        A number with no values, or no publishable range, is encoded as 0. Only numbers that are missing in at
-        least MIN_PEOPLE rows get an indicator.
+        Both are standardised. A number with no values, or no publishable range, is encoded as 0. Only numbers
+        that are missing in at least MIN_PEOPLE rows get an indicator.
         """
         curves: list[tuple[np.ndarray | None, np.ndarray]] = []
         flagged = []
@@ -119,7 +121,11 @@ class SmoothEncoding:
         return np.array([*range(len(self.curves)), *self.flagged])
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        """Return the encoded rows. A missing number becomes 0, and others are clipped to the knots."""
+        """Return a column for each feature, and then the indicators of missing values.
+
+        A category gets its level's value. A number gets its normal score, which is interpolated between the
+        knots and constant beyond them, or 0 if it is missing.
+        """
         encoded = np.empty((len(self.owners), len(x)))
         for index, (knots, table) in enumerate(self.curves):
             if knots is None:

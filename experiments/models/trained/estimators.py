@@ -24,6 +24,10 @@ class EstimatorMargin:
     estimator: Any
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return a regressor's predictions, or a classifier's decision function, for a Dataset's rows.
+
+        A classifier that has none gives the log-odds of its second class, kept finite by SHRINKAGE.
+        """
         if is_regressor(self.estimator):
             return np.asarray(self.estimator.predict(self.encode(x)))
         if hasattr(self.estimator, "decision_function"):

@@ -31,6 +31,11 @@ class Shape:
     missing: float
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Return the feature's term for each value, or `missing` for NaN.
+
+        A number is interpolated between the points, and is constant beyond them. A level that is not among
+        the points gives 0, as does any known value if there are no points.
+        """
         terms = np.interp(values, self.points, self.terms) if len(self.points) else np.zeros(len(values))
         if self.is_category:
             terms = terms * np.isin(values, self.points)

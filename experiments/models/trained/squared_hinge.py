@@ -16,6 +16,7 @@ class SquaredHinge:
     """
 
     def __init__(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, weights: np.ndarray) -> None:
+        """Start from coefficients of 0. `low` and `high` give each row's range, and may be infinite."""
         self._x = x
         self._low = low
         self._high = high
@@ -61,7 +62,8 @@ class SquaredHinge:
     def _step_length(self, step: np.ndarray, shift: np.ndarray, penalty: float) -> float:
         """Return the fraction of the Newton step to take, by a line search.
 
-        `shift` is the step's change of margins. It is 1 unless the minimum lies strictly within the step.
+        The fraction is 1 unless the minimum lies strictly within the step. `shift` is the step's change of
+        margins.
         """
 
         def slope(length: float) -> float:

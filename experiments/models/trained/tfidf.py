@@ -33,9 +33,10 @@ class Logits:
 
 
 def fit(dataset: Dataset, seed: int) -> MediaFit:
-    """Fit the regression with each of INVERSE_PENALTIES, and return the one of least validation log loss.
+    """Fit a logistic regression on the TF-IDF weights of words and pairs of words.
 
-    It uses at most MAX_TEXTS texts, and only terms that occur in two or more of them.
+    Of INVERSE_PENALTIES, it takes the one of least validation log loss. It uses at most MAX_TEXTS texts, with
+    any row weights, and at most MAX_TERMS terms. A term must occur in two or more of the texts.
     """
     assert isinstance(dataset.media, Texts)
     train = dataset.train.at_most(MAX_TEXTS, seed)

@@ -167,6 +167,7 @@ def _calibrated_scorer(fit: Fit, dataset: Dataset) -> Scorer:
 
 
 def _card(settings: ModelSettings, description: str, dataset: Dataset) -> ModelCard:
+    """Return a trained model's card, whose inputs are the features less those in `hidden_from_trained`."""
     return ModelCard(
         name=settings.name,
         label=MODELS[settings.name].label,
