@@ -67,8 +67,15 @@ class Card:
 
     @property
     def actions(self) -> list[str]:
-        """The distinct pieces of advice that its problems give, in order."""
-        return list(dict.fromkeys(problem.claim.action for problem in self.problems if problem.claim.action))
+        """The distinct pieces of advice that its problems give, in order.
+
+        Problems that are each about a group call for much the same advice, so only the first one's is kept.
+        """
+        by_kind: dict[str | None, str] = {}
+        for claim in (problem.claim for problem in self.problems if problem.claim.action):
+            is_about_group = bool(claim.finding and claim.finding.group)
+            by_kind.setdefault(None if is_about_group else claim.action, claim.action)
+        return list(dict.fromkeys(by_kind.values()))
 
     @property
     def action(self) -> str:
