@@ -79,12 +79,14 @@ def columns_fitted_with_missing_values(adapter: Adapter, values: np.ndarray) -> 
 
     The evidence is that a column's splits default to both sides, or that a column of 0 and 1 in `values` is
     never split between those. Columns without a numeric split are never returned. The indices are in
-    ascending order. A linear or DART booster gives none.
+    ascending order. A linear booster gives none.
     """
-    learner = json.loads(adapter.native.save_raw("json"))["learner"]
+    booster = json.loads(adapter.native.save_raw("json"))["learner"]["gradient_booster"]
+    # A DART booster wraps an ordinary one.
+    booster = booster.get("gbtree", booster)
     conditions = defaultdict(list)
     default_sides = defaultdict(set)
-    for tree in learner["gradient_booster"].get("model", {}).get("trees", []):
+    for tree in booster.get("model", {}).get("trees", []):
         for node, column in enumerate(tree["split_indices"]):
             if tree["left_children"][node] >= 0 and tree["split_type"][node] == 0:
                 conditions[column].append(tree["split_conditions"][node])

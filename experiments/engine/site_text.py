@@ -76,7 +76,9 @@ def _file(path: Path, name: str) -> File:
         raise UserError(f"site: {name} is a hidden file, which MkDocs leaves out. Rename it.")
     return File(
         name=name,
-        content=_text(path).encode() if path.suffix in TEXT or not path.exists() else path.read_bytes(),
+        content=_text(path).encode()
+        if path.suffix.lower() in TEXT or not path.exists()
+        else path.read_bytes(),
     )
 
 

@@ -176,7 +176,7 @@ def chart(results: Results) -> Chart | None:
     if not (found := _strongest(results)):
         return None
     found.sort(key=lambda item: (item.verdict != DECIDES.name, not item.verdict))
-    most = min(DRAWN, MAX_LABELLED // len(results.models))
+    most = min(DRAWN, max(1, MAX_LABELLED // len(results.models)))
     drawn = dots(
         results,
         found,

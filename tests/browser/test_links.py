@@ -96,7 +96,8 @@ def test_the_menu_the_tabs_the_address_and_back_follow_one_choice(tabbed):
         checked = tabbed.locator(".tabbed-set > input:checked")
         labels = checked.evaluate_all("(tabs) => tabs.map((tab) => tab.labels[0].textContent.trim())")
         tabs = set(labels) & {"XGBoost", "LightGBM", "SVM", "TabNet"}
-        return tabs | {tabbed.locator("#model-choice").input_value(), tabbed.url.rpartition("model=")[2]}
+        in_address = parse_qs(urlsplit(tabbed.url).query)["model"]
+        return tabs | {tabbed.locator("#model-choice").input_value(), *in_address}
 
     tabbed.locator("#model-choice").select_option("SVM")
     assert choices() == {"SVM"}

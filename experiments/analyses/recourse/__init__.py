@@ -103,6 +103,9 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     outcomes = planner.plans(cases, 1, COVERAGE_BUDGET)
     costs = np.array([plans[0][1] if plans else np.nan for plans, _ in outcomes])
     proven = np.array([is_proven for _, is_proven in outcomes], bool)
+    # The number refused is a sum of decisions, like the selection rate, so it follows the same release.
+    everyone = context.disclosure.everyone.totals
+    published_refusals = int(np.isin(refused, everyone.rows).sum()) if everyone else None
 
     def summarise(release: Release, **fields: Any) -> Iterator[Finding]:
         """Yield the coverage among the searched rows in `release`, and any publishable median cost."""
@@ -110,15 +113,13 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
         aside = set_aside(release)
         design = test.design[rows[is_released]]
         has_plan = ~np.isnan(costs[is_released])
-        detail = Searched(exhaustive=bool(proven[is_released][~has_plan].all()), refused=len(refused))
+        detail = Searched(exhaustive=bool(proven[is_released][~has_plan].all()), refused=published_refusals)
         yield rate_among("coverage", has_plan, design, context.privacy, detail=detail, **aside, **fields)
         if design[has_plan].head_count >= context.privacy.min_people:
             median = intervals.median(costs[is_released][has_plan], design[has_plan])
             detail = Searched(exhaustive=bool(proven[is_released].all()))
             yield median.finding("median_cost", detail=detail, **aside, **fields)
 
-    # The n of a coverage is the number refused: a sum of decisions, like the selection rate.
-    everyone = context.disclosure.everyone.totals
     if everyone:
         yield from summarise(everyone)
     else:

@@ -38,8 +38,8 @@ class Cast:
     def __call__(self, x: np.ndarray) -> pd.Series:
         """Return the column in its raw dtype.
 
-        An integer column stays float if it has fractions, or missing values that its dtype cannot hold. If
-        the column had infinities, values beyond its finite range become infinite again.
+        An integer column stays float if its dtype cannot hold the values: fractions, numbers out of range or
+        missing values. If the column had infinities, values beyond its finite range become infinite again.
         """
         values = x[:, self.index]
         low, high = self.column.finite
@@ -48,7 +48,9 @@ class Cast:
         series = pd.Series(values)
         if types.is_integer_dtype(self.dtype):
             nullable = isinstance(self.dtype, pd.api.extensions.ExtensionDtype)
-            if (np.nan_to_num(values) % 1).any() or (series.hasnans and not nullable):
+            limits = np.iinfo(self.dtype.numpy_dtype if nullable else self.dtype)
+            overflows = ((values < limits.min) | (values > limits.max)).any()
+            if overflows or (np.nan_to_num(values) % 1).any() or (series.hasnans and not nullable):
                 return series
         return series.astype(self.dtype)
 

@@ -31,7 +31,8 @@ def _cell(finding: Finding | None, style: Style, *remarks: str) -> Entry:
         return Entry("–")
     interval = style.interval(finding)
     notes = (interval and f"95% CI {interval}", *remarks)
-    return Entry(style.value(finding) + style.unit, notes, badge(finding), finding=finding)
+    unit = "" if finding.value is None else style.unit
+    return Entry(style.value(finding) + unit, notes, badge(finding), finding=finding)
 
 
 def _remaining(alternative: Finding[Alternative], *notes: str) -> Entry:
