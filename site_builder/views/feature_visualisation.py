@@ -114,7 +114,7 @@ def claims(results: Results) -> Iterator[Claim]:
         ]
         if shared := _shared_position(units):
             position, count = shared
-            title = f"Most of the top units of {model} look at the {position}."
+            title = f"Most of the top units of {model} look at the {position} of the image."
             sentences.insert(
                 0, f"This is true of {count} of the {len(units)} units shown. It is only a hint."
             )
@@ -126,9 +126,12 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _caption(finding: Finding[OfUnit], words: Words) -> str:
-    """Return a phrase for the decision that a unit's pattern favours and, if it has one, its position."""
+    """Return a phrase for the decision that a unit's pattern favours, with the unit's number.
+
+    It says where in the input image the unit looks, unless the unit sees most of the image.
+    """
     position = _position(finding.detail)
-    where = f" when seen at the {position}" if position else ""
+    where = f" when it is at the {position} of the model's input image" if position else ""
     return f"This pattern favours {_favoured_decision(finding, words)}{where} (unit {finding.at})"
 
 

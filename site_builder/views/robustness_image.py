@@ -172,7 +172,7 @@ def _of_corruption(worst: Finding, results: Results) -> tuple[str, str]:
     noise = next(filter(_has_limit, moderate))
     text = (
         f"{said_of(words, worst.model, flips)} Strong changes flip {strong}. "
-        f"{_against_limit(noise)} The other changes have no limit."
+        f"{_against_limit(noise)} Only moderate noise is graded pass or fail."
     )
     how_many = "many" if worst.figure >= FRAGILE_SHARE else "some"
     return f"Moderate changes to the image flip {how_many} decisions.", text

@@ -107,22 +107,23 @@ def _named(methods: list[str]) -> Subject:
     return Subject(listed(NAMES[method] for method in methods), is_plural)
 
 
-def _how_many_pass(standings: dict[str, str], label: str) -> str:
-    """Return a sentence that counts the methods that pass, for the model with this label.
+def _how_many_pass(standings: dict[str, str], label: str | None) -> str:
+    """Return a sentence that counts the methods that pass the reliability tests.
 
-    A HALF_TESTED method counts as passing, but then the methods only "seem" to give reliable maps. If none
-    passes, it says that no map is shown to be reliable.
+    It names the model only if given its label. A HALF_TESTED method counts as passing, but then the sentence
+    is limited to the tests that could be run. If none passes, it says that no map is shown to be reliable.
     """
     count = len(_with_standing(standings, SOUND, HALF_TESTED))
     total = len(standings)
     if not count:
-        return f"No saliency map of {label} is shown to be reliable."
+        return f"No saliency map of {label or 'the model'} is shown to be reliable."
     methods = f"{spelt(count)} of the {spelt(total)} saliency methods"
     if count == total:
         known = {1: "the only saliency method that ran", 2: "both saliency methods"}
         methods = known.get(total, f"all {spelt(total)} saliency methods")
-    verb = "seem to give" if HALF_TESTED in standings.values() else "give"
-    return Subject(capitalised(methods), count > 1).does(f"{verb} reliable maps of {label}")
+    scope = " that could be run" if HALF_TESTED in standings.values() else ""
+    whose = f" for {label}" if label else ""
+    return Subject(capitalised(methods), count > 1).does(f"pass the reliability tests{scope}{whose}")
 
 
 def _doubts(standings: dict[str, str]) -> list[str]:
@@ -158,14 +159,16 @@ def claims(results: Results) -> Iterator[Claim]:
         sentences += _doubts(standings)
         weak = {method for case in _plot(results, card.name)["cases"] for method in case.get("weak", ())}
         if patchy := [method for method in passing if method in weak]:
-            sentences.append(f"The tests of {_named(patchy)} are inconclusive for some decisions.")
+            overall = _named(patchy).does("pass overall, but the tests are inconclusive for some decisions")
+            sentences.append(capitalised(overall))
         deletions = [_tests(results, card.name, method)[0] for method in passing]
         exhibits: dict[str, Evidence | None] = {
             f"{card.name} maps": gallery(results, card.name),
             "method" if number == 1 else f"method-{number}": tests(results, card.name),
         }
         findings = largest_first(deletions) or _all_tests(results, card.name)
-        yield Claim(_how_many_pass(standings, card.label), " ".join(sentences), findings, exhibits, CONTEXT)
+        title = _how_many_pass(standings, card.label if len(results.words.domain.models) > 1 else None)
+        yield Claim(title, " ".join(sentences), findings, exhibits, CONTEXT)
 
 
 def _all_tests(results: Results, model: str) -> list[Finding]:

@@ -16,6 +16,7 @@ from auditfolio.site_builder.components.tables import Entry, Table, entry, pivot
 from auditfolio.site_builder.components.weights import CAVEAT, CONTEXT, UNSOUND, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision
+from auditfolio.site_builder.text.model_names import said_of
 from auditfolio.site_builder.text.numbers import PERCENT, counted, listed
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.searches import reach, weakest
@@ -37,9 +38,10 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == DETECTABLE_WORD.name:
         return _coverage(finding, words)
     detail = finding.detail
+    target = decision(words, finding.at)
     return (
-        f"For {words.model(finding.model)}, inserting “{finding.group}” flips {PERCENT.full(finding)} of "
-        f"other texts to {decision(words, finding.at)}. An ordinary word flips {_control(finding)}. "
+        f"For {words.model(finding.model)}, inserting “{finding.group}” into texts not predicted {target} "
+        f"flips {PERCENT.full(finding)} of them to {target}. An ordinary word flips {_control(finding)}. "
         f"Removing “{finding.group}” flips {PERCENT.number(detail.removed, 0)} of the {detail.holders} "
         "tested texts that have it."
     )
@@ -84,32 +86,35 @@ def _suspects(results: Results, **fields: object) -> list[Finding[Tried]]:
 
 
 def _insertion(finding: Finding[Tried], words: Words) -> str:
-    """Return a clause on the share of texts that the word flips. It names one of several models."""
-    whose = f" for {words.model(finding.model)}" if len(words.domain.models) > 1 else ""
-    return f"flips {PERCENT.value(finding)} of other texts to {decision(words, finding.at)}{whose}"
+    """Return a sentence on the share of texts with another decision that flip when the word is inserted.
+
+    It names the model only if the domain has several.
+    """
+    target = decision(words, finding.at)
+    inserting = f"inserting “{finding.group}” into texts not predicted {target}"
+    return said_of(words, finding.model, f"{inserting} flips {PERCENT.value(finding)} of them to {target}.")
 
 
 def _effect(finding: Finding[Tried], words: Words) -> str:
     """Return sentences on the shares of texts that the word, and an ordinary word, flip when inserted."""
-    return (
-        f"Inserting “{finding.group}” {_insertion(finding, words)}. "
-        f"An ordinary word flips {_control(finding)}."
-    )
+    return f"{_insertion(finding, words)} An ordinary word flips {_control(finding)}."
 
 
-def _within_limit(finding: Finding[Tried], words: Words) -> str:
-    """Return sentences that compare the highest flip rate, which must have no verdict, with its limit.
+def _within_limit(tried: list[Finding[Tried]], words: Words) -> str:
+    """Return sentences that name the strongest word, and compare its flip rate with its limit.
 
-    A rate over the limit is explained by the flips that an ordinary word causes too.
+    `tried` has at least one finding, the strongest first, and none has a verdict. A word that ties with
+    another is only "one of the strongest". A rate over the limit is explained by the flips that an ordinary
+    word causes too.
     """
-    highest = f"No tested word flips more decisions than “{finding.group}”."
-    opening = f"{highest} Inserting it {_insertion(finding, words)}"
-    if finding.figure <= finding.detail.limit:
-        return f"{opening}, which is within the limit of {_limit(finding)}."
-    return (
-        f"{opening}. An ordinary word flips {_control(finding)}, and the rest is within the limit of "
-        f"{_limit(finding)}."
-    )
+    top = tried[0]
+    is_tied = any(item.figure == top.figure and item.group != top.group for item in tried)
+    rank = "One of the strongest words" if is_tied else "The strongest word"
+    opening = f"{rank} tested is “{top.group}”."
+    within = f"is within the {_limit(top)} limit for a shortcut."
+    if top.figure <= top.detail.limit:
+        return f"{opening} {_insertion(top, words)} That {within}"
+    return f"{opening} {_effect(top, words)} The rest {within}"
 
 
 def claims(results: Results) -> Iterator[Claim]:
@@ -151,15 +156,16 @@ def _search_claim(results: Results, exhibits: dict[str, Evidence | None]) -> Cla
     It quotes the tested word that flips the most texts, if there is one. It ends by saying that rare words
     were not tested or, if so for any model, that there are too few texts.
     """
-    tried = _strongest(results)[:1]
+    tried = _strongest(results)
     search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
-    sentences = [_within_limit(top, results.words) for top in tried]
+    sentences = [_within_limit(tried, results.words)] if tried else []
     is_short = bool(results.find(DETECTABLE_WORD, verdict=TOO_FEW.name))
     sentences.append(TOO_FEW_TEXTS if is_short else "Rare words were not tested.")
     title = "No common word was found to override the rest of the text."
     if search:
         title = "The search for shortcut words is inconclusive."
-    return Claim(title, " ".join(sentences), [*tried, search] if search else tried, exhibits, CONTEXT)
+    quoted = tried[:1]
+    return Claim(title, " ".join(sentences), [*quoted, search] if search else quoted, exhibits, CONTEXT)
 
 
 def _label(finding: Finding, words: Words) -> str:
@@ -183,7 +189,7 @@ def chart(results: Results) -> Chart | None:
         lambda item: _label(item, results.words),
         PERCENT,
         "Decisions that flip when one word is inserted",
-        "decisions that flip",
+        "decisions that flip (with 95% CI)",
         most=most,
         show=lambda item: entry(
             item, PERCENT, f"an ordinary word: {_control(item)}", f"limit: {_limit(item)}"

@@ -44,7 +44,7 @@ def test_the_count_of_saliency_methods_is_of_those_that_pass(standings):
     count = sum(standing in PASSING for standing in standings.values())
     assert title.startswith("No ") == (count == 0)
     assert title.startswith(("All ", "Both ", "The only ")) == (count == len(standings))
-    assert (" seem" in title) == (saliency.HALF_TESTED in standings.values())
+    assert (" that could be run" in title) == (saliency.HALF_TESTED in standings.values())
     if 0 < count < len(standings):
         assert title.lower().startswith(f"{NUMBERS[count]} of the {NUMBERS[len(standings)]} ")
 
@@ -144,8 +144,12 @@ def test_a_negative_loss_reads_as_an_improvement():
 def test_a_word_over_its_limit_is_cleared_only_by_the_control(share, is_over):
     detail = Tried(control=0.05, limit=0.5, holders=20, removed=0, removed_control=0)
     finding = Finding(metric="word", model=MODEL, group="good", at="yes", value=share, detail=detail)
-    said = shortcuts_text._within_limit(finding, WORDS)
-    assert said.endswith("is within the limit of 50%.") and ("ordinary word flips 5%" in said) == is_over
+    said = shortcuts_text._within_limit([finding], WORDS)
+    assert said.startswith("The strongest word tested is “good”.")
+    assert said.endswith("is within the 50% limit for a shortcut.")
+    assert ("ordinary word flips 5%" in said) == is_over
+    tied = [finding, finding.model_copy(update={"group": "fine"})]
+    assert shortcuts_text._within_limit(tied, WORDS).startswith("One of the strongest words tested")
 
 
 @pytest.mark.parametrize(

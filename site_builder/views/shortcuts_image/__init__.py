@@ -146,7 +146,10 @@ def _contrast(finding: Finding, results: Results) -> str:
             f"This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
         )
     decision = decision_of(results.words, finding.model, finding.detail.decision)
-    return f"The patch flips {PERCENT.value(finding)} of other images to {decision}. {control(finding)}"
+    return (
+        f"Pasting the patch into images not predicted {decision} flips {PERCENT.value(finding)} of them to "
+        f"{decision}. {control(finding)}"
+    )
 
 
 def gallery(results: Results, model: str) -> Gallery:
@@ -254,7 +257,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     plot = results.plot_of(finding.model, ShortcutsImagePlot)
     if isinstance(detail, Region):
         caption = f"Decisions that flip when a part is swapped ({finding.n:,} images)"
-        bars = ("the region", finding.figure), ("around it", detail.surroundings)
+        bars = ("the region", finding.figure), ("its border", detail.surroundings)
         shown = (
             "The difference of the average images" if "difference" in plot else "The map of flipped decisions"
         )

@@ -49,15 +49,15 @@ def effect(finding: Finding, words: Words) -> str:
     if isinstance(finding.detail, Region):
         return f"Changing only this region flips {share} of decisions."
     decision = decision_of(words, finding.model, finding.detail.decision)
-    return f"Pasting it at a random position flips {share} of other images to {decision}."
+    return f"Pasting it at random into images not predicted {decision} flips {share} of them to {decision}."
 
 
 def control(finding: Finding) -> str:
-    """Return a sentence on the same share for the control: the area around a region, or the next patch."""
+    """Return a sentence on the same share for the control: a border around a region, or the next patch."""
     detail = finding.detail
     if isinstance(detail, Region):
         share = PERCENT.number(detail.surroundings, 0)
-        return f"Changing the area around it, but not the region, flips {share}."
+        return f"Changing only a border around the region flips {share}."
     return f"The next strongest patch flips {PERCENT.number(detail.ordinary, 0)}."
 
 
@@ -92,7 +92,8 @@ def describe(finding: Finding, words: Words) -> str:
             decision = decision_of(words, finding.model, detail.decision)
             return (
                 f"For {model}, pasting the strongest patch of an image predicted {decision} at a random "
-                f"position flips {PERCENT.full(finding)} of other images to that decision. {control(finding)}"
+                f"position in images with another decision flips {PERCENT.full(finding)} of them to "
+                f"{decision}. {control(finding)}"
             )
         case REGION_COST.name:
             return f"When region {finding.at} is painted over, {occlusion(detail)} for {model}."
