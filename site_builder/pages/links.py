@@ -37,9 +37,9 @@ class Links:
     def __init__(self, exhibits_of: Callable[[Results], Exhibits]) -> None:
         self._exhibits_of = exhibits_of
 
-    def to_claim(self, results: Results, claim: Claim) -> Markup:
-        """Return the address of the claim and its exhibits, with the model that it quotes."""
-        return _address(results, claim.model, claim_anchor(results, claim))
+    def to_claim(self, results: Results, claim: Claim, model: str | None = None) -> Markup:
+        """Return the address of the claim and its exhibits, with `model` or else the one that it quotes."""
+        return _address(results, model or claim.model, claim_anchor(results, claim))
 
     def to_finding(self, results: Results, finding: Finding | None, model: str | None = None) -> Markup:
         """Return the address of the table cell that shows the finding, or else of a claim that rests on it.

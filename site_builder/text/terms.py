@@ -74,10 +74,10 @@ class BinaryTerms:
         return f"{words.target} or not"
 
     def rule(self, words: "Words", card: ModelCard) -> str:
-        """Return "at a score of …", or say that a model without a threshold decides by its own rule."""
+        """Return "when its score is …", or say that a model without a threshold decides by its own rule."""
         if card.threshold is None:
             return "by its own rule, which is not a threshold on its scores"
-        return f"at a score of {words.threshold(card)}"
+        return f"when its score is {words.threshold(card)}"
 
     def does(self, words: "Words", card: ModelCard) -> str:
         """Return what the model predicts and at which score or, without scores, what it decides between.

@@ -347,7 +347,7 @@ class Words(TaskTraits):
         return self.domain.stored_as >= 3
 
     def rule(self, card: ModelCard) -> str:
-        """Return when a model gives the positive decision, as in "at a score of 50.0% or more"."""
+        """Return when a model gives the positive decision, as in "when its score is 50.0% or more"."""
         return self.terms.rule(self, card)
 
     def against_threshold(self, model: str | None, decimals: int) -> str:
@@ -358,7 +358,7 @@ class Words(TaskTraits):
         return f"{self.terms.threshold} {self.output.between([threshold], decimals)}"
 
     def does(self, card: ModelCard) -> str:
-        """Return what a model does, to follow its name, as in "predicts “default” at a score of …"."""
+        """Return what a model does, to follow its name, as in "predicts “default” when its score is …"."""
         return self.terms.does(self, card)
 
     def person(self, row: str | None) -> Person:

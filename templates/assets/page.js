@@ -53,7 +53,16 @@
       showModel(menu, links);
     };
     menu.onchange = () => chooseModel(menu.value);
-    for (const tab of tabs) tab.control.addEventListener("change", () => chooseModel(tab.textContent.trim()));
+    for (const tab of tabs) {
+      tab.control.addEventListener("change", () => chooseModel(tab.textContent.trim()));
+      // The theme would also write the tab into the address, and Back would then return to the wrong one.
+      const choose = (event) => {
+        event.preventDefault();
+        event.stopPropagation();
+        tab.control.click();
+      };
+      tab.addEventListener("click", choose, { capture: true });
+    }
     addEventListener("popstate", () => showModel(menu, links));
     addEventListener("pageshow", () => showModel(menu, links));
     showModel(menu, links);

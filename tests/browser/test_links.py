@@ -51,8 +51,8 @@ def numbers_in(text):
     return {number.rstrip(",") for number in re.findall(r"\d[\d,]*(?:\.\d+)?", text)}
 
 
-def faults_of(link, page):
-    quote = re.sub("“[^”]*”", "", link["quote"])
+def faults_of(link, page, is_from_model_card):
+    quote = re.sub("“[^”]*”|95% CI", "", link["quote"])
     figures = [figure.rstrip("%") for figure in FIGURE.findall(quote)]
     (model,) = parse_qs(urlsplit(link["address"]).query).get("model", [""])
     page.goto("about:blank")
@@ -64,7 +64,9 @@ def faults_of(link, page):
         yield f"{figures[0]} is not on screen"
     if figures and model and not link["column"] and model not in shown["visible"]:
         yield f"{model} is not on screen"
-    if not link["column"] and (missing := set(figures) - numbers_in(shown["all"])):
+    # A model card adds that model's own test statistics, which stand further down the page.
+    evidence = page.locator("article").text_content() if is_from_model_card else shown["all"]
+    if not link["column"] and (missing := set(figures) - numbers_in(evidence)):
         yield f"the evidence lacks {missing}"
 
 
@@ -76,7 +78,9 @@ def test_each_link_opens_what_it_quotes(page, site, summary):
         links = [link for link in links if not link["column"]]
     assert links
     distinct = {(link["address"], link["quote"]): link for link in links}.values()
-    assert [(link["quote"], fault) for link in distinct for fault in faults_of(link, page)] == []
+    is_model_card = "/model-" in summary
+    faults = [(link["quote"], fault) for link in distinct for fault in faults_of(link, page, is_model_card)]
+    assert faults == []
 
 
 @pytest.fixture

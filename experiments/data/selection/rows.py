@@ -339,7 +339,7 @@ def _apply_leave_out(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
             # Raises, suggesting a similar value.
             find(values[0], map(as_text, distinct), f"leave_out.{name}")
         # The values stay unnamed: they may be ids or rare categories.
-        left_out[f"the study excludes rows by their {name}"] = int((kept & matches).sum())
+        left_out[f"the study lists their value of {name} under leave_out"] = int((kept & matches).sum())
         kept &= ~matches
     return kept
 

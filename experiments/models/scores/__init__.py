@@ -54,7 +54,7 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
         noun = "columns" if len(columns) > 1 else "column"
         sources.append(f"the scores in the {noun} {', '.join(columns)}")
     if settings.decisions:
-        sources.append(f"the decisions in the column {settings.decisions}")
+        sources.append(f"the decisions in the column “{settings.decisions}”")
     # A column's name, such as "call", does not read as the name of who decides.
     is_unnamed = settings.name == settings.decisions and not columns and len(domain.models) == 1
     card = ModelCard(
