@@ -290,7 +290,7 @@ SCORECARD = [
         lambda results, model: _cell(results, model, REGION.name, DETECTABLE_REGION.name),
     ),
     Question(
-        "Does it rely on a small mark, wherever that appears?",
+        "Does it rely on a small mark that moves from image to image?",
         lambda results, model: _cell(results, model, MOVING_MARK.name, DETECTABLE_MOVING_MARK.name),
     ),
 ]
