@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import grouped
+from auditfolio.site_builder.text.numbers import listed
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import Words
 
@@ -25,7 +26,7 @@ class Leader:
     findings: list[Finding]
     # The first feature of each other model.
     rivals: list[Finding]
-    # Those of `findings` whose interval overlaps that of their model's second feature.
+    # The second feature of each model in `findings`, where its interval overlaps the leader's.
     close: list[Finding]
 
     @property
@@ -33,18 +34,26 @@ class Leader:
         return self.findings[0].feature
 
     def exceptions(self, words: Words) -> str:
-        """Return a sentence on the models that rank another feature first, or on a close second; or "".
+        """Return a sentence on the models that rank another feature first, or on an unclear lead; or "".
 
-        The close second is mentioned only if no model ranks another feature first, and its models are named
-        unless it holds for all. A rival feature is named only if there is just one.
+        An unclear lead is mentioned only if no model ranks another feature first. Its second features are
+        named, and so are its models unless it holds for all. Overlap is given as the reason only if the
+        second features have intervals. A rival feature is named only if there is just one.
         """
         if len({finding.feature for finding in self.rivals}) == 1:
             return f"For {subject(words, self.rivals)}, {words.quoted(self.rivals[0].feature)} comes first."
         if self.rivals:
             return f"For {subject(words, self.rivals)}, other features come first."
+        if not self.close:
+            return ""
+        seconds = list(dict.fromkeys(words.quoted(finding.feature) for finding in self.close))
+        second = seconds[0] if len(seconds) == 1 else f"the second feature ({listed(seconds, 'or')})"
+        has_intervals = all(finding.low is not None for finding in self.close)
+        reason = ": their confidence intervals overlap" if has_intervals else ""
+        clause = f"{words.quoted(self.feature)} is not clearly ahead of {second}{reason}."
         if len(self.close) == len(self.findings):
-            return "The second feature is close behind."
-        return f"For {subject(words, self.close)}, the second feature is close behind." if self.close else ""
+            return f"However, {clause}"
+        return f"For {subject(words, self.close)}, {clause}"
 
 
 def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
@@ -55,19 +64,19 @@ def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
     more than rounding error at this `scale`.
     """
     firsts = []
-    with_close_second = set()
+    close_seconds = {}
     for model, figures in grouped(findings, lambda finding: finding.model).items():
         first, *rest = sorted(figures, key=lambda finding: -finding.figure)
         if not any(is_clear(finding, scale) for finding in figures):
             continue
         firsts.append(first)
         if rest and rest[0].interval[1] >= first.interval[0]:
-            with_close_second.add(model)
+            close_seconds[model] = rest[0]
     if not firsts:
         return None
     commonest, *others = sorted(
         grouped(firsts, lambda finding: finding.feature).values(),
         key=lambda group: (-len(group), -sum(finding.figure for finding in group)),
     )
-    close = [finding for finding in commonest if finding.model in with_close_second]
+    close = [close_seconds[finding.model] for finding in commonest if finding.model in close_seconds]
     return Leader(largest_first(commonest), [finding for group in others for finding in group], close)

@@ -132,7 +132,8 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
     whose = f" of {words.model(best[0].model)}" if len(words.domain.models) > 1 else ""
     price = _price(results, best[0]) if gaining else ""
     text = f"At best, the accuracy{whose} {change}{price}."
-    table = _summary(results, "Accuracy", RATE, {"In use": list(in_use.values()), "Best threshold": best})
+    compared = {"In use": list(in_use.values()), "Best threshold tried": best}
+    table = _summary(results, "Accuracy", RATE, compared)
     performance = results.siblings.get("performance")
     if performance and (measured := performance.one("accuracy", value=ANY)):
         majority = RATE.number(measured.detail.majority)
@@ -340,7 +341,7 @@ def _chart(
         yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero"),
     )
     return Chart(
-        f"{title}, as a threshold flags more {words.rows}. The marks show the thresholds in use",
+        f"{title} at each threshold tried. The marks show the thresholds in use",
         drawing,
         Table(["Threshold", x_title, y_title], rows),
     )

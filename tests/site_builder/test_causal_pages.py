@@ -91,7 +91,8 @@ def test_a_question_has_one_verdict_and_its_title_is_no_firmer(pairs):
 )
 def test_a_refuter_that_fails_weakens_the_verdict(refuter, value, level):
     effect = estimated(Finding(metric="false_negative_effect", verdict="raises"), 10)
-    assert trust_in(effect, effect, [Finding(metric="refuter", at=refuter, value=value)]).level is level
+    refuters = [Finding(metric="refuter", at=refuter, value=value)]
+    assert trust_in(effect, effect, refuters, "false negatives").level is level
 
 
 def test_a_cause_of_the_outcome_is_not_said_to_make_the_model_wrong():
@@ -99,9 +100,9 @@ def test_a_cause_of_the_outcome_is_not_said_to_make_the_model_wrong():
     outcome = DOMAIN.outcome.column
     for edges in ([(treatment, "other"), ("other", outcome)], [(treatment, "other")]):
         claim = error_claim([(8, 8)], edges)
-        assert claim.title.endswith("predictions less common.") and "does not show a fault" in claim.text
+        assert claim.title.endswith("predictions less common.") and "need not be a flaw" in claim.text
     unrelated = error_claim([(8, 8)], [("other", treatment), ("other", outcome)])
-    assert unrelated.title.endswith("raises false negatives.") and "fault" not in unrelated.text
+    assert unrelated.title.endswith("raises false negatives.") and "flaw" not in unrelated.text
 
 
 @given(st.lists(st.sampled_from([None, "refit", "corrected"]), min_size=3, max_size=3))

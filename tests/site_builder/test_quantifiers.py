@@ -65,3 +65,14 @@ def test_the_leading_feature_is_first_for_the_models_that_are_named_and_for_no_o
 )
 def test_one_of_a_unit_is_singular(unit, expected):
     assert singular(unit) == expected
+
+
+def test_an_unclear_lead_names_the_second_feature():
+    findings = [
+        Finding(metric="auc_drop", model=name, feature=feature, value=value, low=value - 2, high=value + 2)
+        for name in NAMES
+        for feature, value in (("a", 7), ("b", 4))
+    ]
+    assert leader_of(findings).exceptions(WORDS) == (
+        "However, “a” is not clearly ahead of “b”: their confidence intervals overlap."
+    )

@@ -157,11 +157,12 @@ def _gain_sentence(gain: Finding, found: list[Finding], words: Words) -> str:
     """Return a sentence on one of the gains in `found`, which starts with the largest.
 
     It says that the model leads, ties or trails by the sign alone, or that the figure is withheld. A lead is
-    called the largest only if there are several gains and all are published.
+    called the largest only if there are several gains and all are published. The gain must be over the best
+    interpretable model, which the sentence calls so and names.
     """
     by = measure(words)
     model = words.model(gain.model)
-    baseline = baseline_name(gain.group, words)
+    baseline = f"the best interpretable model ({baseline_name(gain.group, words)})"
     if gain.value is None:
         return f"The difference for {model} is {WHY_WITHHELD}."
     size = f"{by.size.number(abs(gain.value), by.gain.decimals(gain))}{by.size.unit} in {by.name}"

@@ -143,9 +143,9 @@ def _size(results: Results, effect: Finding) -> str:
 def _trust(results: Results, effect: Finding) -> Trust:
     """Return the verdict on one model's effect. Only the error that was asked about has checks."""
     if kind_of(effect) != effect.detail.kind:
-        return trust_in(effect, None, [])
+        return trust_in(effect, None, [], error(effect))
     same = {"model": effect.model, "question": effect.detail.question}
-    return trust_in(effect, results.one(OBSERVED, **same), results.find(REFUTER, **same))
+    return trust_in(effect, results.one(OBSERVED, **same), results.find(REFUTER, **same), error(effect))
 
 
 def _verdict(results: Results, effects: list[Finding]) -> tuple[Level, str]:

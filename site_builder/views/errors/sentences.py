@@ -91,7 +91,7 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
     edges = words.domain.edges
     outcome = words.whole.domain.outcome.column
     feature = words.quoted(finding.feature)
-    sentence = f"That alone does not show a fault, because {feature} may also change the actual outcome."
+    sentence = f"This need not be a flaw, since {feature} might affect the actual outcome too."
     if all(outcome not in edge for edge in edges):
         return sentence
     reached = {finding.feature}

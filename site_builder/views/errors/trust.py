@@ -25,26 +25,28 @@ class Trust(NamedTuple):
     reason: str
 
 
-def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding]) -> Trust:
+def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding], error: str) -> Trust:
     """Return the verdict on one model's effect, which `raises` or `lowers` an error.
 
     It is consistent if the `second` estimate is significant in the same direction and no refuter fails. It is
     conflicting if that estimate is significant in the other direction, and otherwise tentative. The refuters
-    repeat the second estimate, or the effect itself where there is no second.
+    repeat the second estimate, or the effect itself where there is no second. `error` names the kind of
+    error in the reason, such as "false negatives".
     """
     sign = 1 if effect.verdict == "raises" else -1
     if second is None or second.value is None:
         if effect.value is not None and _is_refuted(effect.figure, refuters):
             return Trust(Level.TENTATIVE, "there is no second estimate, and it fails a stress test (refuter)")
         return Trust(Level.TENTATIVE, "there is no second estimate to check it")
+    check = f"a second estimate for {error}, made by comparing similar rows,"
     low, high = sorted(sign * end for end in second.interval)
     if high < 0:
-        return Trust(Level.CONFLICTING, "a second estimate points the other way")
+        return Trust(Level.CONFLICTING, f"{check} points the other way")
     if low <= 0:
-        return Trust(Level.TENTATIVE, "a second estimate shows no clear effect")
+        return Trust(Level.TENTATIVE, f"{check} shows no clear effect")
     if _is_refuted(second.figure, refuters):
         return Trust(Level.TENTATIVE, "it fails a stress test (refuter)")
-    return Trust(Level.CONSISTENT, "a second estimate points the same way")
+    return Trust(Level.CONSISTENT, f"{check} points the same way")
 
 
 def _is_refuted(estimate: float, refuters: Sequence[Finding]) -> bool:

@@ -40,14 +40,14 @@ def scores(results: Results, metric: str, first: str | None = None) -> Chart | T
     words = results.words
     found = sorted(overall(results, metric), key=lambda finding: finding.feature != first)
     title = {
-        BOTH: f"The share of {words.rows} whose decision flips between a feature's worse and better value",
+        BOTH: f"How often changing one feature flips the decision, as a share of {words.rows}",
         "necessity": (
-            f"Of the {words.rows} that get {words.favourable} with the better value, the share that would "
-            "lose it with the worse"
+            f"Of the {words.rows} that get {words.favourable} with the favoured value, the share that would "
+            "lose it with the other value"
         ),
         "sufficiency": (
-            f"Of the {words.rows} that get {words.unfavourable} with the worse value, the share that would "
-            f"get {words.favourable} with the better"
+            f"Of the {words.rows} that get {words.unfavourable} with the other value, the share that would "
+            f"get {words.favourable} with the favoured value"
         ),
     }[metric]
     x_title = f"probability of {metric.replace('_', ' ')}"
@@ -64,7 +64,7 @@ def _key(results: Results, found: list[Finding]) -> str:
     drawn = [item for item in found if item.feature in plotted and item.value is not None]
     key = ""
     if any(item.upper not in (None, item.value) for item in drawn):
-        key = ". Thick bars are shares known only as a range"
+        key = ". A thick bar runs from the share's lower bound to its upper bound"
     fairness = results.siblings.get("fairness")
     flipped = {use.feature for use in fairness.find(CAUSAL_DISCRIMINATION, value=ANY)} if fairness else set()
     if any(item.feature in flipped and item.detail.redrawn for item in drawn):
@@ -94,7 +94,7 @@ def methods(results: Results) -> list[str]:
 
 
 def contrasts(results: Results) -> Table:
-    """Return a table of each feature's better and worse value. Models that agree share a row.
+    """Return a table of each feature's favoured and other value. Models that agree share a row.
 
     A range is noted with the value that rows were set to. A score with no contrast shows its badge instead.
     """
@@ -115,7 +115,7 @@ def contrasts(results: Results) -> Table:
         for shared, group in grouped(found, cells).items():
             whose = "" if len(group) == len(found) else f" ({words.models(item.model for item in group)})"
             rows.append((words.label(feature) + whose, list(shared)))
-    return Table(["Feature", "Better value", "Worse value"], rows)
+    return Table(["Feature", "Favoured value", "Other value"], rows)
 
 
 def by_group(results: Results) -> dict[str, Table]:

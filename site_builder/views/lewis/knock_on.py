@@ -84,7 +84,7 @@ def reversals(results: Results) -> Claim | None:
     better, worse = contrasted_values(quoted, words)
     text = (
         f"For {words.model(quoted.model)}, partial dependence changes {feature} alone and favours “{worse}”. "
-        f"LEWIS also lets {_descendants(quoted, words)} respond, and then “{better}” is the better value."
+        f"LEWIS also lets {_descendants(quoted, words)} respond, and then “{better}” is favoured."
     )
     rows = []
     for (name, *values), group in grouped(
@@ -93,6 +93,6 @@ def reversals(results: Results) -> Claim | None:
         models = (listed(words.model(score.model) for score in group),)
         with_effects = Entry(values[0], (f"through {_descendants(group[0], words)}",))
         rows.append((words.label(name), [Entry(values[1], models), with_effects]))
-    table = Table(["Feature", "Better when changed alone", "Better with knock-on effects"], rows)
-    title = f"Knock-on effects can reverse the better value of {features}."
+    table = Table(["Feature", "Favoured when changed alone", "Favoured with knock-on effects"], rows)
+    title = f"Knock-on effects can change which value of {features} is favoured."
     return Claim(title, text, found, {"knock-on effects": table})

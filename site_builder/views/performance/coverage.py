@@ -61,8 +61,9 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim for each attribute with undercoverage, or else one on the widest interval.
 
     Undercoverage over all rows gets a claim of its own. With none at all, the claim says that the intervals
-    hold if the gravest verdict is a pass, and otherwise that this is not confirmed. Nothing is yielded if no
-    model has an interval.
+    hold if the gravest verdict is a pass, and otherwise that this is not confirmed. It then gives the
+    measured coverage, and says where rows are too few to rule out a shortfall. Nothing is yielded if no model
+    has an interval.
     """
     words = results.words
     found = results.find("interval_width")
@@ -94,14 +95,35 @@ def claims(results: Results) -> Iterator[Claim]:
         return
     widest = max(found, key=size)
     verdict = gravest(results.find("coverage"))
-    whose = f" of {words.model(widest.model)}" if len(words.domain.models) > 1 else ""
-    margin = f"{MEANT} of actual values should lie within {_margin(widest, words)} of the prediction{whose}."
+    text = _measured(results, widest)
     if verdict and verdict.tone == "pass":
         title = "The prediction intervals contain the actual value about as often as they should."
     else:
         scope = " for every group" if results.find("coverage", feature=ANY) else ""
         title = f"It is unclear whether the prediction intervals are wide enough{scope}."
-    yield Claim(title, margin, [widest], exhibits)
+        in_groups = gravest(results.find("coverage", feature=ANY))
+        if in_groups and in_groups.tone != "pass":
+            text += " Some groups have too few rows to rule out a shortfall."
+        elif verdict:
+            text += " There are too few rows to rule out a shortfall."
+    yield Claim(title, text, [widest], exhibits)
+
+
+def _measured(results: Results, width: Finding) -> str:
+    """Return sentences with this interval's margin, its model's coverage over all rows, and the target.
+
+    If that coverage has no value, there is only the margin and the target. The model is named only if the
+    domain has several.
+    """
+    words = results.words
+    whose = f" of {words.model(width.model)}" if len(words.domain.models) > 1 else ""
+    within = f"within {_margin(width, words)} of the prediction{whose}"
+    overall = results.one("coverage", model=width.model, feature=None)
+    if overall is None or overall.value is None:
+        return f"{MEANT} of actual values should lie {within}."
+    return (
+        f"Overall, {PERCENT.value(overall)} of actual values lie {within} (coverage). The target is {MEANT}."
+    )
 
 
 def widths(results: Results) -> Table:

@@ -105,7 +105,7 @@ def claims(results: Results) -> Iterator[Claim]:
 
     Models with too few unfavourable decisions are left out. If that leaves none, the claim says that the
     share is not known. It names what a plan may change, and notes any search that was cut short. It also
-    compares the other models and, if there is an outcome, warns that it may not change.
+    compares the other models and, if there is an outcome, warns that it could stay the same.
     """
     words = results.words
     noun = words.terms.verb.noun
@@ -131,7 +131,7 @@ def claims(results: Results) -> Iterator[Claim]:
         which = f" for {subject(words, cut_short)}" if by_model else ""
         sentences.append(f"The search was cut short{which}, so more may have one.")
     if words.has_outcome:
-        sentences.append("The actual outcome may not change.")
+        sentences.append(f"Even if the {noun} flips, the actual outcome could stay the same.")
     text = " ".join(filter(None, sentences))
     yield Claim(coverage_title(words, found), text, found, exhibits, _weight(results))
 

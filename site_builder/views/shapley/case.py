@@ -171,7 +171,8 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     """Return a waterfall chart of one case's Shapley values, from the base value to the prediction.
 
     Up to STEPS contributions are named, the principal reasons first, and the rest share one step. The figures
-    are rounded as in `reasons` and `balance`.
+    are rounded as in `reasons` and `balance`. The title says whether the features, taken together, raise the
+    prediction from the average, lower it or leave it there.
     """
     words = results.words
     parts = _breakdown(results, person.row, card.name)
@@ -179,11 +180,14 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     decision = decision_phrase(words, parts.prediction)
     if has_decisions(words) and card.threshold is None and not words.is_multiclass:
         decision += ", by its own rule"
-    title = (
-        f"Why {card.label} {decision}: Shapley values (SHAP) lead from the average of "
-        f"{words.output.number(printed.start, parts.decimals)} to "
-        f"{words.output.between([printed.end], parts.decimals)}"
-    )
+    start = words.output.number(printed.start, parts.decimals)
+    end = words.output.between([printed.end], parts.decimals)
+    if start == words.output.number(printed.end, parts.decimals):
+        movement = f"leave the {words.noun} at {end} (the average)"
+    else:
+        verb = "raise" if printed.end > printed.start else "lower"
+        movement = f"{verb} the {words.noun} from {start} (the average) to {end}"
+    title = f"Why {card.label} {decision}: the features {movement}. The steps are Shapley values (SHAP)"
     chart = bars.waterfall(
         words,
         title,
