@@ -52,8 +52,8 @@ def _score(name: str, meaning: str) -> Metric[Among | Personal]:
 SPEC = Analysis(
     "lewis",
     (
-        _score("necessity", "of those accepted with the better value, the share refused with the worse"),
-        _score("sufficiency", "of those refused with the worse value, the share accepted with the better"),
+        _score("necessity", "of those accepted with the favoured value, the share refused with the other"),
+        _score("sufficiency", "of those refused with the other value, the share accepted with the favoured"),
         _score(
             "necessity_and_sufficiency", "of all rows, the share whose decision flips between the two values"
         ),
