@@ -31,6 +31,7 @@ from auditfolio.site_builder.views.alternatives.sentences import (
     inference,
     name,
     rate_name,
+    step,
 )
 from auditfolio.specs.analyses.alternatives import GAP
 from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION
@@ -143,12 +144,10 @@ def narrowing(searches: list[Frontier]) -> Claim:
         return Claim(title, text, [each.gap for each in searches], exhibits, is_remedy_for=is_remedy_for)
     frontier, best = confirmed[0]
     alike = [other for _, other in confirmed if infers_group(other) == infers_group(best)]
-    text = (
-        f"The best alternative to {words.model(best.model)} is {name(best, words)}. It {gain(frontier, best)}"
-    )
+    text = f"The best alternative is to {step(best, words)}. That {gain(frontier, best)}"
     if infers_group(best):
         title = f"An alternative model that infers {label} narrows the difference{_for_models(words, alike)}."
-        text += f" It estimates {label} from other columns, which some laws forbid."
+        text += f" The alternative estimates {label} from other columns, which some laws forbid."
     else:
         title = f"An alternative model narrows the difference by {label}{_for_models(words, alike)}."
     if unconfirmed:

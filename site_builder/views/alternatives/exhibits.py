@@ -25,12 +25,14 @@ PANEL_HEIGHT = 190
 def _cell(finding: Finding | None, style: Style, *remarks: str) -> Entry:
     """Return a cell with the finding's value, unit, badge and interval, or a dash for None.
 
-    The interval is a note, and `remarks` are further notes after it.
+    The interval is a note, called adjusted if the finding has its own confidence level. `remarks` are further
+    notes after it.
     """
     if finding is None:
         return Entry("–")
     interval = style.interval(finding)
-    notes = (interval and f"95% CI {interval}", *remarks)
+    level = "95% CI" if finding.confidence is None else "adjusted 95% CI"
+    notes = (interval and f"{level} {interval}", *remarks)
     unit = "" if finding.value is None else style.unit
     return Entry(style.value(finding) + unit, notes, badge(finding), finding=finding)
 
@@ -55,9 +57,10 @@ def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 def best_by_model(searches: list[Frontier]) -> Table:
     """Return a row for each model: its difference, its best alternative's figures, and any runner-up's.
 
-    Notes say what the best alternative is, and why a runner-up that infers the attribute ranks lower. A model
-    without a best alternative reads "none confirmed". The runner-up's column is left out if no model has one.
-    `searches` must not be empty.
+    Notes say what the best alternative is, and whether the runner-up infers the attribute. If it does, and
+    leaves a smaller difference, they say that this is why it is not chosen. A model without a best
+    alternative reads "none confirmed". The runner-up's column is left out if no model has one. `searches`
+    must not be empty.
     """
     words = searches[0].results.words
     has_runner_up = any(frontier.runner_up for frontier in searches)
@@ -74,7 +77,9 @@ def best_by_model(searches: list[Frontier]) -> Table:
         if second := frontier.runner_up:
             auc = frontier.auc(second)
             in_auc = [f"AUC {AUC_CHANGE.value(auc)}"] if auc else []
-            why = "ranks lower because it " if infers_group(second) else ""
+            is_smaller = best and round(second.detail.gap, 3) < round(best.detail.gap, 3)
+            is_passed_over = is_smaller and infers_group(second)
+            why = "leaves less, but is not chosen because it " if is_passed_over else ""
             cells.append(_remaining(second, why + inference(second, words), *in_auc))
         elif has_runner_up:
             cells.append(Entry("–"))

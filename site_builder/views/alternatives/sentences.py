@@ -60,6 +60,19 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
     }[detail.kind]
 
 
+def step(alternative: Finding[Alternative], words: Words) -> str:
+    """Return a verb phrase for adopting the alternative, which names the audited model.
+
+    One made from that model, which is not retrained, reads "run SVM without the sensitive columns". Any other
+    reads "replace SVM with" and its `name`.
+    """
+    detail = alternative.detail
+    is_new = detail.kind in ("refit", "reweighted") or detail.base == "refit"
+    if not is_new and (detail.base or alternative.model) == alternative.model:
+        return f"run {name(alternative, words)}"
+    return f"replace {words.model(alternative.model)} with {name(alternative, words)}"
+
+
 def describe(finding: Finding, words: Words) -> str:
     """Return sentences on why no search ran, on a model's difference, or on what an alternative changes.
 

@@ -61,7 +61,7 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
         showlegend=True,
     )
     shown = "differences" if of_means else "rates"
-    title = f"{card.label}, by {words.label(feature)}: each group's {shown}, and the range within tolerance"
+    title = f"{card.label}, by {words.label(feature)}: each group's {shown}"
     return Chart(title, drawing, test_table(results, tests))
 
 

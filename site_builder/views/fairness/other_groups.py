@@ -1,11 +1,18 @@
 """Name the groups that a claim does not quote, but that its chart shows to fare badly too."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.numbers import listed
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.numbers import capitalised, listed
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.fairness.concerns import Concern, find_tests, gap, is_higher, is_named
-from auditfolio.site_builder.views.fairness.phrases import OPEN, sides
+from auditfolio.site_builder.views.fairness.concerns import (
+    Concern,
+    find_tests,
+    gap,
+    is_favoured,
+    is_higher,
+    is_named,
+)
+from auditfolio.site_builder.views.fairness.phrases import OPEN, against, compared, sides
 from auditfolio.specs.analyses.fairness import RATIO_OF
 from auditfolio.specs.plots.fairness import FairnessPlot
 
@@ -14,10 +21,10 @@ MOST_NAMED = 3
 
 
 def other_groups(results: Results, concern: Concern) -> str:
-    """Return up to two sentences on the attribute's other named groups in the same test, or "".
+    """Return sentences on the attribute's other named groups in the same test, or "".
 
-    The first names those with a disparity in the quoted model. The second names those that are undecided but
-    look bad, in any of the concern's models.
+    Each says what is higher or lower, for which groups, and than for which. Groups with a disparity in the
+    quoted model come first. Those that are undecided but look bad, in any of the concern's models, follow.
     """
     words = results.words
     failed = [test for test in _peers(results, concern[0]) if test.verdict == "disparity"]
@@ -28,12 +35,33 @@ def other_groups(results: Results, concern: Concern) -> str:
         for test in _peers(results, quoted)
         if test.verdict in OPEN and test.group not in settled and _looks_bad(results, test, quoted)
     ]
-    sentences = [f"There is also a disparity for {_names(words, failed)}."] if failed else []
-    if doubtful and concern[0].metric in RATIO_OF:
-        sentences.append(f"The ratio is also too low for {_names(words, doubtful)}, but less certain.")
-    elif doubtful:
-        sentences.append(f"The difference may be as large for {_names(words, doubtful)}.")
+    firsts = [same[0] for same in grouped(doubtful, lambda test: test.group).values()]
+
+    def comparison(test: Finding) -> tuple[bool, str, str, str]:
+        """Return whether the test is a disparity, and its measure, direction and reference group."""
+        return test.verdict == "disparity", compared(test, words), _direction(test), against(test, words)
+
+    sentences = []
+    previous = ""
+    for (is_disparity, what, direction, reference), tests in grouped(failed + firsts, comparison).items():
+        start = "It" if what == previous else capitalised(what)
+        also = "also " if direction == _direction(concern[0]) else ""
+        contrast = f"{direction} for {_names(words, tests)} than for {reference}"
+        if also and is_favoured(concern[0], words):
+            # The title then begins with the reference group, so this does too.
+            opposite = "lower" if direction == "higher" else "higher"
+            contrast = f"{opposite} for {reference} than for {_names(words, tests)}"
+        if is_disparity:
+            sentences.append(f"{start} is {also}{contrast} (a disparity).")
+        else:
+            sentences.append(f"{start} {also}looks {contrast}, but that is less certain.")
+        previous = what
     return " ".join(sentences)
+
+
+def _direction(test: Finding) -> str:
+    """Return "higher" or "lower", for the group against its reference. An impact ratio is always "lower"."""
+    return "higher" if test.metric not in RATIO_OF and is_higher(test) else "lower"
 
 
 def _peers(results: Results, quoted: Finding) -> list[Finding]:

@@ -59,7 +59,7 @@ def of_difference(results: Results, concern: Concern) -> Statement:
     sentences = [figures(results, test), _context(results, test)]
     if test.detail.open_gap:
         sentences.append("The difference is significant, and may exceed the tolerance.")
-    title = _about_models(results.words, concern, _finding(test, results.words))
+    title = _about_models(results.words, concern, _finding(concern, results.words))
     return Statement(title, " ".join(filter(None, sentences)))
 
 
@@ -107,14 +107,14 @@ def _counts_positive(test: Finding, words: Words) -> bool:
     return test.metric not in RATIO_OF or words.favours_positive
 
 
-def _finding(test: Finding, words: Words) -> str:
-    """Return a clause, without figures, on how the first of the groups in `in_order` is treated.
+def _finding(concern: Concern, words: Words) -> str:
+    """Return a clause, without figures, on how the first group of `in_order` fares against the second.
 
-    The other group is named only if it is the tested one, or if both names are adjectives. It is never named
-    for an impact ratio. The clause follows the test: more missed cases, false positives or wrong decisions, a
-    different outcome at the same score, higher, lower or less accurate predictions, or else getting the
-    decision more or less often.
+    The clause follows the concern's test: more missed cases, false positives or wrong decisions, a different
+    outcome at the same score, higher, lower or less accurate predictions, or else getting the decision more
+    or less often. If the models' impact ratios have different reference groups, none of them is named.
     """
+    test = concern[0]
     first, second = in_order(test, words)
     is_above = is_higher(test) == (first == test.group)
     group = members(words, test.feature, first)
@@ -139,12 +139,14 @@ def _finding(test: Finding, words: Words) -> str:
         "bias_gap": (f"relative to actual values, predictions run {level} for {group}", "than for"),
         "error_gap": (f"predictions are less accurate for {group}", "than for"),
     }.get(test.metric, (f"{group} {_selected(test, words)} {often}", "than"))
-    # An impact ratio's reference group can differ between models.
-    if test.metric in RATIO_OF:
-        return clause
+    if test.metric in RATIO_OF and len({item.detail.reference for item in concern}) > 1:
+        return f"{clause} {than} the best-treated group"
     if is_adjective(words, test.feature, first) and is_adjective(words, test.feature, second):
         return f"{clause} {than} {words.group(test.feature, second).casefold()} ones"
-    return clause if first == test.group else f"{clause} {than} {in_brief(words, test.feature, second)}"
+    other = members(words, test.feature, second)
+    if other.startswith(f"{words.rows} "):
+        other = "those" + other.removeprefix(words.rows)
+    return f"{clause} {than} {other}"
 
 
 def figures(results: Results, test: Finding) -> str:
@@ -233,7 +235,8 @@ def _consequence(results: Results, test: Finding) -> str:
     error = results.one(metric, verdict="disparity", value=ANY, **address)
     if error is None or is_higher(error) != is_higher(test):
         return ""
-    group = in_brief(results.words, test.feature, test.group)
     if is_higher(test):
-        return f"False positives are also more common among {group}, which violates equalized odds."
-    return f"More actual cases are missed among {group}, which violates equal opportunity."
+        group = in_brief(results.words, test.feature, test.group)
+        return f"The false positive rate is also higher for {group}, which violates equalized odds."
+    group = members(results.words, test.feature, test.group)
+    return f"A larger share of actual cases is missed among {group}, which violates equal opportunity."

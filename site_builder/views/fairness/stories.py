@@ -230,7 +230,8 @@ def further(results: Results, feature: str) -> list[Concern]:
     """Return the attribute's first LISTED concerns that no claim quotes, leaving out flip tests.
 
     Named groups lead every list, so one more may be added: the largest difference in demographic parity or,
-    in regression, in mean predictions, if its group is unnamed and no claim quotes it.
+    in regression, in mean predictions, if its group is unnamed and no claim quotes it. Of these, one that
+    `_repeats` a claim or an earlier concern is left out.
     """
     quoted = [claim.finding for claim in claims(results)]
     found = [each for each in concerns(results, feature=feature) if each[0].metric != USE]
@@ -238,7 +239,28 @@ def further(results: Results, feature: str) -> list[Concern]:
     of_decisions = [concern for concern in found if concern[0].metric == metric]
     largest = max(of_decisions, key=lambda concern: abs(gap(concern[0])), default=None)
     rest = [concern for concern in found if concern[0] not in quoted]
-    return rest[:LISTED] + [each for each in rest[LISTED:] if each is largest and not is_named(each[0])]
+    chosen = rest[:LISTED] + [each for each in rest[LISTED:] if each is largest and not is_named(each[0])]
+    stated = [concern for concern in found if concern[0] in quoted]
+    return [
+        concern
+        for index, concern in enumerate(chosen)
+        if not any(_repeats(results, concern, earlier) for earlier in stated + chosen[:index])
+    ]
+
+
+def _repeats(results: Results, concern: Concern, earlier: Concern) -> bool:
+    """Whether two concerns about one attribute both say that the same group gets worse decisions.
+
+    One must be of demographic parity and the other of disparate impact. They must have the same verdict, and
+    `earlier` must cover every model of `concern`.
+    """
+    tests = concern[0], earlier[0]
+    return (
+        {test.metric for test in tests} == {"group_fairness", "impact_ratio"}
+        and len({(test.group, test.verdict) for test in tests}) == 1
+        and not any(is_favoured(test, results.words) for test in tests)
+        and {test.model for test in concern} <= {test.model for test in earlier}
+    )
 
 
 def _weight(results: Results, concern: Concern) -> float:

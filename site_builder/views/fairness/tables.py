@@ -123,7 +123,7 @@ def left_off(results: Results, feature: str) -> str:
     """Return a sentence that counts the groups that `shown_groups` leaves out, or "" if there are none."""
     groups = {test.group for test in find_tests(results, feature=feature, group=ANY)}
     count = len(groups) - len(shown_groups(results, feature))
-    return f"The table of counts and findings.csv have {counted(count, 'more group')}." if count > 0 else ""
+    return f"See findings.csv for {counted(count, 'more group')}." if count > 0 else ""
 
 
 def by_group(results: Results, feature: str) -> Table:

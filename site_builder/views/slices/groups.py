@@ -124,7 +124,7 @@ def claims(results: Results) -> Iterator[Claim]:
         peers = [item for item in _errors(results) if (item.metric, item.feature) == (metric, worse.feature)]
         rows = min(MOST_ROWS, max(len(order), MOST_POINTS // len(results.models)))
         is_cut = len({item.group for item in peers}) > rows
-        rest = ". The other groups are in the numbers below" if is_cut else ""
+        rest = ". The numbers below include groups that are not drawn" if is_cut else ""
         chart = dots(
             results,
             sorted(peers, key=lambda item: (order.get(item.group, len(order)), -(item.value or 0))),
