@@ -298,3 +298,15 @@ def test_a_claim_charts_every_model_and_a_test_is_one_line_of_its_download(tmp_p
     lines = list(csv.DictReader(download.decode("utf-8-sig").splitlines()))
     assert len({line["label"] for line in lines}) == len(lines) and all(line["verdict"] for line in lines)
     assert "Demographic parity: none" in {line["label"] for line in lines}
+
+
+def test_a_tie_for_the_lowest_impact_ratio_is_mentioned(tmp_path):
+    cells = {("M", "a"): (4000, 1360), ("F", "a"): (1200, 400), ("M", "b"): (2000, 400), ("F", "b"): (40, 8)}
+    _, page, *_ = built(
+        tmp_path,
+        hiring(cells),
+        models=[{"name": "status", "decisions": "status", "positive_class": "hired"}],
+        target=NO_OUTCOME | {"positive_is": "good", "label": "hired"},
+        sensitive=["sex", "race"],
+    )
+    assert "least often, in a tie." in page

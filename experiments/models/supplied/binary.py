@@ -289,17 +289,19 @@ def _check_positive_class(
 def _assumption_notes(positive_class: str, source: Source, table: Table) -> list[str]:
     """Return a sentence for the model card if the positive class is an assumption, and otherwise none.
 
-    It is one if it is guessed, or if it is a convention and some held-out rows have no outcome.
+    It is one if it is guessed, or if it is a convention and some held-out rows have no outcome. A guess is
+    called confirmed only if there were outcomes to check it against.
     """
-    if source == "guessed":
+    known, _, _ = known_outcomes(table)
+    if source == "guessed" and known.any():
         return [
             f"Its class {positive_class} is treated as the positive outcome, which its scores clearly "
             "confirm."
         ]
-    known, _, _ = known_outcomes(table)
-    if source == "convention" and not known.all():
+    if not known.all():
+        basis = "by convention" if source == "convention" else "as a guess"
         return [
-            f"Its class {positive_class} is taken to mean “{table.rows.outcome.positive}”, by convention. "
+            f"Its class {positive_class} is taken to mean “{table.rows.outcome.positive}”, {basis}. "
             "If that is wrong, every difference between groups is reversed. Set positive_class to be sure."
         ]
     return []

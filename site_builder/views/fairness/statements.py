@@ -1,5 +1,6 @@
 """State a difference between groups: a title that says who fares worse, and a text with the figures."""
 
+import math
 from typing import NamedTuple
 
 from auditfolio.findings import Finding
@@ -67,12 +68,15 @@ def of_lowest(results: Results, ratios: Concern, groups_differ: bool) -> Stateme
     """Return the statement of a lowest impact ratio that is no disparity by itself.
 
     `groups_differ` says that another test of the attribute's selection rates found one. The title says that
-    the group gets the favourable decision least often. The text gives the first ratio's figures, and says
-    that there are too few people to be sure.
+    the group gets the favourable decision least often, and mentions a tie. The text gives the first ratio's
+    figures, and says that there are too few people to be sure.
     """
     words = results.words
     ratio = ratios[0]
-    clause = f"{members(words, ratio.feature, ratio.group)} {_selected(ratio, words)} least often"
+    ratios_of_model = results.find(ratio.metric, model=ratio.model, feature=ratio.feature, value=ANY)
+    is_tied = sum(math.isclose(other.figure, ratio.figure) for other in ratios_of_model) > 1
+    least = "least often, in a tie" if is_tied else "least often"
+    clause = f"{members(words, ratio.feature, ratio.group)} {_selected(ratio, words)} {least}"
     doubt = "There are too few people to be sure of this shortfall"
     if groups_differ:
         doubt += ", but others fail the test of demographic parity"

@@ -540,6 +540,7 @@ def test_recourse_counts_the_refused_on_the_rows_of_the_selection_rate():
         for name, metric in (("fairness", "selection_rate"), ("recourse", "coverage"))
     )
     assert rate.set_aside and coverage.n == round(rate.n * (1 - rate.value))
+    assert coverage.detail.refused == coverage.n
 
 
 def test_a_small_leaf_does_not_follow_from_the_others():
