@@ -540,7 +540,12 @@ def test_recourse_counts_the_refused_on_the_rows_of_the_selection_rate():
         for name, metric in (("fairness", "selection_rate"), ("recourse", "coverage"))
     )
     assert rate.set_aside and coverage.n == round(rate.n * (1 - rate.value))
-    assert coverage.detail.refused == coverage.n
+
+
+def test_recourse_gives_no_number_refused_beyond_the_published_total():
+    table = with_one_of_sex_x(plain_table(400)).drop(columns="score")
+    found = analyse("recourse", table, lambda frame: expit(frame.x), actions={"x": {}}, sensitive=["sex"])
+    assert {item.detail.refused for item in found.where("coverage")} == {found.one("coverage", group=None).n}
 
 
 def test_a_small_leaf_does_not_follow_from_the_others():
