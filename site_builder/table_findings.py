@@ -85,7 +85,7 @@ def outcome_in_full(words: Words) -> str:
         side = words.of_output(outcome.positive_output).positive
     else:
         test = outcome.definition.removeprefix(f"{outcome.column} ").removeprefix("is ")
-        recorded = f"In the table, {words.positive} means that the column “{outcome.column}” is {test}."
+        recorded = f"In the data, {words.positive} means that the column “{outcome.column}” is {test}."
     if not outcome.positive_is:
         return recorded
     return f"{recorded} The study treats {side} as {outcome.positive_is} for the person."

@@ -67,8 +67,8 @@ def _leading(results: Results) -> Claim:
     better, worse = contrasted_values(quoted, words)
     whose = f"{words.model(quoted.model)}'s" if len(words.domain.models) > 1 else "the"
     sentences = [
-        f"{IF_THE_GRAPH}, changing it from “{worse}” to “{better}” flips {whose} decision to "
-        f"{words.favourable} for {entry(quoted, PERCENT).text} of {words.rows}.",
+        f"{IF_THE_GRAPH}, then for {entry(quoted, PERCENT).text} of {words.rows}, {whose} decision would be "
+        f"{words.favourable} with the value “{better}”, but not with “{worse}”.",
         leader.exceptions(words) if leader.rivals else "",
         _trust(leader.findings),
     ]
