@@ -71,7 +71,8 @@ def test_the_lead_of_lewis_names_the_feature_that_heads_its_chart(tmp_path):
     ]
     (page,) = built(tmp_path, table, "/lewis", models=models, graph=["a -> y", "b -> y"], analyses=["lewis"])
     assert f"“b” flips the most decisions in second. {IF_THE_GRAPH}, then for" in page
-    assert re.search(r"for 100[.0]*% of rows. For first, “a” comes first. Each row was rescored", page)
+    assert re.search(r"for 100[.0]*% of rows, second's decision would be .* but not with", page)
+    assert "For first, “a” comes first. Each row was rescored" in page
     (lead,) = (
         claim for results, claim in every_claim(tmp_path / "build/artifacts") if results.page == "lewis"
     )
