@@ -8,6 +8,7 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import dependence
 from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.model_names import said_of
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import metric_of
@@ -122,7 +123,7 @@ def effect_rank(results: Results, feature: str) -> Table:
 
 def opening(words: Words, finding: Finding) -> str:
     """Return a sentence's start, up to its article: "For SVM, the", or "The" if the domain has one model."""
-    return f"For {words.model(finding.model)}, the" if len(words.domain.models) > 1 else "The"
+    return said_of(words, finding.model, "the")
 
 
 def direction(words: Words, findings: Sequence[Finding]) -> str:

@@ -12,6 +12,11 @@ def mention(words: Words, model: str | None) -> str:
     return words.model(model) if len(words.domain.models) > 1 else "the model"
 
 
+def named_after(preposition: str, words: Words, model: str | None) -> str:
+    """Return a phrase such as " of SVM", with its leading space, or "" if the domain has one model."""
+    return f" {preposition} {words.model(model)}" if len(words.domain.models) > 1 else ""
+
+
 def said_of(words: Words, model: str | None, sentence: str) -> str:
     """Return `sentence` after "For LABEL,", or capitalised instead if the domain has one model."""
     return f"For {words.model(model)}, {sentence}" if len(words.domain.models) > 1 else capitalised(sentence)

@@ -6,6 +6,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.weights import CAVEAT, strength
 from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.text.model_names import named_after
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised
 from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject
 from auditfolio.specs.analyses.robustness import FRAGILE
@@ -27,7 +28,7 @@ def fragility_claim(
     words = results.words
     worst = fragile[0]
     alike = [finding for finding in fragile if change(finding) == change(worst)]
-    of_model = f" of {words.model(worst.model)}" if len(words.domain.models) > 1 else ""
+    of_model = named_after("of", words, worst.model)
     text = (
         f"{capitalised(change(worst))} flips {PERCENT.value(worst)} of the decisions{of_model}. "
         f"{other_models(words, PERCENT, alike)}"

@@ -13,6 +13,7 @@ from auditfolio.site_builder.components.weights import (
     CAVEAT,
 )
 from auditfolio.site_builder.results import ANY, Results, grouped, ranked, size
+from auditfolio.site_builder.text.model_names import mention
 from auditfolio.site_builder.text.numbers import (
     DECIMAL,
     Style,
@@ -82,7 +83,7 @@ def claims(results: Results) -> Iterator[Claim]:
         return
     quoted = leader.findings[0]
     title = subject(words, leader.findings).does(f"rely most on {words.quoted(leader.feature)}")
-    whose = words.model(quoted.model) if len(words.domain.models) > 1 else "the model"
+    whose = mention(words, quoted.model)
     unshuffled = _unshuffled(results)
     sentences = [
         f"Shuffling its values {loss.verb} the {loss.measure} of {whose} by "

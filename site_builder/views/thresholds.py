@@ -10,6 +10,7 @@ from auditfolio.site_builder.charts.marks import hover_text, scaled
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, position, size
+from auditfolio.site_builder.text.model_names import named_after
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, Style, counted, plain
 from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject
 from auditfolio.site_builder.text.words import Words
@@ -129,7 +130,7 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
     before = RATE.value(in_use[best[0].model or ""])
     after = RATE.value(best[0])
     change = f"stays at {after}" if before == after else f"rises from {before} to {after}"
-    whose = f" of {words.model(best[0].model)}" if len(words.domain.models) > 1 else ""
+    whose = named_after("of", words, best[0].model)
     price = _price(results, best[0]) if gaining else ""
     text = f"At best, the accuracy{whose} {change}{price}."
     compared = {"In use": list(in_use.values()), "Best threshold tried": best}

@@ -12,6 +12,7 @@ from auditfolio.site_builder.components.sketches import Sketch, against, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import HARM, strength
 from auditfolio.site_builder.results import ANY, Results, grouped, size
+from auditfolio.site_builder.text.model_names import named_after
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
@@ -116,7 +117,7 @@ def _measured(results: Results, width: Finding) -> str:
     domain has several.
     """
     words = results.words
-    whose = f" of {words.model(width.model)}" if len(words.domain.models) > 1 else ""
+    whose = named_after("of", words, width.model)
     within = f"within {_margin(width, words)} of the prediction{whose}"
     overall = results.one("coverage", model=width.model, feature=None)
     if overall is None or overall.value is None:

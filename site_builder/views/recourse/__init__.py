@@ -10,6 +10,7 @@ from auditfolio.site_builder.components.scorecard import Question, can_be_called
 from auditfolio.site_builder.components.tables import Entry, Label, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.model_names import named_after
 from auditfolio.site_builder.text.numbers import PERCENT, listed, plain, rows_behind
 from auditfolio.site_builder.text.quantifiers import other_models, subject
 from auditfolio.site_builder.text.words import Words
@@ -120,7 +121,7 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim(title, text, (), exhibits, _weight(results))
         return
     quoted = found[0]
-    by_model = f" by {words.model(quoted.model)}" if len(words.domain.models) > 1 else ""
+    by_model = named_after("by", words, quoted.model)
     sentences = [
         f"Of the {refused}{by_model}, {_at_least(quoted)}{PERCENT.value(quoted)} have a plan that flips the "
         f"{noun} to {words.favourable} (recourse).",

@@ -11,6 +11,7 @@ from auditfolio.site_builder.components.effects import output_title
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.text.cases import case_decimals
+from auditfolio.site_builder.text.model_names import named_after
 from auditfolio.site_builder.text.numbers import counted, listed, singular
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
@@ -82,7 +83,7 @@ def decisions(results: Results, person: Person) -> str:
     name = words.terms.threshold
     outputs = listed(
         output_of(words, item)
-        + (f" for {words.model(item.model)}" if len(words.domain.models) > 1 else "")
+        + named_after("for", words, item.model)
         + (f" ({name} {threshold})" if threshold and not is_shared else "")
         for item, threshold in zip(found, thresholds, strict=True)
     )

@@ -5,6 +5,7 @@ from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.model_names import said_of
 from auditfolio.site_builder.text.numbers import PERCENT, POINTS
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.searches import weakest
@@ -82,7 +83,7 @@ def claim(results: Results, has_found_some: bool) -> Claim:
     elif least.value is None:
         text = "The search could have missed one of any size."
     else:
-        scope = f"For {words.model(least.model)}, the" if len(words.domain.models) > 1 else "The"
+        scope = said_of(words, least.model, "the")
         only = "only " if is_inconclusive else ""
         text = f"{scope} search would reliably find {only}{findable(words, least)}."
     findings = [least] if least else []
