@@ -38,11 +38,12 @@ test-fast: install
 test-torch: .venv/torch
 	$(BIN)/pytest --numprocesses auto --dist loadgroup tests/torch_extra
 
-# Needs Chromium, on the PATH or named by CHROMIUM.
+# Needs Chromium, on the PATH or named by CHROMIUM. Very rarely the browser never reports that a page has
+# loaded, so such a test is run once more. A failed assertion is never retried.
 test-browser: install
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[browser]"
 	$(BIN)/auditfolio build demo --out "$(OUT)"
-	SITE="$(OUT)/site" $(BIN)/pytest --numprocesses auto tests/browser
+	SITE="$(OUT)/site" $(BIN)/pytest --numprocesses auto --reruns 1 --only-rerun "Page.goto: Timeout" tests/browser
 	$(BIN)/python .ci/build_with_zensical.py "$(OUT)"
 
 lint: install

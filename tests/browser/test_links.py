@@ -100,7 +100,7 @@ def test_the_menu_the_tabs_the_address_and_back_follow_one_choice(tabbed):
         checked = tabbed.locator(".tabbed-set > input:checked")
         labels = checked.evaluate_all("(tabs) => tabs.map((tab) => tab.labels[0].textContent.trim())")
         tabs = set(labels) & {"XGBoost", "LightGBM", "SVM", "TabNet"}
-        in_address = parse_qs(urlsplit(tabbed.url).query)["model"]
+        in_address = parse_qs(urlsplit(tabbed.evaluate("location.href")).query)["model"]
         return tabs | {tabbed.locator("#model-choice").input_value(), *in_address}
 
     tabbed.locator("#model-choice").select_option("SVM")

@@ -106,7 +106,9 @@ def test_skipping_to_the_content_keeps_the_what_ifs_edits(page, site):
     page.goto((site / "results/finance/what_if.html").as_uri() + "#case-2")
     box = page.get_by_role("spinbutton", name="time in job")
     box.fill("17")
-    edited = page.url
+    # Playwright's own `page.url` can lag behind the page.
+    edited = page.evaluate("location.href")
+    assert "17" in edited
     page.get_by_text("Skip to content").press("Enter")
     page.wait_for_function("(edited) => location.href === edited", arg=edited)
     assert box.input_value() == "17"
