@@ -17,7 +17,7 @@ from auditfolio.experiments.engine.runner import run
 from auditfolio.findings import ADDRESS
 from auditfolio.output import RENDERED, check_output_folders
 from auditfolio.results.artifacts import read_findings
-from auditfolio.shorthand import column_model, target_and_models
+from auditfolio.shorthand import column_model, outcome_column, target_and_models
 from auditfolio.site_builder.output.render import render
 from auditfolio.specs.registry import models_for
 from auditfolio.specs.spec import Medium
@@ -87,7 +87,7 @@ def audit(
             'model\'s settings, as in {"production": {"model": model, "positive_class": 1}}.'
         )
     column_models = column_model(decisions, scores, positive_class=positive_class)
-    if not (outcome.get("column") or column_models or models):
+    if not (outcome_column(outcome) or column_models or models):
         raise UserError(
             "Name the outcome as target; or, where there is none, give decisions, scores or models."
         )
@@ -111,7 +111,7 @@ def audit(
         )
         if test_data is not None:
             domain["test_data"] = frames.enter_context(as_table_source(test_data, "test_data", folder))
-        content = {"title": title, "seed": seed, "domains": {outcome.get("column") or "decisions": domain}}
+        content = {"title": title, "seed": seed, "domains": {outcome_column(outcome) or "decisions": domain}}
         try:
             run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
         except ModelCrashed as crash:

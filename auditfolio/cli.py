@@ -27,6 +27,8 @@ from auditfolio.specs.tasks import BINARY, TASKS_WITH_TARGET
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
 
+# The options of `init` that are keys of the target.
+TARGET_OPTIONS = ("task", "duration", "horizon", "positive", "above", "aim", "positive_is")
 # The options of `init` that are keys of a supplied model.
 MODEL_OPTIONS = ("environment", "exposure", "head", "offset", "pixels", "production_scores")
 
@@ -135,12 +137,14 @@ def _init(options: argparse.Namespace) -> bool:
     from auditfolio.commands.init import init
     from auditfolio.experiments.profiling.media import with_collection
 
-    target = {name: getattr(options, name) for name in ("task", "positive", "above", "aim", "positive_is")}
+    target = {name: getattr(options, name) for name in TARGET_OPTIONS}
     target = {
         name: value for name, value in ({"column": options.target} | target).items() if value is not None
     }
     domain = {"target": target} | {
-        name: value for name in ("image", "text", "weights", "counts") if (value := getattr(options, name))
+        name: value
+        for name in ("image", "text", "weights", "counts", "strata")
+        if (value := getattr(options, name))
     }
     if options.table:
         domain = with_collection(options.table, domain)
@@ -153,7 +157,9 @@ def _init(options: argparse.Namespace) -> bool:
     settings |= {key: getattr(options, key) for key in MODEL_OPTIONS}
     models += named_model(options.model, options.huggingface, **settings)
     domain |= target_and_models(domain["target"], models) | {"sensitive": options.sensitive}
-    written, notices = init(options.table, domain, options.set, options.github, options.not_counts)
+    written, notices = init(
+        options.table, domain, options.set, options.github, options.not_counts, options.no_horizon
+    )
     for notice in notices:
         print(notice)
     print(f"Wrote {' and '.join(map(str, written))}. Read it, then run `auditfolio build`.")
@@ -189,6 +195,11 @@ def _check_domain_options(options: argparse.Namespace, domain: dict[str, Any]) -
     """
     if options.size and "image" not in domain:
         raise UserError("--size is for images. Name their column with --image.")
+    if options.duration and not options.horizon:
+        raise UserError(
+            "By what time should the event be predicted? Give --horizon TIME, in the unit of "
+            f"{options.duration!r}."
+        )
     if options.task not in (None, BINARY.name) and "column" not in domain["target"]:
         raise UserError(f"--task {options.task} needs the outcome. Name its column with --target.")
     # Beside an outcome, a yes may mean "approved" as well as "will default".
@@ -341,7 +352,10 @@ def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     init.add_argument(
         "table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file; a folder of images; an .npz"
     )
-    init.add_argument("--target", metavar="COLUMN", help="the column of actual outcomes")
+    init.add_argument("--target", "--event", metavar="COLUMN", help="the column of actual outcomes or events")
+    init.add_argument("--duration", metavar="COLUMN", help="the follow-up time of an event")
+    init.add_argument("--horizon", metavar="TIME", help="the time by which the event must occur")
+    init.add_argument("--no-horizon", action="store_true", help="confirm that no outcome is censored")
     init.add_argument(
         "--task",
         choices=TASKS_WITH_TARGET,
@@ -391,6 +405,9 @@ def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     )
     init.add_argument("--positive-is", choices=("good", "bad"), help="for the person")
     init.add_argument("--sensitive", action="append", default=[], metavar="COLUMN", help="may be repeated")
+    init.add_argument(
+        "--strata", action="append", default=[], metavar="COLUMN", help="sites or cohorts; may be repeated"
+    )
     init.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="any setting of a domain"
     )

@@ -40,6 +40,11 @@ def _free_name(name: str) -> str:
     return f"supplied {name}" if slug(name) in BASELINES else name
 
 
+def outcome_column(target: dict[str, Any]) -> str | None:
+    """Return the column of outcomes or of events that the target's settings name, if any."""
+    return target.get("column") or target.get("event")
+
+
 def target_and_models(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:
     """Return a domain's `target`, without its None values, and its `models` if there are any.
 
@@ -47,7 +52,7 @@ def target_and_models(target: dict[str, Any], models: list[dict[str, Any]]) -> d
     raises UserError for a model that has only scores.
     """
     target = _without_none(target)
-    if not target.get("column") and "positive" in target:
+    if not outcome_column(target) and "positive" in target:
         positive = target.pop("positive")
         if any(model.get("scores") and not model.get("decisions") for model in models):
             raise UserError("Scores have no positive value. Leave it out, or name a column of decisions.")

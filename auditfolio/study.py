@@ -19,7 +19,7 @@ from auditfolio.gates import Gate
 from auditfolio.results.artifacts import slug
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
 from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS, models_for
-from auditfolio.specs.settings import Settings, WithGraph, WithPublish, WithTime
+from auditfolio.specs.settings import Settings, WithGraph, WithPublish, WithStrata, WithTime
 from auditfolio.specs.spec import MEDIUM_WORDS, Analysis, Medium
 from auditfolio.specs.tasks import BINARY, NO_OUTCOME, TASK_SPECS, TASKS_WITH_TARGET, TaskName, TaskSpec
 
@@ -58,6 +58,28 @@ class Target(Section):
     negative_label: Text | None = None
     unit: Text | None = None
     aim: float | None = None
+    # A time-to-event outcome: the columns of the event and of the follow-up time, and the time by which the
+    # event must occur. The event is also the `column`.
+    event: Text | None = None
+    duration: Text | None = None
+    horizon: float | None = Field(None, gt=0)
+    # The values of `event` after which the event of interest can no longer occur.
+    competing: Texts = []
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether a binary outcome is computed from the column, so that its values are not the classes."""
+        return self.above is not None or self.horizon is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_event_as_column(cls, given: Any) -> Any:
+        """Return the input with its `event` as its `column`. Raises ValueError if it names another one."""
+        if not (isinstance(given, dict) and given.get("event")):
+            return given
+        if given.get("column") not in (None, given["event"]):
+            raise ValueError("give either column or event")
+        return given | {"column": given["event"]}
 
     @property
     def kind(self) -> TaskName:
@@ -73,17 +95,35 @@ class Target(Section):
         """Raise ValueError if a key does not suit the task, or conflicts with another.
 
         `above` excludes `positive` and `negative`. A multiclass target with `positive_is` must also list its
-        `positive` classes.
+        `positive` classes. A time-to-event outcome needs all of its keys.
         """
+        self._check_time_to_event()
         if self.above is not None and (self.positive or self.negative):
             raise ValueError("give either above, or positive and negative values")
         task = self.task_spec
+        allowed = task.target_keys | ({"unit"} if self.horizon else set())
         for key in self.model_dump(exclude_defaults=True, exclude={"column", "label", "positive_is"}):
-            if key not in task.target_keys:
+            if key not in allowed:
                 raise ValueError(f"{key} does not apply to {task.phrase}. {task.target_advice}")
         if task.is_multiclass and self.positive_is and not self.positive:
             raise ValueError(f"list under positive the classes that are {self.positive_is} for the person")
         return self
+
+    def _check_time_to_event(self) -> None:
+        """Raise ValueError if a time-to-event outcome lacks one of its keys, or is also cut by `above`."""
+        if not (self.event or self.duration or self.horizon or self.competing):
+            return
+        needed = {
+            "event, the column that says whether the event occurred": self.column,
+            "duration, the column of follow-up times": self.duration,
+            "horizon, the time by which the event must occur, in the unit of duration": self.horizon,
+        }
+        if missing := [key for key, value in needed.items() if not value]:
+            raise ValueError(f"a time-to-event outcome also needs {missing[0]}")
+        if self.duration == self.column:
+            raise ValueError("event and duration must be two different columns")
+        if self.above is not None:
+            raise ValueError("above does not apply to a time-to-event outcome. Remove it")
 
 
 class ColumnSettings(Section):
@@ -324,7 +364,7 @@ else:
     _AnalysisKeys = create_model("AnalysisKeys", __base__=tuple(_LEAVES))
 
 
-class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
+class Domain(_AnalysisKeys, WithStrata, WithTime, WithGraph, WithPublish):
     """One table, its models, and the questions to ask of them. Each analysis's spec adds its own keys."""
 
     data: Annotated[Source, short_for("file", Source)]
@@ -476,9 +516,10 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         due: dict[str, list[str | None]] = {}
         for name in self.suited_analyses:
             only_model = ANALYSES[name].only_model
+            candidates = self.models[1:] if "first" in ANALYSES[name].needs else self.models
             models = [
                 model.name
-                for model in self.models
+                for model in candidates
                 if not only_model or (model.name == only_model and not model.supplied)
             ]
             due[name] = [None, *models] if self.spec(name).on_table else [*models]
@@ -577,6 +618,11 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         self._check_media()
         if self.target.column in self.sensitive:
             raise ValueError("the target cannot be a sensitive column")
+        other_uses = (*self.sensitive, *self.strata, *self.score_columns, self.id, self.weights, self.counts)
+        if self.target.duration and self.target.duration in other_uses:
+            raise ValueError(f"target.duration: {self.target.duration!r} has another use")
+        if self.target.column in self.strata:
+            raise ValueError("the target cannot be among the strata")
         if self.weights and self.weights in (self.target.column, self.id, *self.score_columns):
             raise ValueError(f"weights: {self.weights!r} has another use. Name the column of weights")
         if self.time and self.time.column == self.target.column:

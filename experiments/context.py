@@ -169,7 +169,9 @@ class Context(Generic[S]):
         test = self.dataset.test
         selection_rate = test.design.mean(self.model.decisions)
         labelled = test.labelled
-        base_rate = test.design[labelled].mean(test.y[labelled]) if self.dataset.has_binary_outcome else 0.5
+        base_rate = (
+            test.outcome_design[labelled].mean(test.y[labelled]) if self.dataset.has_binary_outcome else 0.5
+        )
         if selection_rate < 0.5:
             rare_decision_rate = selection_rate
             outcome_rate = base_rate

@@ -39,6 +39,8 @@ def _describe(finding: Finding, words: Words) -> str:
             return f"The mean of {words.target} is {words.output.between([counts.mean or 0])}."
     rows = f"the {words.rows} {'that have one' if counts.unlabelled else 'used'}"
     outcome = words.of_output(finding.output).positive
+    if words.domain.outcome.horizon:
+        return f"Allowing for censoring, the risk of {outcome} is {PERCENT.number(finding.value)}."
     return f"The outcome was {outcome} for {PERCENT.number(finding.value)} of {rows}."
 
 
@@ -83,6 +85,9 @@ def outcome_in_full(words: Words) -> str:
         classes = listed(f"{words.class_name(name)} ({PERCENT.number(share, 0)})" for name, share in shares)
         recorded = f"The classes in the column “{outcome.column}” are {classes}."
         side = words.of_output(outcome.positive_output).positive
+    elif outcome.horizon:
+        recorded = f"In the data, {words.positive} means that {outcome.definition}."
+        recorded += f" The horizon is {outcome.horizon}."
     else:
         test = outcome.definition.removeprefix(f"{outcome.column} ").removeprefix("is ")
         recorded = f"In the data, {words.positive} means that the column “{outcome.column}” is {test}."

@@ -18,8 +18,9 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Texts
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.requirements import is_installed
-from auditfolio.experiments.profiling.tables import TableProfile, profile_table
+from auditfolio.experiments.profiling.tables import HorizonNeeded, TableProfile, profile_table
 from auditfolio.gates import Gate
+from auditfolio.shorthand import outcome_column
 from auditfolio.specs.registry import models_for
 from auditfolio.study import Domain, Study
 from auditfolio.study_file import parse_yaml, validate_study
@@ -31,20 +32,26 @@ MIN_GENDERED_TEXTS = 60
 
 
 def init(
-    table: Path | None, domain: dict[str, Any], settings: list[str], github: bool, not_counts: bool = False
+    table: Path | None,
+    domain: dict[str, Any],
+    settings: list[str],
+    github: bool,
+    not_counts: bool = False,
+    no_horizon: bool = False,
 ) -> tuple[list[Path], list[str]]:
     """Write audit.yml for `table`, and the workflow if `github`. Return the paths and notices for the user.
 
     With no table, only the workflow is written. `settings` are the KEY=VALUE of --set. Raises UserError, and
     writes nothing, if there is nothing to write or to audit, a file exists, or the study does not load. It
-    does the same if a column seems to count people and `not_counts` is False. The files go under the working
-    directory.
+    does the same if a column seems to count people and `not_counts` is False, or if the target seems to have
+    a follow-up time and `no_horizon` is False. The files go under the working directory.
     """
     wanted = [STUDY] if table else []
     if github:
         wanted.append(WORKFLOW)
     domain = _with_settings(domain, settings)
-    has_subject = "models" in domain or not isinstance(domain["target"], dict) or "column" in domain["target"]
+    target = domain["target"]
+    has_subject = "models" in domain or not isinstance(target, dict) or outcome_column(target)
     if not wanted or (table and not has_subject):
         raise UserError(
             "Name a table and its outcome: auditfolio init TABLE --target COLUMN. For decisions that have no "
@@ -53,7 +60,7 @@ def init(
     for path in wanted:
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} already exists, and init never overwrites. Edit it, or move it away.")
-    study, notices = _study(table, domain, not_counts) if table else ("", [])
+    study, notices = _study(table, domain, not_counts, no_horizon) if table else ("", [])
     texts = [study] if table else []
     if github:
         texts.append(_render("workflow.yml.j2", **workflow_settings(_study_for_workflow(study), notices)))
@@ -95,7 +102,7 @@ def _setting(setting: str) -> tuple[str, Any]:
     return key, value if value in (",", "?", "|", "-") else parse_yaml(value, f"--set {key}")
 
 
-def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, list[str]]:
+def _study(table: Path, given: dict[str, Any], not_counts: bool, no_horizon: bool) -> tuple[str, list[str]]:
     """Profile the table, and return the text of its study file and the notices for the user.
 
     Unless `given` has models, the study lists the installed default ones. Raises UserError if the study does
@@ -114,7 +121,7 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
             domain = _domain(name, {"data": data, "models": installed} | given)
     notices: list[str] = []
     try:
-        profile = profile_table(domain, Path.cwd())
+        profile = profile_table(domain, Path.cwd(), no_horizon)
         if profile.counts and not not_counts:
             raise UserError(
                 f"The table has one row for each combination of values, and {profile.counts!r} holds whole "
@@ -127,6 +134,8 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
         audit = open_audit(validate_study(parse_yaml(draft, str(STUDY)), Path.cwd(), "init"), name, None)
         gates = _gates(domain, audit.loaded.dataset, notices)
         text = _render("study.yml.j2", name=name, data=data, gates=gates, **context)
+    except HorizonNeeded:
+        raise
     except UserError as error:
         hint = "(init takes a study's setting as --set KEY=VALUE. For a model's settings, see --help.)"
         raise UserError("\n".join([str(error), *notices, hint])) from None

@@ -235,6 +235,8 @@ class Outcome(Stored, TaskTraits):
     unit: str | None = None
     # The prediction from which a decision is positive.
     aim: Number = None
+    # For a time-to-event outcome: the horizon in words, such as "1,826 days".
+    horizon: str | None = None
     classes: list[str] = []
     positive_classes: list[str] = []
     # The study's own words for classes.
@@ -280,6 +282,8 @@ class RowCounts(Stored):
     spread: Number = None
     # The held-out rows that have no outcome.
     unlabelled: int = 0
+    # Those of them whose follow-up ended before the horizon, with no event.
+    censored: int = 0
     # The column of weights, and Kish's effective number of held-out rows.
     weights: str | None = None
     effective: int | None = None
@@ -324,6 +328,8 @@ class DomainCard(Stored):
     split: str
     columns: list[ColumnCard]
     columns_left_out: dict[str, str] = {}
+    # The columns of sites, cohorts or departments.
+    strata: list[str] = []
     edges: list[tuple[str, str]] = []
     unobserved: list[str] = []
     models: list[ModelCard] = []

@@ -64,6 +64,14 @@ class WithTime(Settings):
         return {self.time.column: "time"} if self.time else {}
 
 
+class WithStrata(Settings):
+    # The columns of sites, cohorts or departments, within which results are also given.
+    strata: Texts = []
+
+    def named_columns(self) -> dict[str, str]:
+        return dict.fromkeys(self.strata, "strata")
+
+
 class WithGraph(Settings):
     """The settings of a causal graph: lines such as "a -> b -> c", and the nodes that are not columns."""
 

@@ -170,8 +170,9 @@ class Analysis:
     view: str = ""
     # What it is given beside the features: the explained cases, the interpretable models, the sensitive
     # groups with the columns that are not features, the inputs of all the audited models, those models
-    # themselves, and what it takes to save models as files.
-    needs: frozenset[Literal["cases", "baselines", "groups", "inputs", "peers", "files"]] = field(
+    # themselves, the first of them, and what it takes to save models as files. One that needs the first
+    # model runs only on the others.
+    needs: frozenset[Literal["cases", "baselines", "groups", "inputs", "peers", "first", "files"]] = field(
         default_factory=frozenset
     )
     # The tasks that it suits. It is left out of other studies.

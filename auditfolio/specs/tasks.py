@@ -52,7 +52,9 @@ BINARY = TaskSpec(
     name="binary",
     family="binary",
     phrase="a binary outcome",
-    target_keys=frozenset({"positive", "negative", "above", "negative_label"}),
+    target_keys=frozenset(
+        {"positive", "negative", "above", "negative_label", "event", "duration", "horizon", "competing"}
+    ),
     target_advice="For a numeric target, set task: regression",
     model_keys=_SINGLE_OUTPUT_KEYS | {"threshold", "higher_is", "positive_class", "favourable"},
     min_performance=("auc", 0.6),

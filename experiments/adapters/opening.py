@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -194,7 +195,7 @@ def _library_adapter(native: Any, library: str, source: ModelSource) -> Adapter:
     """Return the adapter that is made for the object's library, or else the general one.
 
     Raises UserError for Fairlearn's ThresholdOptimizer, whose decisions are random. LightGBM's Booster,
-    MLflow's pyfunc, statsmodels and a saved alternative each have their own.
+    MLflow's pyfunc, statsmodels, survival models and a saved alternative each have their own.
     """
     kind = type(native).__name__
     if (library, kind) == ("lightgbm", "Booster"):
@@ -216,6 +217,10 @@ def _library_adapter(native: Any, library: str, source: ModelSource) -> Adapter:
         )
     if (library, kind) == ("auditfolio", "Portable"):
         return SavedAlternative(native, source)
+    if not sys.modules.keys().isdisjoint(("lifelines", "sksurv")):
+        from .survival import survival_adapter
+
+        return survival_adapter(native, source.horizon) or Adapter(native)
     return Adapter(native)
 
 

@@ -22,3 +22,5 @@ class ModelSource(NamedTuple):
     trusted: list[str]
     missing: float | str | None
     trees: str | None
+    # The time at which a survival model's risk is read, if the study has one.
+    horizon: float | None = None

@@ -19,6 +19,8 @@ REPORTED = {
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
     "statsmodels": "statsmodels",
+    "lifelines": "lifelines",
+    "sksurv": "scikit-survival",
     "onnxruntime": "ONNX Runtime",
     "torch": "PyTorch",
     "transformers": "Transformers",

@@ -111,7 +111,7 @@ def run(context: Context[Settings]) -> Result:
         model_predictions, baseline_predictions = (
             comparison.predictions(each)[rows] for each in (model, baseline)
         )
-        gain = measure.lead(test.y[rows], model_predictions, baseline_predictions, test.design[rows])
+        gain = measure.lead(test.y[rows], model_predictions, baseline_predictions, test.outcome_design[rows])
         if name != model.card.name or model.card.supplied:
             finding = gain.finding(f"{measure.name}_gain", group=name, verdict=_gain_verdict(gain))
             # The gain and either model's figure would give the other.
@@ -164,7 +164,9 @@ def _performance(context: Context[Settings], comparison: Comparison, model: Mode
     """
     test = context.dataset.test
     rows = context.disclosure.outcome_rows
-    estimate = comparison.estimate(test.y[rows], comparison.predictions(model)[rows], test.design[rows])
+    estimate = comparison.estimate(
+        test.y[rows], comparison.predictions(model)[rows], test.outcome_design[rows]
+    )
     return estimate.finding(comparison.measure.name)
 
 
@@ -256,7 +258,7 @@ def _mean_outcome(
     test = context.dataset.test
     column = context.dataset.outcome
     if not context.dataset.is_amount:
-        return released_rate(metric, test.y, test.design, members, release)
+        return released_rate(metric, test.y, test.outcome_design, members, release)
     blank = Finding(metric=metric, n=len(members), verdict="too_few" if len(members) < MIN_ROWS else None)
     if test.design[members].head_count < context.privacy.min_people:
         return blank.updated(verdict="too_few")

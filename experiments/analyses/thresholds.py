@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Released
@@ -98,7 +97,9 @@ class WithErrors(Sweep):
         findings = []
         for index, decisions in enumerate(flagged):
             release = everyone.confusion if index == current else everyone.by_score
-            findings.append(released_rate("accuracy", decisions == test.y, test.design, labelled, release))
+            findings.append(
+                released_rate("accuracy", decisions == test.y, test.outcome_design, labelled, release)
+            )
         return findings
 
 
@@ -148,7 +149,7 @@ def run(context: Context[Settings]) -> Result:
     flagged = model.scores >= cuts[:, None]
     flagged[current] = model.decisions
     shown_cuts = [_on_supplied_scale(context, cut) for cut in cuts]
-    counts = _counts(flagged, sides, test.design, privacy)
+    counts = _counts(flagged, sides, test, privacy)
     findings = [
         finding.updated(at=shown_cuts[index], detail=InUse(current=index == current))
         for index, finding in enumerate(sweep.overall(flagged, current, counts))
@@ -202,7 +203,7 @@ def _slider_counts(sweep: Sweep, cuts: np.ndarray, plot: ThresholdsPlot) -> Thre
     groupings = {grouping.name: grouping for grouping in context.dataset.single_groupings}
 
     def count(sides: Sides) -> Counts:
-        return _counts(flagged, sides, context.dataset.test.design, context.privacy)
+        return _counts(flagged, sides, context.dataset.test, context.privacy)
 
     def recount(attribute: AttributeCounts) -> AttributeCounts:
         members = _large_groups(sweep, groupings[attribute["feature"]])
@@ -246,7 +247,9 @@ def _compare_groups(
     """
     design = context.dataset.test.design
     privacy = context.privacy
-    groups = {label: _counts(flagged, sides, design, privacy) for label, sides in members.items()}
+    groups = {
+        label: _counts(flagged, sides, context.dataset.test, privacy) for label, sides in members.items()
+    }
     reference = grouping.labels[grouping.reference]
     if reference not in groups:
         reference = next(iter(groups))
@@ -286,28 +289,47 @@ def _large_groups(sweep: Sweep, grouping: Grouping) -> dict[str, Sides]:
     }
 
 
-def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy) -> Counts:
+def _counts(flagged: np.ndarray, sides: Sides, test: Rows, privacy: Privacy) -> Counts:
     """Return each side's weighted count of rows, and of those flagged at each cut.
 
     `flagged` has shape (cuts, rows). The weights sum to the number of rows. Unless the audit is exact, counts
     are rounded to the privacy step, and a count of fewer rows than one step is 0.
     """
-    weights = design.relative / design.relative[_all(sides)].mean()
+    # The first line counts every row.
+    marked = np.vstack([np.ones(len(test), bool), flagged])
+    relative = test.design.relative
+    weights = relative / relative[_all(sides)].mean()
+    counts = {name: marked[:, rows] @ weights[rows] for name, rows in sides.items()}
+    if test.censoring is not None and "positives" in sides:
+        counts = _allow_for_censoring(counts, marked, sides, weights * test.censoring)
 
-    def coarse(marked: np.ndarray, rows: np.ndarray) -> Any:
-        """Return the weighted count of the `marked` among `rows`: a number, or a list by cut."""
-        counts = marked[..., rows] @ weights[rows]
-        if privacy.is_exact:
-            return counts.tolist()
-        step = privacy.count_step
-        rounded = np.round(counts / step) * step
-        # Six rows that are all positive would round to ten positives and no negatives.
-        return np.where(marked[..., rows].sum(-1) < step, 0, rounded).astype(int).tolist()
+    def published(name: Side) -> SideCounts:
+        side = counts[name]
+        if not privacy.is_exact:
+            step = privacy.count_step
+            # Six rows that are all positive would round to ten positives and no negatives.
+            side = np.where(marked[:, sides[name]].sum(1) < step, 0, np.round(side / step) * step).astype(int)
+        rows, *at_cuts = side.tolist()
+        return SideCounts(rows=rows, flagged=at_cuts)
 
-    return {
-        name: SideCounts(rows=coarse(np.ones(len(design), bool), rows), flagged=coarse(flagged, rows))
-        for name, rows in sides.items()
-    }
+    return {name: published(name) for name in sides}
+
+
+def _allow_for_censoring(
+    counts: dict[Side, np.ndarray], marked: np.ndarray, sides: Sides, weights: np.ndarray
+) -> dict[Side, np.ndarray]:
+    """Return the counts with the positives and negatives under these censoring `weights`.
+
+    Those two keep their joint total. The unknown side takes the remainder at each cut, so that the share of
+    all rows that is flagged does not change.
+    """
+    known = {name: marked[:, rows] @ weights[rows] for name, rows in sides.items() if name != "unknown"}
+    scale = sum(counts[name][0] for name in known) / sum(side[0] for side in known.values())
+    adjusted: dict[Side, np.ndarray] = {name: scale * side for name, side in known.items()}
+    if "unknown" in counts:
+        remainder = sum(counts.values()) - sum(adjusted.values())
+        adjusted["unknown"] = np.clip(remainder, 0, counts["unknown"][0])
+    return adjusted
 
 
 def _rates(counts: Counts, design: Design, alpha: float, privacy: Privacy) -> list[Estimate]:

@@ -35,6 +35,7 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         split=loaded.rows.how,
         columns=[_column_card(column, dataset, domain) for column in dataset.features + dataset.others],
         columns_left_out=loaded.columns_left_out,
+        strata=domain.strata,
         edges=domain.edges,
         unobserved=domain.unobserved,
         analyses=domain.due,

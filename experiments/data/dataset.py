@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from auditfolio.experiments.data.censoring import FollowUp
 from auditfolio.experiments.data.column import Column, binary_column
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images, Media
@@ -14,6 +16,7 @@ from auditfolio.specs.tasks import TaskName, TaskTraits
 
 # A decision's outcomes count as unobserved if they are known under this fraction as often as the other's.
 SELDOM_KNOWN = 0.1
+_ROW_ARRAYS = ("x", "y", "labelled", "people", "places", "weights", "censoring")
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,25 @@ class Rows:
     # None where all rows count alike. Their mean over the table is 1.
     weights: np.ndarray | None = None
     others: dict[str, np.ndarray] = field(default_factory=dict)
+    # The censoring weights of a time-to-event outcome, with 1 in unlabelled rows. Rows that are all labelled
+    # have none, because their `weights` include them.
+    censoring: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     @property
     def design(self) -> Design:
+        """The design for statistics of features, scores and decisions, which are known in every row."""
         return Design(self.people, self.weights)
+
+    @property
+    def outcome_design(self) -> Design:
+        """The design for any statistic that involves the outcome. Take only labelled rows from it.
+
+        It includes any censoring weights, so that the labelled rows stand for the censored ones too.
+        """
+        return self.design.reweighted(self.censoring)
 
     def unseen(self, decisions: np.ndarray) -> bool | None:
         """Return the binary decision whose rows seldom have an outcome (selective labels), or None.
@@ -56,22 +71,32 @@ class Rows:
     def joined(cls, *parts: "Rows") -> "Rows":
         """Concatenate the parts, leaving out their `others`.
 
-        The result has weights only if the first part has, and then all must.
+        If only some parts have weights or censoring weights, the other parts' rows get 1.
         """
-        names = ["x", "y", "labelled", "people", "places"]
-        if parts[0].weights is not None:
-            names.append("weights")
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))  # type: ignore[arg-type]
+
+        def join(name: str) -> Any:
+            arrays = [getattr(part, name) for part in parts]
+            if all(array is None for array in arrays):
+                return None
+            filled = (
+                np.ones(len(part)) if own is None else own for part, own in zip(parts, arrays, strict=True)
+            )
+            return np.concatenate(list(filled))
+
+        return cls(**{name: join(name) for name in _ROW_ARRAYS})
 
     def take(self, which: np.ndarray) -> "Rows":
         """Return the rows that `which`, a mask or indices, selects."""
         others = {name: values[which] for name, values in self.others.items()}
-        arrays = (values[which] for values in (self.x, self.y, self.labelled, self.people, self.places))
-        return Rows(*arrays, weights=self.design[which].weights, others=others)  # type: ignore[misc]
+        arrays = {name: values[which] for name in _ROW_ARRAYS if (values := getattr(self, name)) is not None}
+        return Rows(**arrays, others=others)
 
     def with_outcome(self) -> "Rows":
-        """Return only the labelled rows."""
-        return self if self.labelled.all() else self.take(self.labelled)
+        """Return only the labelled rows, with any censoring weights as part of their `weights`."""
+        rows = self if self.labelled.all() else self.take(self.labelled)
+        if rows.censoring is None:
+            return rows
+        return replace(rows, weights=rows.outcome_design.weights, censoring=None)
 
     def at_most(self, count: int, seed: int | np.random.Generator) -> "Rows":
         """Return up to `count` rows, sampled without replacement and kept in order.
@@ -137,6 +162,10 @@ class Dataset(TaskTraits):
     media: Media | None = None
     # Sensitive features that a supplied model reads, but that trained models may not.
     hidden_from_trained: tuple[str, ...] = ()
+    # The sites or cohorts of each column under the study's `strata`.
+    strata: tuple[Grouping, ...] = ()
+    # The held-out rows' follow-up, for a time-to-event outcome.
+    follow_up: FollowUp | None = None
 
     @property
     def medium(self) -> Medium:

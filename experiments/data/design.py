@@ -24,6 +24,12 @@ class Design:
     def __getitem__(self, which: np.ndarray | slice) -> "Design":
         return Design(self.people[which], None if self.weights is None else self.weights[which])
 
+    def reweighted(self, factors: np.ndarray | None) -> "Design":
+        """Return the design with each row's weight multiplied by its factor. None leaves it unchanged."""
+        if factors is None:
+            return self
+        return Design(self.people, factors if self.weights is None else self.weights * factors)
+
     @property
     def relative(self) -> np.ndarray:
         """The weights, scaled to a mean of 1. They are all 1 if the design has none."""

@@ -1,5 +1,6 @@
 """Build a domain's Dataset from its table, with a record of what was read and left out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ from auditfolio.experiments.data.selection.features import (
     column_of,
     why_private,
 )
-from auditfolio.experiments.data.selection.groups import groupings
+from auditfolio.experiments.data.selection.groups import groupings, strata
 from auditfolio.experiments.data.selection.incomplete_rows import decisions_in
 from auditfolio.experiments.data.selection.rows import ChosenRows, Table
 from auditfolio.experiments.data.selection.split import TEST, TRAIN, VALIDATION
@@ -60,6 +61,10 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
     columns = choose_columns(table, needs)
     summary = _summary(rows)
     train, validation, test = (_part(columns, rows, part) for part in (TRAIN, VALIDATION, TEST))
+    min_people = domain.publish.privacy.min_people
+    sensitive = _group_columns(table, "sensitive", domain.sensitive)
+    groups = groupings(domain.sensitive, sensitive, rows.people, rows.held_out, min_people)
+    follow_up = rows.follow_up and rows.follow_up[rows.held_out]
     dataset = Dataset(
         tuple(column for column, _ in columns.features.values()),
         tuple(column for column, _ in columns.others.values()),
@@ -67,14 +72,16 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         train,
         validation,
         test,
-        groupings(
-            domain.sensitive, _sensitive(table), rows.people, rows.held_out, domain.publish.privacy.min_people
-        ),
+        groups,
         task=domain.target.kind,
         spread=summary.get("spread"),
         held_out_at_random=rows.how == "random",
         media=table.media,
         hidden_from_trained=tuple(name for name in domain.hidden_from_trained if name in columns.features),
+        strata=strata(
+            _group_columns(table, "strata", domain.strata), groups, rows.people, rows.held_out, min_people
+        ),
+        follow_up=follow_up,
     )
     counts = RowCounts(
         read=len(rows.kept),
@@ -83,8 +90,9 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         validation=len(dataset.validation),
         test=len(dataset.test),
         unlabelled=int((~test.labelled).sum()) if domain.target.column else 0,
+        censored=int(follow_up.is_censored.sum()) if follow_up else 0,
         weights=domain.weights,
-        effective=None if test.weights is None else round(Design(test.places, test.weights).effective_rows),
+        effective=_effective_rows(rows),
         people=len(np.unique(rows.people)) if domain.id or rows.person_columns else None,
         people_by=rows.person_columns,
         **summary,
@@ -97,6 +105,14 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
     }
     left_out = table.cells.info.unread_columns | columns.left_out
     return Loaded(dataset, rows, counts, table.digests, left_out, scores, decisions, _labels(table))
+
+
+def _effective_rows(rows: ChosenRows) -> int | None:
+    """Return Kish's effective number of held-out rows, or None if there are no sampling weights."""
+    if rows.weights is None:
+        return None
+    weights = rows.weights[rows.held_out]
+    return round(Design(np.arange(len(weights)), weights).effective_rows)
 
 
 def _labels(table: Table) -> tuple[Cell, Cell]:
@@ -123,7 +139,7 @@ def _summary(rows: ChosenRows) -> dict[str, Any]:
     The spread is a robust estimate of the standard deviation.
     """
     y = rows.y[rows.labelled]
-    design = Design(rows.people, rows.weights)[rows.labelled]
+    design = rows.outcome_design[rows.labelled]
     if rows.outcome.is_multiclass:
         counts = np.bincount(y, minlength=len(rows.outcome.classes))
         sums = np.bincount(y, design.relative, minlength=len(rows.outcome.classes))
@@ -144,21 +160,26 @@ def _part(columns: Columns, rows: ChosenRows, part: int) -> Rows:
         x[:, index] = values[indices]
     others = {name: values[indices] for name, (_, values) in columns.others.items()}
     weights = None if rows.weights is None else rows.weights[indices]
-    return Rows(x, rows.y[indices], rows.labelled[indices], rows.people[indices], indices, weights, others)
+    censoring = None if rows.censoring is None else rows.censoring[indices]
+    made = Rows(
+        x, rows.y[indices], rows.labelled[indices], rows.people[indices], indices, weights, others, censoring
+    )
+    # Models are fitted with `weights`, so those must include the censoring weights.
+    return made if part == TEST or censoring is None else made.with_outcome()
 
 
-def _sensitive(table: Table) -> dict[str, tuple[Column, np.ndarray]]:
-    """Return each sensitive column and its values. Raises UserError if one identifies people.
+def _group_columns(table: Table, key: str, names: Iterable[str]) -> dict[str, tuple[Column, np.ndarray]]:
+    """Return each column that the study's `key` lists, and its values. Raises UserError if one is personal.
 
     The tidied values are used, since `f` and `F` are one group even where a model tells them apart.
     """
-    found = {name: column_of(name, table.cells.typed(name), table) for name in table.cells.domain.sensitive}
+    found = {name: column_of(name, table.cells.typed(name), table) for name in names}
     for name, (column, _) in found.items():
         if not column.is_private:
             continue
         reason = why_private(name, table.cells.typed(name), table)
         raise UserError(
-            f"sensitive: the site may not show {name!r}, because {reason}. If it holds groups, "
+            f"{key}: the site may not show {name!r}, because {reason}. If it holds groups, "
             f"{how_to_overrule(name)}."
         )
     return found

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from auditfolio.experiments.data.censoring import FollowUp
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.parsing.cells import Cells
@@ -29,6 +30,8 @@ class Labels(NamedTuple):
     positives: list[str]
     # Why rows are not to be audited at all, and which. Other rows without a value have no outcome yet.
     unwanted: dict[str, np.ndarray]
+    # Only for a time-to-event outcome.
+    follow_up: FollowUp | None = None
 
 
 class Kind(NamedTuple):

@@ -82,6 +82,7 @@ class Audit:
             whole,
             others=(),
             groupings=(),
+            strata=(),
             for_publication=self.domain.publish.model,
             train=train,
             validation=validation,
@@ -161,10 +162,14 @@ class Audit:
         """Return the names of the models that an analysis compares with: baselines, then peers.
 
         Each kind comes only if the analysis needs it, and no name repeats. The peers are all the study's
-        models in this domain, including the one that is analysed.
+        models in this domain, including the one that is analysed. An analysis that needs the first model
+        gets only that.
         """
         needs = ANALYSES[analysis].needs
-        peers = tuple(model.name for model in self.domain.models) if "peers" in needs else ()
+        audited = tuple(model.name for model in self.domain.models)
+        if "first" in needs:
+            return audited[:1]
+        peers = audited if "peers" in needs else ()
         return tuple(dict.fromkeys((*(self.baselines if "baselines" in needs else ()), *peers)))
 
     def _saving_fields(self, analysis: str) -> dict[str, Any]:
@@ -260,7 +265,7 @@ class Audit:
         predictions.
         """
         whole = self.loaded.dataset
-        return keys.key(self.model_keys, whole.test.others, whole.groupings)
+        return keys.key(self.model_keys, whole.test.others, whole.groupings, whole.strata)
 
     @cached_property
     def _data_key(self) -> str:
@@ -278,7 +283,8 @@ class Audit:
             spec = self.domain.spec(analysis)
             dataset, cases = self._inputs(analysis)
             others = dataset.others, dataset.train.others, dataset.test.others
-            inputs = others, dataset.groupings, self._model_inputs_for(analysis), self.domain.publish.exact
+            groups = dataset.groupings, dataset.strata
+            inputs = others, groups, self._model_inputs_for(analysis), self.domain.publish.exact
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
             # Modules that are found by name, and so are not among any other's imports.
             modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__
@@ -355,7 +361,7 @@ def _open_supplied(domain: Domain, folder: Path) -> dict[str, Supplied]:
             if domain.media_column:
                 supplied[model.name] = SuppliedMedia(model, folder, domain.medium)
             else:
-                supplied[model.name] = Supplied(model, folder)
+                supplied[model.name] = Supplied(model, folder, domain.target.horizon)
     return supplied
 
 

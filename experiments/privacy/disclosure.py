@@ -83,7 +83,9 @@ class Disclosure:
         self._by_outcome = [self._y, ~self._y] if dataset.has_binary_outcome else [self._all]
         self.everyone = Released(np.arange(len(test)))
         self._groups = {grouping.name: _unreleased_groups(grouping) for grouping in dataset.groupings}
-        members = [group.members for groups in self._groups.values() for group in groups]
+        groups = self._groups_to_offer()
+        strata = self._add_strata(dataset)
+        members = [group.members for listed in self._groups.values() for group in listed]
         self._accounts: Accounts
         if privacy.is_exact:
             self._accounts = ExactAccounts(test.design)
@@ -93,14 +95,16 @@ class Disclosure:
         # Each row's true and predicted class in the confusion matrix, if one may be published.
         self.matrix: Classes | None = None
 
-        self._accounts.distinguish(self._labelled, *(grouping.codes for grouping in dataset.groupings))
-        groups = self._groups_to_offer()
-        for group in (self.everyone, *groups):
+        codes = (grouping.codes for grouping in (*dataset.groupings, *dataset.strata))
+        self._accounts.distinguish(self._labelled, *codes)
+        for group in (self.everyone, *groups, *strata):
             self._release_totals(group)
         if classes:
             self._release_matrix(classes)
         if model:
-            self._plan_for(model, [group for group in groups if group.outcomes])
+            self._plan_for(
+                model, *([each for each in listed if each.outcomes] for listed in (groups, strata))
+            )
 
     @property
     def outcome_rows(self) -> np.ndarray:
@@ -108,7 +112,7 @@ class Disclosure:
         return self.everyone.outcomes.rows if self.everyone.outcomes else np.flatnonzero(self._labelled)
 
     def groups(self, grouping: Grouping) -> list[Released]:
-        """Return each group's releases, in the order of the grouping's labels."""
+        """Return the releases of each sensitive group or stratum, in the order of the grouping's labels."""
         return self._groups[grouping.name]
 
     def bands(self, max_bands: int) -> np.ndarray:
@@ -132,6 +136,15 @@ class Disclosure:
         crossings = [group for group in groups if group.is_crossing]
         singles = [group for group in groups if not group.is_crossing]
         return singles + crossings[-self._group_limit(MAX_CROSSINGS) :]
+
+    def _add_strata(self, dataset: Dataset) -> list[Released]:
+        """Add the strata that are not sensitive groups, and return the non-empty ones, small before large."""
+        added = {
+            each.name: _unreleased_groups(each) for each in dataset.strata if each.name not in self._groups
+        }
+        self._groups |= added
+        strata = [stratum for listed in added.values() for stratum in listed if len(stratum.members)]
+        return sorted(strata, key=_offer_order)
 
     def _group_limit(self, limit: int) -> int:
         """Return `limit`, or no limit for exact figures, which need no ledger."""
@@ -169,11 +182,11 @@ class Disclosure:
         if self._accounts.offer(release, outcomes=by_prediction, decisions=by_outcome):
             self.matrix = actual, predicted
 
-    def _plan_for(self, model: Model, groups: list[Released]) -> None:
+    def _plan_for(self, model: Model, groups: list[Released], strata: list[Released]) -> None:
         """Offer the sums that depend on the model: confusion counts, AUCs, Brier score and score bands.
 
-        The results are stored on `everyone`, on the `groups` and on the plan. AUCs and the Brier score need a
-        binary outcome, and the Brier score also needs probabilities.
+        The results are stored on `everyone`, on the `groups` and `strata`, and on the plan. AUCs and the
+        Brier score need a binary outcome, and the Brier score also needs probabilities.
         """
         scores = model.scores
         accounts = self._accounts
@@ -204,7 +217,7 @@ class Disclosure:
         if has_auc and (whole := everyone.outcomes):
             everyone.auc = whole if offer_auc(accounts, whole, scores, self._y) else None
             self.has_brier = model.card.is_probability and offer_score_sum(accounts, whole, scores, self._y)
-        for group in groups:
+        for group in (*groups, *strata):
             release_confusion(group)
         self._offer_cuts(FAIRNESS_BANDS)
         self.fairness_bands = self.bands(FAIRNESS_BANDS)
@@ -212,6 +225,7 @@ class Disclosure:
         self._release_bands(groups)
         if has_auc:
             self._release_aucs(groups, scores)
+            self._release_aucs(strata, scores)
         self._offer_cuts(CURVE_POINTS)
 
     def _offer_cuts(self, max_bands: int) -> None:
@@ -289,7 +303,7 @@ def _key(dataset: Dataset, model: Model | None, classes: Classes | None) -> str:
     decided = model and model.rule and (model.decisions, model.threshold)
     of_model = model and (model.scores, decided, model.card.is_probability)
     test = dataset.test
-    parts = test.y, test.labelled, test.design, dataset.groupings, of_model, classes
+    parts = test.y, test.labelled, test.design, dataset.groupings, dataset.strata, of_model, classes
     return str(joblib.hash(parts))
 
 

@@ -31,8 +31,10 @@ from auditfolio.experiments.data.selection.features import why_unusable
 from auditfolio.experiments.data.selection.groups import MAX_UNBANDED
 from auditfolio.experiments.data.selection.incomplete_rows import decisions_in
 from auditfolio.experiments.data.selection.persons import MAX_ROWS_A_NAME, person_columns
+from auditfolio.experiments.profiling.follow_up import follow_up_columns, other_endpoints
 from auditfolio.experiments.profiling.media import unread_media
 from auditfolio.experiments.tasks.binary import usual_positive
+from auditfolio.experiments.tasks.time_to_event import event_values
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain, Target
 
@@ -70,7 +72,7 @@ class TableProfile:
     ids: list[str] = field(default_factory=list)
     scores: list[str] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
-    # The columns that add up to the target.
+    # The columns that give the target away: those that add up to it, or those of other endpoints.
     parts: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
     typical_value: float | None = None
@@ -80,8 +82,10 @@ class TableProfile:
     notices: list[str] = field(default_factory=list)
 
 
-def profile_table(domain: Domain, folder: Path) -> TableProfile:
+def profile_table(domain: Domain, folder: Path, is_uncensored: bool = False) -> TableProfile:
     """Read the domain's table and return its profile. Raises UserError if the target is unusable.
+
+    A target that seems to have a follow-up time is unusable without a horizon, unless `is_uncensored`.
 
     Only `data` is read, and it is downloaded if need be. A cell that does not fit its column's type also
     raises UserError. At most four actions are suggested, and none for images or texts. If the study has no
@@ -93,6 +97,8 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
         dropped.append(PART)
     table = fetched.table.drop(columns=dropped, errors="ignore")
     cells = Cells(table, domain, fetched.info)
+    if not (domain.target.horizon or is_uncensored):
+        _ask_for_horizon(cells)
     profile = TableProfile(
         _target_settings(cells, domain.target) if domain.target.column else _decision_labels(cells)
     )
@@ -107,6 +113,8 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
     names = _columns_to_profile(cells, profile)
     if domain.target.task_spec.is_regression or domain.target.above is not None:
         _profile_numeric_target(cells, names, profile)
+    elif domain.target.horizon:
+        _profile_endpoints(cells, names, profile)
     elif domain.target.column:
         _profile_categorical_target(cells, profile)
     for name in names:
@@ -114,6 +122,41 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
             _profile_column(name, cells, profile)
     profile.actions = {} if domain.media_column else dict(list(profile.actions.items())[:4])
     return profile
+
+
+class HorizonNeeded(UserError):
+    """The target seems to be an event with a follow-up time, and the study gives no horizon."""
+
+
+def _ask_for_horizon(cells: Cells) -> None:
+    """Raise HorizonNeeded if the table seems to have a follow-up time for the target."""
+    times = follow_up_columns(cells)
+    if not times:
+        return
+    event = str(cells.domain.target.column)
+    options = shlex.join(["--event", event, "--duration", times[0], "--horizon", "TIME"])
+    raise HorizonNeeded(
+        f"{event!r} looks like an event, and {times[0]!r} like its follow-up time. People who were followed "
+        "only briefly would count as free of the event, and every rate would be wrong. By what time should "
+        f"the event be predicted? Give {options}, in the unit of {times[0]!r}, whose median is "
+        f"{_rounded(cells.number(times[0]).median()):,}. If the outcome is known for everyone, or "
+        f"{times[0]!r} is not a follow-up time, add --no-horizon."
+    )
+
+
+def _profile_endpoints(cells: Cells, others: list[str], profile: TableProfile) -> None:
+    """Add to `profile` those of the `others` that record another endpoint, with a notice.
+
+    They are sought only if the study supplies no model and lists no `features`.
+    """
+    domain = cells.domain
+    if _only_trains(domain) and not (domain.features or domain.media_column):
+        profile.parts = [name for name in other_endpoints(cells) if name in others]
+    if profile.parts:
+        profile.notices.append(
+            f"The study excludes {' and '.join(map(repr, profile.parts))}, which seem to be recorded during "
+            "follow-up. A model cannot know them when it predicts."
+        )
 
 
 def _columns_to_profile(cells: Cells, profile: TableProfile) -> list[str]:
@@ -125,6 +168,8 @@ def _columns_to_profile(cells: Cells, profile: TableProfile) -> list[str]:
     domain = cells.domain
     skipped = {
         domain.target.column,
+        domain.target.duration,
+        *domain.strata,
         domain.weights,
         domain.counts,
         *domain.score_columns,
@@ -284,6 +329,14 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
     written = target.model_dump(exclude_defaults=True)
     if target.above is not None or not target.task_spec.has_binary_outcome:
         return written
+    if target.horizon:
+        events = event_values(cells.category(str(target.column)), target)
+        written |= {"event": written.pop("column"), "horizon": f"{target.horizon:.10g}"}
+        return (
+            dict.fromkeys(["event", "duration", "horizon"])
+            | written
+            | {"positive": events if len(events) > 1 else events[0]}
+        )
     counts = cells.category(str(target.column)).value_counts()
     values = [value for value in counts.index if len(counts) <= 2 or fold(value) not in NO_LABEL]
     if not target.positive and len(values) != 2:

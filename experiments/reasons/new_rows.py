@@ -125,6 +125,7 @@ def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetch
             "sensitive": dict.fromkeys(first, Sensitive()),
             "models": [model.model_copy(update=no_columns) for model in domain.models],
             "skip_rows": [],
+            "strata": [],
         }
     )
     source = Source(file=str(path.absolute()))
@@ -145,6 +146,8 @@ def _layouts(domain: Domain) -> list[dict[str, Any]]:
     """
     audited = domain.model_dump(include={"encoding", "header", "quoting", "rename", "sheet"})
     plain: dict[str, Any] = audited | {"encoding": "utf-8", "header": [], "quoting": None, "rename": {}}
-    header = [name for name in domain.header if not is_among(name, [domain.target.column])]
+    header = [
+        name for name in domain.header if not is_among(name, [domain.target.column, domain.target.duration])
+    ]
     layouts = [plain, audited, audited | {"header": header}, plain | {"sheet": None}]
     return [layout for index, layout in enumerate(layouts) if layout not in layouts[:index]]

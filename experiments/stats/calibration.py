@@ -42,7 +42,7 @@ def expected_outcomes(scores: np.ndarray, are_probabilities: bool, rows: Rows) -
         return scores
     labelled = rows.labelled
     distinct, codes = np.unique(scores[labelled], return_inverse=True)
-    weights = rows.design[labelled].relative
+    weights = rows.outcome_design[labelled].relative
     sizes = np.bincount(codes, weights)
     sums = np.bincount(codes, weights * rows.y[labelled])
     return np.interp(scores, distinct, isotonic_regression(sums / sizes, weights=sizes).x)

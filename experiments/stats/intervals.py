@@ -98,20 +98,25 @@ class Rate:
         value = min(float(design.mean(hits)), 1)
         if design.weights is None and design.head_count == n:
             return cls(value, n, n)
-        # Few people on the rarer side cannot show how alike a person's rows are, or how the weights go with
-        # the outcome: lean to Kish's size, with a person's rows wholly alike.
         minority_size = min(design[hits].effective_people, design[~hits].effective_people)
         observed_effect = 0.0
         if minority_size:
             observed_effect = standard_error(hits * 1.0, design)[0] ** 2 * n / (value * (1 - value))
-        design_effect = (minority_size * observed_effect + PRIOR_PEOPLE * n / design.effective_rows) / (
-            minority_size + PRIOR_PEOPLE
-        )
-        return cls(value, n, n / max(design_effect, 1))
+        return cls(value, n, n / _design_effect(observed_effect, minority_size, design))
 
     def estimate(self, alpha: float = ALPHA) -> Estimate:
         """Return the rate with a Clopper-Pearson interval at its effective sample size."""
         return Estimate(self.value, *clopper_pearson(self.value, self.effective_n, alpha), self.n)
+
+
+def _design_effect(observed: float, people: float, design: Design) -> float:
+    """Return a design effect of at least 1, from the one `observed` on this many informative people.
+
+    Few people cannot show how alike a person's rows are, or how the weights go with the outcome. So it leans
+    to Kish's, with a person's rows wholly alike.
+    """
+    worst_case = PRIOR_PEOPLE * len(design) / design.effective_rows
+    return max((people * observed + worst_case) / (people + PRIOR_PEOPLE), 1)
 
 
 def rate(hits: np.ndarray, design: Design) -> Estimate:
@@ -141,6 +146,27 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     below = np.hypot(first.value - first.low, second.high - second.value)
     above = np.hypot(first.high - first.value, second.value - second.low)
     return Estimate(value, float(value - below), float(value + above), first.n)
+
+
+def paired_difference(first: np.ndarray, second: np.ndarray, design: Design) -> Estimate:
+    """Return the rate of the mask `first` minus that of `second`, on the same rows.
+
+    The interval is Bonett and Price's, which adds one row to each kind of disagreement, so that it has some
+    width when the masks agree. It is at the effective size that allows for weights and for a person's rows.
+    """
+    gained = float(design.mean(first & ~second))
+    lost = float(design.mean(second & ~first))
+    value = gained - lost
+    n: float = len(first)
+    if design.weights is not None or design.head_count < n:
+        variance = gained + lost - value**2
+        error = standard_error(first * 1.0 - second, design)[0]
+        observed_effect = n * error**2 / variance if variance > 0 else 0
+        n /= _design_effect(observed_effect, design[first != second].effective_people, design)
+    gained, lost = ((share * n + 1) / (n + 2) for share in (gained, lost))
+    margin = special.ndtri(1 - ALPHA / 2) * np.sqrt((gained + lost - (gained - lost) ** 2) / (n + 2))
+    low, high = np.clip([gained - lost - margin, gained - lost + margin], -1, 1).tolist()
+    return Estimate(value, min(low, value), max(high, value), len(first))
 
 
 def ratio(first: Estimate, second: Estimate) -> Estimate:

@@ -7,6 +7,7 @@ from auditfolio.experiments.tasks.binary import Binary
 from auditfolio.experiments.tasks.multiclass import Multiclass
 from auditfolio.experiments.tasks.no_outcome import NoOutcome
 from auditfolio.experiments.tasks.regression import Regression
+from auditfolio.experiments.tasks.time_to_event import TimeToEvent
 from auditfolio.specs.tasks import TaskName
 from auditfolio.study import Target
 
@@ -20,4 +21,6 @@ TASKS: dict[TaskName, Callable[[Target], Task]] = {
 
 def task_for(target: Target) -> Task:
     """Return the task for this kind of target."""
+    if target.horizon:
+        return TimeToEvent(target)
     return TASKS[target.kind](target)

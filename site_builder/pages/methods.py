@@ -45,6 +45,7 @@ def kinds_of_model(domain: DomainCard) -> set[str]:
         "supplied": any(card.supplied for card in domain.models),
         "trained": bool(trained),
         "trained_classifier": bool(trained) and not domain.outcome.is_amount,
+        "censored": domain.outcome.horizon is not None,
         "media": domain.medium != "table",
         "trained_table": bool(trained) and domain.medium == "table",
         "table_outcome": domain.medium == "table" and bool(domain.outcome.column),

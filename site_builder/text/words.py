@@ -113,14 +113,29 @@ class Words(TaskTraits):
 
     @property
     def partly_labelled(self) -> str:
-        """A caveat that only some held-out rows have an outcome, or "" if all have one."""
+        """A caveat that only some held-out rows have an outcome, or "" if all have one.
+
+        Censored rows get sentences of their own, since the weights allow for them.
+        """
         counts = self.domain.counts
-        if not counts.unlabelled:
-            return ""
-        return (
+        sentences = []
+        if counts.censored:
+            sentences.append(
+                f"{counts.censored:,} of the {counts.test:,} {self.rows} were censored before "
+                f"{self.whole.domain.outcome.horizon}. The known outcomes are weighted to stand for them."
+            )
+        if not self.lacks_outcomes:
+            return " ".join(sentences)
+        sentences.append(
             f"Only {counts.test - counts.unlabelled:,} of the {counts.test:,} {self.rows} have an outcome. "
             "Errors are measured on those alone, and may be different for the rest."
         )
+        return " ".join(sentences)
+
+    @property
+    def lacks_outcomes(self) -> bool:
+        """Whether some held-out rows have no outcome for another reason than censoring."""
+        return self.domain.counts.unlabelled > self.domain.counts.censored
 
     @property
     def weighted(self) -> str:
@@ -156,6 +171,10 @@ class Words(TaskTraits):
     def quoted(self, name: str | None) -> str:
         """Return the column's label in quotation marks."""
         return f"“{self.label(name)}”"
+
+    def same_stratum(self, feature: str | None) -> str:
+        """Return what two groups of this attribute share when compared within strata: "the same site"."""
+        return f"the same {listed(self.label(name) for name in self.domain.strata if name != feature)}"
 
     def with_unit(self, name: str) -> str:
         """Return the column's label and any unit, for an axis or a heading, as in "age, years"."""

@@ -98,6 +98,14 @@ class MeanGap(Comparison):
     capped_rows: int | None = None
 
 
+class Adjusted(Gap):
+    """A difference in selection rates within strata. The two rates are standardised to the same strata."""
+
+    # The strata that hold both groups, and the share of the group's rows that is in them.
+    strata: int
+    overlap: float
+
+
 class Counted(Detail):
     """The detail of one group's rate."""
 
@@ -208,8 +216,18 @@ MEAN_TESTS = (
 RATIO_OF = {"impact_ratio": "selection_rate", "scoring_impact_ratio": "scoring_rate"}
 # What each test compares.
 MEASURE_OF = RATE_OF | {"conditional_frequencies": "base_rate"} | MEAN_OF | RATIO_OF
+# The same, with the test within strata, which only a study with strata has.
+COMPARED_BY = MEASURE_OF | {"adjusted_difference": "selection_rate"}
 IMPACT_RATIO = _ratio("impact_ratio", "favourable decisions")
 SCORING_IMPACT_RATIO = _ratio("scoring_impact_ratio", "scores on the favourable side of the median")
+ADJUSTED_DIFFERENCE = Metric[Adjusted | Comparison](
+    "adjusted_difference",
+    Unit.SHARE_CHANGE,
+    "group minus reference: the selection rate within the study's strata (Mantel-Haenszel)",
+    VERDICTS,
+    Adjusted | Comparison,
+)
+STRATUM_SELECTION_RATE = _rate("stratum_selection_rate", "rows flagged, within the stratum `at`")
 CAUSAL_DISCRIMINATION = Metric[Switched | NotSwitched](
     "causal_discrimination",
     Unit.SHARE,
@@ -242,6 +260,8 @@ SPEC = Analysis(
         _rate("true_positive_rate", "positive rows that are flagged"),
         _rate("false_positive_rate", "negative rows that are flagged"),
         _rate("false_negative_rate", "positive rows that are not flagged"),
+        _rate("specificity", "negative rows that are not flagged"),
+        _rate("npv", "rows not flagged that are negative"),
         _rate("base_rate", "positive rows"),
         _mean("mean_prediction", Unit.OUTPUT, "the mean prediction"),
         _mean("mean_outcome", Unit.OUTPUT, "the mean actual value"),
@@ -252,6 +272,8 @@ SPEC = Analysis(
         *MEAN_TESTS,
         IMPACT_RATIO,
         SCORING_IMPACT_RATIO,
+        ADJUSTED_DIFFERENCE,
+        STRATUM_SELECTION_RATE,
         CAUSAL_DISCRIMINATION,
         DECISIONS_SWITCHED,
         SCORE_SHIFT,

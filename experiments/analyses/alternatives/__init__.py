@@ -178,7 +178,9 @@ def _audited(aim: Aim, unchanged: Comparison, tried: int, spent: int, privacy: P
     """
     rows = unchanged.rows
     labels = [aim.grouping.labels[code] for code in aim.groups]
-    rates = [intervals.rate(unchanged.before[members], rows.design[members]) for members in aim.members(rows)]
+    rates = [
+        intervals.rate(unchanged.before[members], aim.design(rows)[members]) for members in aim.members(rows)
+    ]
     lowest, *_, highest = np.argsort([rate.value for rate in rates], kind="stable")
     known = rows.labelled
     detail = Search(
@@ -190,7 +192,9 @@ def _audited(aim: Aim, unchanged: Comparison, tried: int, spent: int, privacy: P
         tried=tried,
         spent=spent,
         # Rounded, as it would otherwise count the errors in rows that no ledger has passed.
-        accuracy=privacy.rounded(float(rows.design[known].mean((unchanged.before == rows.y)[known])), 2),
+        accuracy=privacy.rounded(
+            float(rows.outcome_design[known].mean((unchanged.before == rows.y)[known])), 2
+        ),
     )
     return (
         intervals.difference(rates[highest], rates[lowest]).finding("gap", detail=detail).updated(n=len(rows))
@@ -205,7 +209,7 @@ def _costs(context: Context[Narrowing], comparison: Comparison, kept: np.ndarray
     if model.card.has_scores:
         known = rows.labelled
         auc_change = AUC.lead(
-            rows.y[known], comparison.scores[known], model.scores[kept][known], rows.design[known]
+            rows.y[known], comparison.scores[known], model.scores[kept][known], rows.outcome_design[known]
         )
         yield auc_change.finding("auc_change")
 
@@ -219,7 +223,7 @@ def _by_group(context: Context[Narrowing], comparison: Comparison) -> Iterator[F
     aim = comparison.aim
     rows = comparison.rows
     for code, members in zip(aim.groups, aim.members(rows), strict=True):
-        detail = Shift(before=rows.design[members].mean(comparison.before[members]))
+        detail = Shift(before=aim.design(rows)[members].mean(comparison.before[members]))
         yield comparison.change_among(members).finding(
             "rate_change", group=aim.grouping.labels[code], detail=detail
         )

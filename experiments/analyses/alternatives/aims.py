@@ -7,6 +7,7 @@ import numpy as np
 
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Grouping, Rows
+from auditfolio.experiments.data.design import Design
 from auditfolio.findings import RARE, Finding
 from auditfolio.specs.analyses.alternatives import Narrowing, Rate
 from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION, IMPACT_RATIO, RATE_OF
@@ -39,13 +40,17 @@ class Aim:
             return np.ones(len(rows), bool)
         return rows.labelled & (rows.y == (self.rate == "true_positive_rate"))
 
+    def design(self, rows: Rows) -> Design:
+        """Return the design under which the rate is measured, which for an error rate is the outcome's."""
+        return rows.design if self.rate == "selection_rate" else rows.outcome_design
+
     def members(self, rows: Rows) -> np.ndarray:
         """Return a mask of shape (groups, rows) of each group's rows in the rate's denominator."""
         return (self.grouping.of(rows) == np.array(self.groups)[:, None]) & self.at_risk(rows)
 
     def rates(self, rows: Rows, flagged: np.ndarray) -> np.ndarray:
         """Return each group's weighted rate under the decisions `flagged`."""
-        weights = self.members(rows) * rows.design.relative
+        weights = self.members(rows) * self.design(rows).relative
         return np.asarray(weights @ flagged / weights.sum(1))
 
 

@@ -119,7 +119,7 @@ class Candidates:
     @cached_property
     def _weights(self) -> np.ndarray:
         """The weights of the rows to fit on, with 0 where the outcome is unknown."""
-        return np.asarray(self._rows.design.relative * self._rows.labelled)
+        return np.asarray(self._rows.outcome_design.relative * self._rows.labelled)
 
     @cached_property
     def _refit(self) -> Candidate:
@@ -208,7 +208,7 @@ class Candidates:
         confirming = cache(lambda: np.array([group_model(self._x) for group_model, _ in fitted]))
         selection_rate = float(rows.design.mean(self._parts.flagged))
         rates = aim.rates(rows, base.chosen_on > rows.design.quantile(base.chosen_on, 1 - selection_rate))
-        deviations = rates - np.average(rates, weights=aim.members(rows) @ rows.design.relative)
+        deviations = rates - np.average(rates, weights=aim.members(rows) @ aim.design(rows).relative)
         all_memberships = np.vstack([1 - memberships, memberships]) if is_pair else memberships
         for strength in STRENGTHS:
             coefficients = multipliers(

@@ -72,11 +72,13 @@ class Comparison:
         """The alternative's accuracy minus the audited model's, on the labelled rows."""
         known = self.rows.labelled
         y = self.rows.y
-        return intervals.mean(((self.after == y) * 1.0 - (self.before == y))[known], self.rows.design[known])
+        return intervals.mean(
+            ((self.after == y) * 1.0 - (self.before == y))[known], self.rows.outcome_design[known]
+        )
 
     def change_among(self, members: np.ndarray) -> Estimate:
         """Return the change in the share of positive decisions among the rows in this mask."""
-        return intervals.mean((self.after * 1.0 - self.before)[members], self.rows.design[members])
+        return intervals.mean((self.after * 1.0 - self.before)[members], self.aim.design(self.rows)[members])
 
     def difference_change(self, highest: int, lowest: int) -> tuple[Estimate, float]:
         """Return the change in the widest difference, and a one-sided p-value for its being narrower.
@@ -87,7 +89,7 @@ class Comparison:
         MIN_PEOPLE people in the groups get a different decision.
         """
         members = self.aim.members(self.rows)
-        design = self.rows.design
+        design = self.aim.design(self.rows)
         shares = design.mean(members)[:, None]
         before, after = (self.aim.rates(self.rows, flagged) for flagged in (self.before, self.after))
         influence_before, influence_after = (

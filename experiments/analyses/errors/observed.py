@@ -125,7 +125,7 @@ class Comparison:
         confounders = adjustment_matrix(dataset, self.adjusted, rows)
         if confounders.shape[1] > len(rows) / 2:
             return [no_estimate], rows
-        design = dataset.test.design[rows]
+        design = dataset.test.outcome_design[rows]
         kept = overlapping(confounders, treatment[rows], binary, design.relative)
         if design.mean(kept) < 0.5 or not has_enough(rows[kept]):
             return [no_estimate.updated(verdict="no_overlap")], rows

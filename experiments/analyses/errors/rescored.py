@@ -146,7 +146,7 @@ def _effect(worlds: list[World], kind: Kind, dataset: Dataset) -> intervals.Esti
     In classification it is clipped to [-1, 1], and its interval is widened if few people's decisions flip.
     """
     rows = worlds[0].rows
-    design = dataset.test.design
+    design = dataset.test.outcome_design
     treated, untreated = (error_sizes(kind, world.answers, dataset.test.y[rows]) for world in worlds)
     effect = mean_over(worlds, [treated, -untreated], design)
     return family_of(dataset).rescored_estimate(effect, (treated - untreated).mean(0), design[rows])

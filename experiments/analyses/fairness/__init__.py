@@ -20,6 +20,7 @@ from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.analyses.fairness.measures import Measure, output_measures
 from auditfolio.experiments.analyses.fairness.rule import FAMILY_WISE_ALPHA, Judgement, Rule
 from auditfolio.experiments.analyses.fairness.switches import causal_discrimination
+from auditfolio.experiments.analyses.fairness.within_strata import WithinStrata
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
@@ -54,15 +55,16 @@ def run(context: Context[Tolerances]) -> Result:
     family = family_of(dataset)
     measures = output_measures(context) | family.measures(context)
     findings = []
+    within_strata = WithinStrata(context) if dataset.strata and context.model.rule else None
     is_nearly_constant = context.model.rule is not None and context.is_nearly_constant
     for grouping in dataset.groupings:
         groups = [
-            count(label, released, measures, dataset.test.design)
+            count(label, released, measures, dataset.test)
             for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
         attribute_findings = [
             finding.updated(feature=grouping.name)
-            for finding in _audit_attribute(context, family, grouping, groups, measures)
+            for finding in _audit_attribute(context, family, grouping, groups, measures, within_strata)
         ]
         if is_nearly_constant:
             attribute_findings = [
@@ -111,12 +113,13 @@ def _audit_attribute(
     grouping: Grouping,
     groups: list[Group],
     measures: dict[str, Measure],
+    within_strata: WithinStrata | None,
 ) -> Iterator[Finding]:
     """Yield one attribute's findings: each group's own metrics, its tests, and causal discrimination.
 
-    An intersection gets no causal discrimination test and no outcome rates by band. A test that the task
-    expects but that cannot be run is yielded once, as `not_applicable`. A group with no held-out rows is
-    skipped unless it is one of `main_groups`.
+    An intersection gets no causal discrimination test, no outcome rates by band and no test within strata.
+    A test that the task expects but that cannot be run is yielded once, as `not_applicable`. A group with no
+    held-out rows is skipped unless it is one of `main_groups`.
     """
     reference = groups[grouping.reference]
     tests = _tests_with_verdict(family, measures)
@@ -127,7 +130,7 @@ def _audit_attribute(
     tested_groups = sum(group.people >= MIN_PEOPLE for group in others)
     # Bonferroni correction over the groups, the tests and the classes.
     rule = Rule(context.settings.tolerance, FAMILY_WISE_ALPHA).bonferroni(
-        tested_groups * len(tests) * context.outputs
+        tested_groups * (len(tests) + bool(within_strata)) * context.outputs
     )
     banded = bands.in_bands(context, [reference, *others]) if bands.TEST in tests else {}
     for group in groups:
@@ -143,6 +146,8 @@ def _audit_attribute(
             yield Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION)
     yield from _ratio_findings(context, grouping, groups, measures, tests, rule)
     if len(grouping.columns) == 1:
+        if within_strata:
+            yield from within_strata.findings(grouping, groups, reference, rule)
         yield from context.once(grouping.name, lambda: list(causal_discrimination(context, grouping)))
 
 

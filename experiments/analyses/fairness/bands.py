@@ -63,8 +63,8 @@ def in_bands(context: Context[Tolerances], groups: list[Group]) -> dict[str, Ban
         """Return the Bands of the labelled rows. `rows` has the indices that each band may use."""
         parts = [part[(bands[part] == band) & test.labelled[part]] for band, part in enumerate(rows)]
         return Bands(
-            [Rate.of(test.y[part], test.design[part]) for part in parts],
-            np.array([test.design[part].mean(expected[part]) for part in parts]),
+            [Rate.of(test.y[part], test.outcome_design[part]) for part in parts],
+            np.array([test.outcome_design[part].mean(expected[part]) for part in parts]),
         )
 
     def banded(group: Group) -> Banded:

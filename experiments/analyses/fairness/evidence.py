@@ -11,11 +11,11 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.fairness import MEASURE_OF, RATIO_OF, Tolerance, Tolerances
+from auditfolio.specs.analyses.fairness import COMPARED_BY, RATIO_OF, Tolerance, Tolerances
 from auditfolio.specs.spec import MIN_ROWS
 
 # The tests that need no outcome. A gate needs each of them decided, for every named group.
-TESTS_WITHOUT_OUTCOME = ("group_fairness", "prediction_gap", *RATIO_OF)
+TESTS_WITHOUT_OUTCOME = ("group_fairness", "adjusted_difference", "prediction_gap", *RATIO_OF)
 
 
 def with_evidence(finding: Finding, judgement: Judgement, group: Group, others: list[Group]) -> Finding:
@@ -51,7 +51,7 @@ def mark_by_group(
     """
     main = main_groups(grouping)
     without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]
-    tests = (finding for finding in findings if finding.metric in MEASURE_OF and finding.verdict)
+    tests = (finding for finding in findings if finding.metric in COMPARED_BY and finding.verdict)
     for test in tests:
         if test.group not in main and not _is_plainly_harmed(test, grouping, context.settings.tolerance):
             test.is_secondary = True

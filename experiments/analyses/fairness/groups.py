@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.analyses.fairness.measures import Measure
-from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.disclosure import Released
 from auditfolio.experiments.privacy.withholding import few_on_a_side
 from auditfolio.experiments.stats.intervals import Rate
-from auditfolio.specs.analyses.fairness import MEASURE_OF
+from auditfolio.specs.analyses.fairness import COMPARED_BY
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,20 @@ class Group:
 
     def rows_in(self, test: str) -> int:
         """Return how many of its rows the named test uses."""
-        return (self.rates | self.means)[MEASURE_OF[test]].n
+        return (self.rates | self.means)[COMPARED_BY[test]].n
 
 
-def count(label: str, released: Released, measures: dict[str, Measure], design: Design) -> Group:
-    """Compute every measure for one group. `design` covers all the held-out rows.
+def count(label: str, released: Released, measures: dict[str, Measure], test: Rows) -> Group:
+    """Compute every measure for one group of the held-out rows `test`.
 
     A measure that may not be published is left out of the shown figures. So is the mean absolute error if
     only a few people are over-predicted, or only a few under-predicted.
     """
-    group = Group(label, design[released.members].head_count, released)
+    group = Group(label, test.design[released.members].head_count, released)
+    outcome_design = test.outcome_design
     for metric, (values, among, release_field, variance, _) in measures.items():
         release: Release | None = getattr(released, release_field)
+        design = test.design if release_field == "totals" else outcome_design
         rows = released.members[among[released.members]]
         released_rows = release.rows[among[release.rows]] if release else rows
         if metric == "mae" and release and few_on_a_side(measures["bias"].values, design, release):

@@ -8,6 +8,7 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.outliers import dominant_rows
 from auditfolio.experiments.models.decision import median_threshold
+from auditfolio.experiments.stats.confusion import Fraction, confusion_rates
 from auditfolio.specs.analyses.fairness import Tolerances
 
 
@@ -87,20 +88,17 @@ def _with_variance(measure: Measure, design: Design) -> Measure:
 
 
 def binary_measures(context: Context[Tolerances]) -> dict[str, Measure]:
-    """Return the base rate, and the precision and error rates that are not fixed by construction.
+    """Return the base rate, and the rates of the confusion matrix that are not fixed by construction.
 
-    The error rates are left out if the rows with either decision almost never have a known outcome. Precision
-    is left out too if that decision is the positive one.
+    If the rows with one decision almost never have a known outcome, the only such rate is the other
+    decision's predictive value.
     """
     y = context.dataset.test.y
     labelled = context.dataset.test.labelled
     flagged = context.model.decisions
-    unseen_decision = context.unseen_decision
-    measures = {} if unseen_decision else {"precision": Measure(y, labelled & flagged, "confusion")}
-    if unseen_decision is None:
-        measures |= {
-            "true_positive_rate": Measure(flagged, labelled & y, "confusion"),
-            "false_positive_rate": Measure(flagged, labelled & ~y, "confusion"),
-            "false_negative_rate": Measure(~flagged, labelled & y, "confusion"),
-        }
+    rates = confusion_rates(y, flagged) | {"false_negative_rate": Fraction(~flagged, y)}
+    if context.outcome_follows_decision:
+        measurable = "npv" if context.unseen_decision else "precision"
+        rates = {measurable: rates[measurable]}
+    measures = {name: Measure(hits, labelled & among, "confusion") for name, (hits, among) in rates.items()}
     return measures | {"base_rate": Measure(y, labelled, "outcomes")}

@@ -23,4 +23,4 @@ def bands(context: Context[Settings]) -> Iterator[tuple[np.ndarray, dict[str, An
     test = context.dataset.test
     band = context.disclosure.bands(min(CALIBRATION_BANDS, test.labelled.sum() // MIN_ROWS))[release.rows]
     for rows in (release.rows[band == number] for number in np.unique(band)):
-        yield rows, {"at": test.design[rows].mean(context.model.scores[rows])} | set_aside(release)
+        yield rows, {"at": test.outcome_design[rows].mean(context.model.scores[rows])} | set_aside(release)

@@ -7,6 +7,7 @@ import numpy as np
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.confusion import confusion_rates
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Majority
 from auditfolio.specs.settings import Settings
@@ -47,7 +48,7 @@ def _share(context: Context[Settings], metric: str) -> Finding:
 
 
 def confusion(context: Context[Settings]) -> list[Finding]:
-    """Return the accuracy, then precision, the true and false positive rates and the four weighted counts.
+    """Return the accuracy, then the rates of `confusion_rates`, and the four weighted counts.
 
     The rows used are those with an outcome, less any set aside. If nearly all labelled rows have one
     decision, the only finding is a `not_applicable` accuracy. The accuracy has a verdict unless the decisions
@@ -60,7 +61,7 @@ def confusion(context: Context[Settings]) -> list[Finding]:
     release = context.disclosure.everyone.confusion
     rows = release.rows if release else np.flatnonzero(test.labelled)
     y = test.y[rows]
-    design = test.design[rows]
+    design = test.outcome_design[rows]
     flagged = context.model.decisions[rows]
     base_rate = design.mean(y)
     findings = [
@@ -69,9 +70,7 @@ def confusion(context: Context[Settings]) -> list[Finding]:
             verdict=_against_guessing(context),
             detail=Majority(majority=max(base_rate, 1 - base_rate)),
         ),
-        intervals.rate(y[flagged], design[flagged]).finding("precision"),
-        intervals.rate(flagged[y], design[y]).finding("true_positive_rate"),
-        intervals.rate(flagged[~y], design[~y]).finding("false_positive_rate"),
+        *(rate.estimate(design).finding(name) for name, rate in confusion_rates(y, flagged).items()),
     ]
     cells = {
         "true_positives": y & flagged,
@@ -79,7 +78,11 @@ def confusion(context: Context[Settings]) -> list[Finding]:
         "false_positives": ~y & flagged,
         "true_negatives": ~y & ~flagged,
     }
-    findings += [Finding(metric=name, value=cell @ design.relative, n=len(y)) for name, cell in cells.items()]
+    # Under censoring, the counts are estimates for all the rows, since each known one stands for several.
+    weights = design.relative * (
+        1 if test.censoring is None else test.design[rows].mean(test.censoring[rows])
+    )
+    findings += [Finding(metric=name, value=cell @ weights, n=len(y)) for name, cell in cells.items()]
     if release is None:
         return [withheld(finding) for finding in findings]
     return [finding.updated(**set_aside(release)) for finding in findings]
@@ -96,7 +99,7 @@ def _against_guessing(context: Context[Settings]) -> VerdictName | None:
     """
     test = context.dataset.test
     y = test.y[test.labelled]
-    design = test.design[test.labelled]
+    design = test.outcome_design[test.labelled]
     flagged = context.model.decisions[test.labelled]
     if not context.is_positive:
         is_common = y.sum() >= MIN_ROWS and design.mean(y) >= COMMON_CLASS

@@ -40,7 +40,7 @@ class Banded:
         test = context.dataset.test
         band = context.disclosure.bands(max_bands)[rows]
         band = np.unique(band, return_inverse=True)[1]
-        return cls(test.y[rows], context.model.scores[rows], test.design[rows], band)
+        return cls(test.y[rows], context.model.scores[rows], test.outcome_design[rows], band)
 
     def shares(self, among: np.ndarray | bool = True) -> np.ndarray:
         """Return the weighted share of the rows in the mask `among` that falls in each band."""

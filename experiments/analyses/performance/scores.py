@@ -32,7 +32,7 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
         return
     test = context.dataset.test
     rows = context.disclosure.outcome_rows
-    ranked = test.y[rows], context.model.scores[rows], test.design[rows]
+    ranked = test.y[rows], context.model.scores[rows], test.outcome_design[rows]
     estimate = intervals.auc(*ranked)
     verdict: VerdictName | None = None
     if estimate.low <= RANDOM_AUC or estimate.value < MIN_USEFUL_AUC:
@@ -63,7 +63,7 @@ def brier(context: Context[Settings]) -> Iterator[Finding]:
         test = context.dataset.test
         rows = context.disclosure.outcome_rows
         y = test.y[rows]
-        design = test.design[rows]
+        design = test.outcome_design[rows]
         squared_error = intervals.mean((context.model.scores[rows] - y) ** 2, design).clipped(0, 1)
         finding = squared_error.finding("brier", detail=Constant(constant=design.variance(y)))
         yield finding if context.disclosure.has_brier else withheld(finding)
@@ -77,7 +77,7 @@ def calibration(context: Context[Settings]) -> Iterator[Finding]:
     test = context.dataset.test
     if context.model.card.is_probability:
         for rows, fields in bands(context):
-            yield intervals.rate(test.y[rows], test.design[rows]).finding("calibration", **fields)
+            yield intervals.rate(test.y[rows], test.outcome_design[rows]).finding("calibration", **fields)
 
 
 def curves(context: Context[Settings]) -> CurvesPlot | None:
@@ -94,7 +94,7 @@ def curves(context: Context[Settings]) -> CurvesPlot | None:
     rows = release.rows
     band = np.unique(context.disclosure.bands(CURVE_POINTS)[rows], return_inverse=True)[1]
     y = test.y[rows]
-    weights = test.design[rows].relative
+    weights = test.outcome_design[rows].relative
     true_positives, false_positives = (np.cumsum(np.bincount(band, weights * side)[::-1]) for side in (y, ~y))
     return CurvesPlot(
         true_positive_rate=(true_positives / true_positives[-1]).tolist(),

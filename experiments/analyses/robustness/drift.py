@@ -129,7 +129,7 @@ def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
     """
     dataset = context.dataset
     rng = context.rng()
-    later = dataset.test.take(_comparable(dataset))
+    later = dataset.test.with_outcome() if dataset.has_outcome else dataset.test
     before, after = (rows.at_most(MAX_ROWS, rng) for rows in (dataset.train, later))
     columns = dataset.features if not dataset.has_outcome else (*dataset.features, dataset.outcome)
     table = np.vstack([np.column_stack([rows.x, rows.y]) for rows in (before, after)])[:, : len(columns)]
@@ -163,7 +163,10 @@ def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
     if isinstance(model, Classifier):
         classes = dataset.outcome.levels
         outputs = dict(zip(classes, model.outputs([(code,) for code in range(len(classes))]), strict=True))
-    comparison = Comparison.of(before, dataset.test.take(kept), len(outputs), rng)
+    after = dataset.test.take(kept)
+    comparison = Comparison.of(
+        before, after.with_outcome() if dataset.has_outcome else after, len(outputs), rng
+    )
     found = []
     for output, output_model in outputs.items():
         scores = np.concatenate([output_model.predict(before.x), output_model.scores[kept]])

@@ -87,7 +87,7 @@ def _accuracy(is_right: np.ndarray, rows: Rows, metric: str, **fields: Any) -> I
     """Yield the accuracy on the rows with an outcome, or nothing if too few people have one."""
     known = rows.labelled
     if len(np.unique(rows.people[known])) >= MIN_PEOPLE:
-        yield intervals.rate(is_right[known], rows.design[known]).finding(metric, **fields)
+        yield intervals.rate(is_right[known], rows.outcome_design[known]).finding(metric, **fields)
 
 
 def _corruptions(

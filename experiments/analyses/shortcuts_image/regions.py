@@ -85,7 +85,7 @@ def costs(
     if not len(rows):
         return
     y = audited.test.y[rows].astype(int)
-    design = audited.test.design[rows]
+    design = audited.test.outcome_design[rows]
     before = audited.decisions[rows] == y
     after = _painted_over(audited, rows, box) == y
     subsets: dict[Any, np.ndarray] = {"recall": y == 1, "specificity": y == 0}

@@ -116,7 +116,7 @@ def _slice_findings(context: Context[Settings], search: Search, accounts: Accoun
         release = accounts.release(accounts.whole(members), *sums)
         group = " and ".join(map(str, conditions))
         finding = _released_error(
-            errors.metric, row_errors, test.design, members, release, group=group, detail=detail
+            errors.metric, row_errors, test.outcome_design, members, release, group=group, detail=detail
         )
         if context.dataset.has_binary_outcome and release and finding.value is not None:
             main_error = _main_error(context, errors, release)
@@ -210,10 +210,12 @@ def _by_group(context: Context[Settings]) -> Iterator[Finding]:
                     release = group.confusion
                     if metric == "mae" and release and few_on_a_side(errors["bias"], test.design, release):
                         release = None
-                    yield _released_error(f"group_{metric}", values, test.design, members, release, **fields)
+                    yield _released_error(
+                        f"group_{metric}", values, test.outcome_design, members, release, **fields
+                    )
             if group.auc:
                 rows = group.auc.rows
-                auc = intervals.auc(test.y[rows], model.scores[rows], test.design[rows])
+                auc = intervals.auc(test.y[rows], model.scores[rows], test.outcome_design[rows])
                 yield auc.finding("group_auc", **set_aside(group.auc), **fields)
             elif family.has_group_auc and model.card.has_scores and len(members):
                 yield Finding(metric="group_auc", verdict="too_few", **fields)

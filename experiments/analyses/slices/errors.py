@@ -214,7 +214,7 @@ def wrong_decisions(model: Model, test: Rows) -> WrongDecisions:
     """
     known = test.labelled
     decisions = model.decisions[known]
-    design = test.design[known]
+    design = test.outcome_design[known]
     wrong = decisions != test.y[known]
     if isinstance(model, Classifier) and model.card.is_probability:
         return WrongDecisions(wrong, 1 - model.scores[known], design)

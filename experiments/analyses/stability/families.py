@@ -32,7 +32,9 @@ class ClassificationMeasures(Measures):
     """What binary and multiclass tasks share. Performance is the accuracy."""
 
     def performance(self, rows: np.ndarray, alpha: float) -> Estimate | None:
-        return Rate.of(self._model.decisions[rows] == self._test.y[rows], self._design[rows]).estimate(alpha)
+        return Rate.of(
+            self._model.decisions[rows] == self._test.y[rows], self._outcome_design[rows]
+        ).estimate(alpha)
 
     def _bias_tracks(self, truth: np.ndarray, rows: dict[int, np.ndarray]) -> Iterator[Track]:
         """Yield the track of the score minus the boolean `truth`, if the score is its probability."""
@@ -50,7 +52,9 @@ class BinaryMeasures(ClassificationMeasures):
         for period in self._with_outcomes:
             fields: dict[str, Any] = {"withheld": True}
             if release := self._releases.outcomes[period]:
-                fields = asdict(self._estimate(self._test.y, release.rows)) | set_aside(release)
+                fields = asdict(self._estimate(self._test.y, release.rows, self._outcome_design)) | set_aside(
+                    release
+                )
             yield Finding(metric="outcome_rate", at=self._periods.labels[period], detail=InPeriod(), **fields)
 
     def performance(self, rows: np.ndarray, alpha: float) -> Estimate | None:
@@ -63,7 +67,7 @@ class BinaryMeasures(ClassificationMeasures):
         y = self._test.y[rows]
         if min(y.sum(), (~y).sum()) < MIN_PEOPLE:
             return None
-        return intervals.auc(y, self._model.scores[rows], self._design[rows], alpha)
+        return intervals.auc(y, self._model.scores[rows], self._outcome_design[rows], alpha)
 
     def _error_tracks(self, rows: dict[int, np.ndarray]) -> Iterator[Track]:
         """Yield the track of the AUC or, without scores, of the accuracy; then that of a probability's bias.
@@ -92,7 +96,7 @@ class BinaryMeasures(ClassificationMeasures):
         """
         y = self._test.y
         scores = self._model.scores
-        design = self._design
+        design = self._outcome_design
 
         def has_both(rows: np.ndarray) -> bool:
             return all(design[rows[side]].head_count >= MIN_OF_EACH for side in (y[rows], ~y[rows]))

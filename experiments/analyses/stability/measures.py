@@ -13,7 +13,9 @@ from auditfolio.experiments.analyses.stability.releases import Group, Releases
 from auditfolio.experiments.analyses.stability.series import Means, Rates
 from auditfolio.experiments.analyses.stability.track import Track
 from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.censoring import FollowUp, weights_within_groups
 from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside
 from auditfolio.experiments.stats import intervals
@@ -55,6 +57,20 @@ class Measures(ABC):
         references = {grouping.name: (grouping, grouping.reference) for grouping, _ in self._groups}
         self._releases = Releases(context, periods, [*references.values(), *self._groups])
         self._with_outcomes = _with_outcomes(self._test, periods, self._decisions().get(None))
+        self._outcome_design = self._design
+        if follow_up := context.dataset.follow_up:
+            self._allow_for_censoring(follow_up)
+
+    def _allow_for_censoring(self, follow_up: FollowUp) -> None:
+        """Estimate the censoring within each period, since later ones have shorter follow-up.
+
+        A period whose follow-up is too short for the horizon no longer counts as having its outcomes.
+        """
+        censoring = weights_within_groups(follow_up, self._design.relative, [self._periods.codes])
+        self._outcome_design = self._design.reweighted(np.where(censoring > 0, censoring, 1))
+        self._with_outcomes = {
+            period: rows for period, rows in self._with_outcomes.items() if censoring[rows].all()
+        }
 
     def tracks(self) -> Iterator[Track]:
         """Yield a Track for each measure. The first is the selection rate, or the mean prediction.
@@ -120,10 +136,10 @@ class Measures(ABC):
         rarer = 0.5 - abs(self._design.mean(values) - 0.5)
         return float(min(MIN_RATE_CHANGE, MIN_SHARE_OF_RARER * rarer))
 
-    def _estimate(self, values: np.ndarray, rows: np.ndarray) -> Estimate:
-        """Return the rate of boolean `values`, or the mean of numeric ones, in these rows."""
+    def _estimate(self, values: np.ndarray, rows: np.ndarray, design: Design) -> Estimate:
+        """Return the rate of boolean `values`, or the mean of numeric ones, in these rows of `design`."""
         estimator = intervals.rate if values.dtype == bool else intervals.mean
-        return estimator(values[rows], self._design[rows])
+        return estimator(values[rows], design[rows])
 
     def _mean_track(
         self,
@@ -139,14 +155,17 @@ class Measures(ABC):
         It is tested on `rows` (indices by period), and published on the rows of `released`. A period with no
         release is withheld.
         """
+        design = self._design if metric == "selection_rate" else self._outcome_design
 
         def figure(period: int) -> dict[str, Any] | None:
             release = released[period]
-            return asdict(self._estimate(values, release.rows)) | set_aside(release) if release else None
+            return (
+                asdict(self._estimate(values, release.rows, design)) | set_aside(release) if release else None
+            )
 
         used = np.concatenate(list(rows.values()))
         kind = Rates if values.dtype == bool else Means
-        series = kind(values[used], self._periods.codes[used], self._design[used])
+        series = kind(values[used], self._periods.codes[used], design[used])
         return Track(metric, series, min_change, figure, {"output": output})
 
     def _difference_track(self, group: Group, values: np.ndarray, output: str | None) -> Track:
@@ -163,7 +182,7 @@ class Measures(ABC):
             if not ((one := own[period]) and (other := reference[period])):
                 return None
             difference = intervals.difference(
-                self._estimate(values, one.rows), self._estimate(values, other.rows)
+                self._estimate(values, one.rows, design), self._estimate(values, other.rows, design)
             )
             return asdict(difference) | set_aside(one) | set_aside(other, "reference_set_aside")
 

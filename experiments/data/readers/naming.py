@@ -115,6 +115,7 @@ def named_columns(domain: Domain) -> dict[str, str]:
         "production_scores": [model.production_scores for model in domain.models if model.production_scores],
         domain.medium: [domain.media_column] if domain.media_column else [],
         "id": [domain.id] if domain.id else [],
+        "target.duration": [domain.target.duration] if domain.target.duration else [],
         "target": [domain.target.column] if domain.target.column else [],
     }
     core = {name: setting for setting, names in settings.items() for name in names}

@@ -50,7 +50,8 @@ class Columns:
 def reserved_columns(domain: Domain) -> dict[str, str]:
     """The columns that can never be features, and why.
 
-    They are the excluded columns, the scores, the decisions, the id, the weights, the counts and the target.
+    They are the excluded columns, the scores, the decisions, the id, the weights, the counts, and the
+    target with any follow-up time.
     """
     reserved = dict.fromkeys(domain.exclude, "the study excludes it")
     reserved |= dict.fromkeys(domain.score_columns, "it holds a model's scores")
@@ -61,6 +62,8 @@ def reserved_columns(domain: Domain) -> dict[str, str]:
         reserved[domain.weights] = "it holds the weights"
     if domain.counts:
         reserved[domain.counts] = "it holds the counts"
+    if domain.target.duration:
+        reserved[domain.target.duration] = "it is the outcome's follow-up time"
     if domain.target.column:
         reserved[domain.target.column] = "it is the target"
     return reserved
@@ -129,7 +132,9 @@ def _add_named_columns(chosen: Columns, table: Table) -> None:
     for name in (*domain.sensitive, *domain.named_columns()):
         if name not in (*chosen.features, *chosen.others, domain.target.column):
             if name == domain.id:
-                raise UserError(f"{name!r} is the id, so it cannot be sensitive, the time or in the graph.")
+                raise UserError(
+                    f"{name!r} is the id, so it cannot be sensitive, a stratum, the time or in the graph."
+                )
             chosen.others[name] = column_of(name, table.cells.typed(name), table)
 
 

@@ -1,5 +1,6 @@
 """Sort rows into the groups of each sensitive column, and of each pair of them."""
 
+import math
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -44,10 +45,39 @@ def groupings(
             Grouping(name, (name,), labels, codes, reference_index, yardstick or None, settings.may_use)
         )
     crossed = [_cross(first, second, people, min_people) for first, second in combinations(singles, 2)]
-    return tuple(
-        replace(grouping, codes=grouping.codes[held_out], everywhere=grouping.codes.astype(np.int32))
-        for grouping in singles + crossed
-    )
+    return tuple(_of_held_out(grouping, held_out) for grouping in singles + crossed)
+
+
+def strata(
+    columns: dict[str, tuple[Column, np.ndarray]],
+    sensitive: tuple[Grouping, ...],
+    people: np.ndarray,
+    held_out: np.ndarray,
+    min_people: int,
+) -> tuple[Grouping, ...]:
+    """Return a Grouping for each column of strata, with a group for each value. Small ones are pooled.
+
+    A column that is also among the `sensitive` groupings keeps its groups. The other arguments are as for
+    `groupings`. Raises UserError if a column has over MAX_GROUPS values that are not pooled.
+    """
+    found = []
+    for name, (column, values) in columns.items():
+        if same := [grouping for grouping in sensitive if grouping.name == name]:
+            found += same
+            continue
+        labels, codes = _pool(*_groups(column, values, Sensitive(), math.inf), people, min_people)
+        if len(labels) > MAX_GROUPS or labels == (RARE,):
+            raise UserError(
+                f"strata: {name!r} has too many different values. Name a column of at most {MAX_GROUPS} "
+                "sites or cohorts, or merge its values under columns."
+            )
+        found.append(_of_held_out(Grouping(name, (name,), labels, codes, reference=0), held_out))
+    return tuple(found)
+
+
+def _of_held_out(grouping: Grouping, held_out: np.ndarray) -> Grouping:
+    """Return a grouping of all the rows in use with those codes as `everywhere`, and the held-out `codes`."""
+    return replace(grouping, codes=grouping.codes[held_out], everywhere=grouping.codes.astype(np.int32))
 
 
 def rough_groups(values: pd.Series) -> np.ndarray:
@@ -61,12 +91,14 @@ def rough_groups(values: pd.Series) -> np.ndarray:
     return pd.factorize(values, use_na_sentinel=False)[0]
 
 
-def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:
+def _groups(
+    column: Column, values: np.ndarray, settings: Sensitive, max_numbers: float = MAX_UNBANDED
+) -> tuple[list[str], np.ndarray]:
     """Return the group labels, ending in UNKNOWN, and each row's index into them.
 
     Missing values and refusals to answer are unknown. Raises UserError if `bands` is needed but absent, or is
     set for a column that is not numeric. Numbers without `bands` give a group for each value, up to
-    MAX_UNBANDED. If a level is itself spelt like UNKNOWN, the unknown rows join it.
+    `max_numbers`. If a level is itself spelt like UNKNOWN, the unknown rows join it.
     """
     known = ~np.isnan(values)
     known &= ~np.isin(values, [code for code, level in enumerate(column.levels) if is_no_answer(level)])
@@ -80,7 +112,7 @@ def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[li
         codes = np.digitize(values, settings.bands)
     else:
         distinct = np.unique(values[known])
-        if len(distinct) > MAX_UNBANDED:
+        if len(distinct) > max_numbers:
             raise UserError(
                 f"sensitive: {column.name!r} has {len(distinct):,} different numbers. Say where its groups "
                 f"begin, as in {column.name}: {{bands: [25, 60]}}."

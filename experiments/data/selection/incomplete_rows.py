@@ -87,18 +87,23 @@ def auditable_unlabelled(
     They need their scores, split value and weight. The mask is all False if such rows belong to fewer than
     MIN_PEOPLE people, or are under MIN_UNLABELLED_SHARE of the kept rows.
     """
-    domain = cells.domain
-    rows = kept & unlabelled
-    if not rows.any():
-        return rows
-    needed = [name for model in domain.models for name in model.score_columns]
-    for name in filter(None, (*needed, domain.split_column, domain.weights)):
-        texts = cells.ids(name)
-        rows &= (texts.notna() & ~texts.str.lower().isin(NO_LABEL)).to_numpy()
+    rows = with_audited_values(cells, kept & unlabelled)
     are_enough = (
         len(np.unique(people[rows])) >= MIN_PEOPLE and rows.sum() >= MIN_UNLABELLED_SHARE * kept.sum()
     )
     return rows & are_enough
+
+
+def with_audited_values(cells: Cells, rows: np.ndarray) -> np.ndarray:
+    """Return the mask `rows` without those that lack a score, their split value or their weight."""
+    if not rows.any():
+        return rows
+    domain = cells.domain
+    needed = [name for model in domain.models for name in model.score_columns]
+    for name in filter(None, (*needed, domain.split_column, domain.weights)):
+        texts = cells.ids(name)
+        rows = rows & (texts.notna() & ~texts.str.lower().isin(NO_LABEL)).to_numpy()
+    return rows
 
 
 def read_weights(cells: Cells, kept: np.ndarray, left_out: dict[str, int]) -> np.ndarray | None:

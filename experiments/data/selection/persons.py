@@ -37,7 +37,8 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
         return []
     table = cells.table.iloc[_sample_rows(cells.table, rows)]
     impersonal = {name for name, settings in domain.columns.items() if settings.personal is False}
-    codes = _column_codes(table, skip={domain.target.column, domain.weights, *domain.score_columns})
+    never_people = {domain.target.column, domain.target.duration, domain.weights, *domain.score_columns}
+    codes = _column_codes(table, skip=never_people | set(domain.strata))
     repeating = [
         name
         for name, column_codes in codes.items()

@@ -7,16 +7,20 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
+from auditfolio.experiments.data.censoring import FollowUp
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images, Media, Texts
 from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes, find, fold
 from auditfolio.experiments.data.readers.tables import fetch_all
+from auditfolio.experiments.data.selection.censored_rows import estimate_censoring
 from auditfolio.experiments.data.selection.incomplete_rows import (
     auditable_unlabelled,
     drop,
     missing_decisions,
     read_weights,
+    with_audited_values,
 )
 from auditfolio.experiments.data.selection.persons import person_columns
 from auditfolio.experiments.data.selection.split import TEST, TRAIN, VALIDATION, split_with_rest
@@ -51,10 +55,18 @@ class ChosenRows:
     positives: list[str]
     # Where the study has no id: the columns by which repeated people were found.
     person_columns: list[str]
+    # For a time-to-event outcome: the follow-up, and the censoring weights, which are 1 in unlabelled rows.
+    follow_up: FollowUp | None = None
+    censoring: np.ndarray | None = None
 
     @property
     def held_out(self) -> np.ndarray:
         return self.parts == TEST
+
+    @property
+    def outcome_design(self) -> Design:
+        """The design for statistics of the outcome; see `Rows.outcome_design`."""
+        return Design(self.people, self.weights).reweighted(self.censoring)
 
 
 @dataclass(frozen=True)
@@ -145,9 +157,11 @@ def choose_rows(
         if not id_columns and not domain.one_row_per_person:
             people = media_codes
 
-    labels, outcomes = _read_outcomes(cells, task, people, kept, left_out)
+    labels, outcomes, follow_up = _read_outcomes(cells, task, people, kept, left_out)
     unlabelled = np.isnan(outcomes)
-    _drop_unlabelled_unless_auditable(cells, unlabelled, people, kept, left_out)
+    # Censored rows stay until the censoring has been estimated from them.
+    is_missing = unlabelled & ~follow_up.is_censored if follow_up else unlabelled
+    _drop_unlabelled_unless_auditable(cells, is_missing, people, kept, left_out)
     weights = read_weights(cells, kept, left_out)
     y = np.nan_to_num(outcomes).astype(task.dtype)
 
@@ -155,8 +169,15 @@ def choose_rows(
     if how == "random" and domain.explain:
         # Only held-out rows are explained.
         parts[np.isin(ids.astype(str), domain.explain)] = TEST
-    _drop_for_no_outcome(domain, unlabelled & (parts != TEST), kept, left_out)
+    _drop_for_no_outcome(domain, is_missing & (parts != TEST), kept, left_out)
     _drop_leakage(domain, how, parts, media_codes, people, kept, left_out)
+    censoring = None
+    if follow_up:
+        censoring = estimate_censoring(cells, follow_up, weights, kept, parts == TEST)
+        unlabelled = censoring == 0
+        y[unlabelled] = False
+        censoring[unlabelled] = 1
+        _drop_censored_unless_auditable(cells, unlabelled & ~is_missing, parts, people, kept, left_out)
 
     chosen = ChosenRows(
         kept=kept,
@@ -172,6 +193,8 @@ def choose_rows(
         column=labels.column,
         positives=labels.positives,
         person_columns=inferred_columns,
+        follow_up=follow_up and follow_up[kept],
+        censoring=None if censoring is None else censoring[kept],
     )
     _check_parts(chosen, domain, task)
     return chosen
@@ -199,14 +222,14 @@ def _media_codes(media: Media, unread: np.ndarray) -> np.ndarray:
 
 def _read_outcomes(
     cells: Cells, task: Task, people: np.ndarray, kept: np.ndarray, left_out: dict[str, int]
-) -> tuple[Labels, np.ndarray]:
-    """Return the kept rows' labels and every row's outcome, and drop the rows that the task rules out.
+) -> tuple[Labels, np.ndarray, FollowUp | None]:
+    """Return the kept rows' labels, and every row's outcome and any follow-up. Drop what the task rules out.
 
     The outcome is NaN where it is missing, and in rows that were dropped before this step. `kept` and
     `left_out` change in place.
     """
     domain = cells.domain
-    target_columns = [domain.target.column] if domain.target.column else []
+    target_columns = [name for name in (domain.target.column, domain.target.duration) if name]
     labels = task.read(cells.select(kept, target_columns), people[kept])
     outcomes = np.full(len(kept), np.nan)
     outcomes[kept] = labels.values
@@ -214,7 +237,26 @@ def _read_outcomes(
     was_read = kept.copy()
     for reason, is_unwanted in labels.unwanted.items():
         drop(kept, is_unwanted[kept[was_read]], reason, left_out)
-    return labels, outcomes
+    return labels, outcomes, labels.follow_up and labels.follow_up.scattered(was_read)
+
+
+def _drop_censored_unless_auditable(
+    cells: Cells,
+    is_censored: np.ndarray,
+    parts: np.ndarray,
+    people: np.ndarray,
+    kept: np.ndarray,
+    left_out: dict[str, int],
+) -> None:
+    """Drop the censored rows, except the held-out ones whose decisions can be audited.
+
+    Those need their scores, and must be enough people to publish. `kept` and `left_out` change in place.
+    """
+    is_auditable = with_audited_values(cells, kept & is_censored & (parts == TEST))
+    if len(np.unique(people[is_auditable])) < cells.domain.publish.privacy.min_people:
+        is_auditable[:] = False
+    reason = "their follow-up ended before the horizon (the censoring weights allow for them)"
+    drop(kept, (is_censored & ~is_auditable)[kept], reason, left_out)
 
 
 def _drop_unlabelled_unless_auditable(
@@ -237,7 +279,8 @@ def _drop_for_no_outcome(
     `unwanted` has an entry for each row of the table. `kept` and `left_out` change in place.
     """
     if domain.target.column:
-        drop(kept, unwanted[kept], f"{domain.target.column} is empty", left_out)
+        columns = " or ".join(filter(None, (domain.target.column, domain.target.duration)))
+        drop(kept, unwanted[kept], f"{columns} is empty", left_out)
 
 
 def _split(

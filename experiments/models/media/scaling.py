@@ -51,7 +51,7 @@ def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -
         # A model may well refuse a scale that is not its own.
         with suppress(UserError), np.errstate(all="ignore"):
             tried = baseline if pixels == current else _agreement(supplied.scores(frame), y)
-            gains[pixels] = intervals.mean(tried - baseline, test.design[rows])
+            gains[pixels] = intervals.mean(tried - baseline, test.outcome_design[rows])
     supplied.pixels = current
     best, gain = max(gains.items(), key=lambda item: item[1].value)
     if gain.value > CLEAR_GAIN and gain.low > 0:

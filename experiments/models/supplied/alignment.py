@@ -136,7 +136,7 @@ def _column_candidates(table: Table, only_first: bool) -> Iterator[list[str]]:
     the reserved ones, the split and the time.
     """
     domain = table.cells.domain
-    never_passed = (domain.target.column, domain.weights, *domain.score_columns)
+    never_passed = (domain.target.column, domain.target.duration, domain.weights, *domain.score_columns)
     everything = [name for name in table.raw if name not in never_passed]
     if domain.features:
         features = source_columns(domain.features, domain)

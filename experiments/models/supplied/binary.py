@@ -336,9 +336,9 @@ def _ambiguity_message(classes: tuple[str, ...] | None, guess: int, auc: float, 
 
 
 def _table_labels(table: Table) -> set[str]:
-    """Return the target column's normalised labels; none if it is absent or is a thresholded number."""
+    """Return the target column's normalised labels; none if it is absent or the outcome is derived."""
     target = table.cells.domain.target
-    if target.above is not None or not target.column:
+    if target.is_derived or not target.column:
         return set()
     return set(map(fold, table.cells.category(target.column).cat.categories))
 

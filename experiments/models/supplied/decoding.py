@@ -122,7 +122,7 @@ def known_outcomes(table: Table) -> tuple[np.ndarray, np.ndarray, Design]:
     """Return a mask of the held-out rows that have an outcome, and those rows' outcomes and design."""
     rows = table.rows
     chosen = rows.held_out & rows.labelled
-    return rows.labelled[rows.held_out], rows.y[chosen], Design(rows.people, rows.weights)[chosen]
+    return rows.labelled[rows.held_out], rows.y[chosen], rows.outcome_design[chosen]
 
 
 def as_numbers(answer: np.ndarray) -> np.ndarray:

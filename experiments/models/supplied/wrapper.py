@@ -44,8 +44,10 @@ class Supplied:
     # Set if the model runs in an environment of its own.
     environment: Launch | None = None
     offsets: OffsetColumns | None = None
+    # The time at which a survival model's risk is read.
+    horizon: float | None = None
 
-    def __init__(self, settings: ModelSettings, folder: Path) -> None:
+    def __init__(self, settings: ModelSettings, folder: Path, horizon: float | None = None) -> None:
         """Load the model now, which runs its code. Paths in `settings` are relative to `folder`.
 
         A model with an `environment` is loaded in a host process, and any other is also pickled for the
@@ -53,6 +55,7 @@ class Supplied:
         """
         self.settings = settings
         self.folder = folder
+        self.horizon = horizon
         self._import_scope = current_import_scope()
         if settings.environment:
             self.environment = Launch(find_interpreter(settings.environment, folder), Path.cwd(), uuid4())
@@ -73,6 +76,7 @@ class Supplied:
         source = ModelSource(
             folder=self.folder,
             medium=self.medium,
+            horizon=self.horizon,
             file=resolved(self.folder, settings.file) if settings.file else None,
             **settings.model_dump(include=set(ModelSource._fields) - {"file"}),
         )

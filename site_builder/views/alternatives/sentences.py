@@ -14,7 +14,7 @@ from auditfolio.specs.analyses.alternatives import Alternative, Search, Unsearch
 
 WHY_NOT = {
     "too_few": "there are too few rows to choose one and then confirm it",
-    "other_tests": "the disparity is in precision or calibration, which this search does not cover",
+    "other_tests": "this search does not cover a disparity in precision, in calibration or within strata",
     "no_inputs": "there is no other column for one to use",
 }
 NEW_MODEL = "a new boosted-tree model"

@@ -17,6 +17,7 @@ from auditfolio.site_builder.views.fairness.stories import claims, further, stat
 from auditfolio.site_builder.views.fairness.summary import tallies, tally, without_disparity
 from auditfolio.site_builder.views.fairness.tables import by_group, left_off, overview, scorecard_cell
 from auditfolio.site_builder.views.fairness.uses import flip_direction, switches, untested
+from auditfolio.site_builder.views.fairness.within_strata import rates_table
 
 __all__ = [
     "attributes",
@@ -34,6 +35,7 @@ __all__ = [
     "of_model",
     "overview",
     "rates_chart",
+    "rates_table",
     "selection",
     "sketch",
     "state",

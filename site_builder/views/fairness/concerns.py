@@ -134,7 +134,7 @@ def is_favoured(test: Finding, words: Words) -> bool:
     decisions or higher predictions are better if the study calls the outcome good, and worse if it calls it
     bad. In the tests of errors, fewer or smaller errors are better.
     """
-    if test.metric in ("group_fairness", "prediction_gap"):
+    if test.metric in ("group_fairness", "adjusted_difference", "prediction_gap"):
         return words.domain.outcome.positive_is == ("good" if is_higher(test) else "bad")
     if test.metric in ("equal_opportunity", "predictive_parity"):
         return is_higher(test)

@@ -122,11 +122,13 @@ def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: l
 def _level(results: Results, test: Finding, group: str | None, value: float) -> Finding:
     """Return a finding that draws one side of a test, with the group's own interval if it has one.
 
-    It has no verdict. It has no interval in a test of calibration, or if extreme rows were capped. For an
-    impact ratio whose favourable decision is the negative one, the interval is that of the complement.
-    `value` is used as it is.
+    It has no verdict. It has no interval in a test of calibration or within strata, or if extreme rows were
+    capped. For an impact ratio whose favourable decision is the negative one, the interval is that of the
+    complement. `value` is used as it is.
     """
     level = test.updated(group=group, value=value, low=None, high=None, verdict=None)
+    if test.metric not in MEASURE_OF:
+        return level
     own = results.one(MEASURE_OF[test.metric], model=test.model, feature=test.feature, group=group, value=ANY)
     if own is None or test.metric == "conditional_frequencies" or capped_rows(test):
         return level

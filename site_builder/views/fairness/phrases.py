@@ -15,6 +15,7 @@ TESTS = {
     "bias_gap": "Parity of mean errors",
     "error_gap": "Parity of absolute errors",
     "group_fairness": "Demographic parity",
+    "adjusted_difference": "Conditional demographic parity",
     "impact_ratio": "Disparate impact",
     "scoring_impact_ratio": "Disparate impact of scores",
     "equal_opportunity": "Equal opportunity",
@@ -156,11 +157,17 @@ def measure(finding: Finding, words: Words) -> str:
         return of_decisions
     return {
         "selection_rate": f"the share {given(words, model)}",
+        "adjusted_difference": (
+            f"the share {given(words, model)} within {words.same_stratum(finding.feature)}"
+        ),
+        "stratum_selection_rate": f"the share {given(words, model)}{_in_stratum(finding, words)}",
         "scoring_rate": f"the share scored {side_of_median(words, finding.model)}",
         "precision": f"the share of {positive} predictions that are right",
         "true_positive_rate": f"the share of actual {positive} cases that are found",
         "false_positive_rate": f"the share of actual {words.negative} cases wrongly predicted {positive}",
         "false_negative_rate": f"the share of actual {positive} cases that are missed",
+        "specificity": f"the share of actual {words.negative} cases that are not flagged (specificity)",
+        "npv": f"the share of cases not flagged whose outcome was {words.negative} (NPV)",
         "base_rate": f"the share whose outcome was {positive}",
         "conditional_frequencies": f"the actual rate of {positive} at equal scores",
         "impact_ratio": f"the share {given(words, model, words.favours_positive)}",
@@ -170,6 +177,17 @@ def measure(finding: Finding, words: Words) -> str:
         "bias": "the mean error (+ is too high)",
         "mae": "the mean absolute error",
     }[metric]
+
+
+def stratum_column(words: Words, feature: str | None) -> str | None:
+    """Return the first column of strata that is not this attribute, or None if there is none."""
+    return next((name for name in words.domain.strata if name != feature), None)
+
+
+def _in_stratum(finding: Finding, words: Words) -> str:
+    """Return the stratum that the finding's `at` names, as in " in site “A”"."""
+    column = stratum_column(words, finding.feature)
+    return f" in {words.label(column)} “{words.group(column, str(finding.at))}”"
 
 
 def _of_decisions(finding: Finding, words: Words) -> dict[str, str]:

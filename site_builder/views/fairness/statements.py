@@ -139,6 +139,10 @@ def _finding(concern: Concern, words: Words) -> str:
             f"given the same {same}, {group} turn out {words.positive} {often}",
             "than",
         ),
+        "adjusted_difference": (
+            f"within {words.same_stratum(test.feature)}, {group} {_selected(test, words)} {often}",
+            "than",
+        ),
         "prediction_gap": (f"{group} get {level} predictions of {words.target}", "than"),
         "bias_gap": (f"relative to actual values, predictions run {level} for {group}", "than for"),
         "error_gap": (f"predictions are less accurate for {group}", "than for"),
@@ -217,7 +221,7 @@ def actual(results: Results, test: Finding, group: str | None) -> str:
     if (
         test.metric not in ACTUAL
         or not sides(test)
-        or words.partly_labelled
+        or words.lacks_outcomes
         or has_extreme_rows(results, test)
     ):
         return ""

@@ -8,6 +8,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.weights import CAVEAT, HARM, SUMMARY, strength
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.views.fairness import within_strata
 from auditfolio.site_builder.views.fairness.concerns import (
     LISTED,
     Concern,
@@ -49,19 +50,21 @@ def claims(results: Results) -> list[Claim]:
     An attribute gets a claim on its leading difference, and one if models use it. It gets more where other
     models have a disparity that those leave out, and in a bias audit for a low but unproven impact ratio.
     Intersections follow if they add something. If no claim is a problem, a summary of whether the tests
-    passed or are undecided stands between the differences and the uses.
+    passed or are undecided stands between the differences and the uses. Last come the comparisons within any
+    strata.
     """
     singles = [name for name in attributes(results) if name in results.words.columns]
+    adjusted = list(filter(None, (within_strata.claim(results, name) for name in singles)))
     stories = [_of_attribute(results, name) for name in singles]
     stories.sort(key=lambda story: max(map(_rank, story), default=(False, 0)), reverse=True)
     found = [claim for story in stories for claim in story]
     found += _of_intersections(results, found)
     found.sort(key=lambda claim: not claim.is_problem)
     if found and found[0].is_problem:
-        return found
+        return found + adjusted
     differences = [claim for claim in found if claim.findings[0].metric != USE]
     uses = [claim for claim in found if claim not in differences]
-    return [*differences, _summary(results, stands_alone=not differences), *uses]
+    return [*differences, _summary(results, stands_alone=not differences), *uses, *adjusted]
 
 
 def _rank(claim: Claim) -> tuple[bool, float]:
@@ -172,7 +175,7 @@ def _difference_claim(results: Results, concern: Concern) -> Claim:
     action = f"Test the difference by {words.label(test.feature)} again on more {words.rows}."
     title, text = of_difference(results, concern)
     return Claim(
-        title,
+        within_strata.qualified(results, concern, title),
         f"{text} {other_groups(results, concern)}".strip(),
         concern + others,
         exhibits_of(results, test),

@@ -22,11 +22,14 @@ from auditfolio.site_builder.views.performance import (
     coverage,
     guessing,
     multiclass,
+    operating_point,
     regression,
     validation,
 )
 from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS, Majority, Rivals
 from auditfolio.specs.tasks import Family
+
+__all__ = ["operating_point"]
 
 # These suit recorded decisions as well as predictions.
 TITLES: dict[Family, tuple[str, str]] = {
@@ -45,6 +48,7 @@ NAMES = {
     "auc": "AUC",
     "brier": "Brier score",
     "mae": "mean absolute error",
+    "npv": "NPV",
     "rmse": "RMSE",
     "r2": "R²",
     "r2_without_outliers": "R² without outliers",

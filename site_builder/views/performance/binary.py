@@ -46,7 +46,7 @@ def describe(finding: Finding, words: Words) -> str:
 
     The AUC, the Brier score and the accuracy are set beside their baselines, and the accuracy states any
     verdict. The finding must not be withheld: one without a value is read as the precision of a model that
-    flags no row.
+    flags no row, or the NPV of one that flags every row.
     """
     model = words.model(finding.model)
     rows = words.rows
@@ -58,6 +58,8 @@ def describe(finding: Finding, words: Words) -> str:
         return (
             f"{model} {verb} {decision} for {COUNT.value(finding)} held-out {rows} whose outcome was {truth}."
         )
+    if finding.value is None and finding.metric == "npv":
+        return f"{model} {verb} {positive} for all held-out {rows}, so it has no NPV."
     if finding.value is None:
         return f"{model} {verb} {positive} for no held-out {rows}, so it has no precision."
     match finding.metric:
@@ -81,6 +83,10 @@ def describe(finding: Finding, words: Words) -> str:
             return f"{model} {verb} {positive} for {share} of {rows}."
         case "precision":
             return f"Of the {rows} for which {model} {verb} {positive}, {share} had that outcome."
+        case "npv":
+            return f"Of the {rows} for which {model} {verb} {words.negative}, {share} had that outcome."
+        case "specificity":
+            return f"{model} {verb} {words.negative} for {share} of the {rows} who had that outcome."
         case "calibration":
             probability = PERCENT.number(position(finding))
             return (
@@ -198,7 +204,7 @@ def _without_error_rates(results: Results) -> Claim:
         text = f"They are {WHY_WITHHELD}."
     aucs = sorted(results.find("auc", value=ANY), key=size)
     if aucs:
-        opening = "Where the outcome is known, the" if words.partly_labelled else "The"
+        opening = "Where the outcome is known, the" if words.lacks_outcomes else "The"
         text += f" {opening} AUC is {words.across(DECIMAL, aucs)}."
     # Their verdicts have a claim of their own.
     return Claim(title, text, [auc.updated(verdict=None) for auc in aucs])
@@ -207,13 +213,15 @@ def _without_error_rates(results: Results) -> Claim:
 def overview(results: Results) -> Table:
     """Return a table of the main metrics, with a column for each model.
 
-    Only the metrics that some model has get a row. Specificity is derived from the false positive rate.
+    Only the metrics that some model has get a row.
     """
     words = results.words
     given = "given" if words.is_recorded else words.terms.participle
     names = {
         "true_positive_rate": f"Sensitivity: {words.positive} cases found",
-        "precision": "Precision: flags that are correct",
+        "specificity": f"Specificity: {words.negative} cases not flagged",
+        "precision": "Precision (PPV): flags that are correct",
+        "npv": "NPV: cases not flagged that are correct",
         "auc": "AUC (guessing gives 0.5)",
         "false_positive_rate": f"False positive rate: {words.negative} cases flagged",
         "accuracy": "Accuracy",
@@ -234,26 +242,7 @@ def overview(results: Results) -> Table:
             return entry(finding, PERCENT, baseline)
         return entry(finding, DECIMAL if finding.metric in ("auc", "brier") else PERCENT)
 
-    table = side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
-    rows = []
-    for label, cells in table.rows:
-        if label == names["false_positive_rate"]:
-            rows.append((f"Specificity: {words.negative} cases not flagged", list(map(_specificity, cells))))
-        rows.append((label, cells))
-    return replace(table, rows=rows)
-
-
-def _specificity(false_positive_rate: Entry) -> Entry:
-    """Return the cell with the complement of this cell's rate. It has no finding of its own.
-
-    A cell without a rate keeps only its text.
-    """
-    rate = false_positive_rate.finding
-    if rate is None or rate.value is None:
-        return Entry(false_positive_rate.text)
-    low, high = rate.interval
-    complement = rate.updated(value=1 - rate.value, low=1 - high, high=1 - low)
-    return replace(entry(complement, PERCENT), finding=None)
+    return side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
 
 
 def confusion(results: Results) -> Table:
@@ -266,12 +255,13 @@ def confusion(results: Results) -> Table:
         kind = capitalised(finding.metric.replace("_", " "))
         return f"{kind}: actually {truth}, {'flagged' if is_flagged else 'not flagged'}"
 
+    notes = {"estimated under censoring": words.domain.counts.censored, "weighted": words.weighted}
     return side_by_side(
         results,
         results.find(*CELLS),
         label,
         lambda finding: Entry(COUNT.value(finding), finding=finding),
-        "Held-out rows, weighted" if words.weighted else "Held-out rows",
+        "Held-out rows" + next((f", {note}" for note, applies in notes.items() if applies), ""),
     )
 
 

@@ -17,7 +17,7 @@ MANY_LEVELS = 30
 
 def binary_outcome(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """Return the outcome of these held-out rows or, in a regression, whether it is above their median."""
-    return family_of(dataset).binary_outcome(dataset.test.y[rows], dataset.test.design[rows])
+    return family_of(dataset).binary_outcome(dataset.test.y[rows], dataset.test.outcome_design[rows])
 
 
 def compare(
@@ -28,7 +28,7 @@ def compare(
     The rivals are LightGBM, ridge regression and their mean. A regression's AUC is for being above the
     median.
     """
-    design = dataset.test.design[rows]
+    design = dataset.test.outcome_design[rows]
     y = binary_outcome(dataset, rows)
     family = family_of(dataset)
     target = family.target(dataset.test.y[rows])

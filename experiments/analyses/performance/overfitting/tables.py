@@ -42,7 +42,7 @@ def judge(
     """
     rows = sample_rows(audited_rows, rng)
     scores = model.scores[rows]
-    design = dataset.test.design[rows]
+    design = dataset.test.outcome_design[rows]
     if not model.inputs or _reads_free_text(dataset, model, len(rows)):
         return None
     if not is_worth_testing(cross_validation.binary_outcome(dataset, rows), scores, design):

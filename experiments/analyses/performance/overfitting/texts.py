@@ -61,7 +61,7 @@ def judge(
     rows = sample_rows(audited_rows, rng)
     y = dataset.test.y[rows]
     scores = model.scores[rows]
-    design = dataset.test.design[rows]
+    design = dataset.test.outcome_design[rows]
     if not (vocabulary.counts_words(pipeline) and is_worth_testing(y, scores, design)):
         return None
     has_their_vocabulary = False

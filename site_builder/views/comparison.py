@@ -1,0 +1,182 @@
+"""The view of paired comparisons: whether each model is better than the first, and whom it reclassifies."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
+from auditfolio.site_builder.components.weights import CAVEAT, SUMMARY
+from auditfolio.site_builder.results import ANY, Results
+from auditfolio.site_builder.text.numbers import (
+    CHANGE,
+    PERCENT,
+    WHY_WITHHELD,
+    Style,
+    capitalised,
+    listed,
+    set_aside,
+)
+from auditfolio.site_builder.text.summaries import rough_shares
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance.operating_point import rate_cell
+
+NAMES = {
+    "auc_difference": "AUC",
+    "true_positive_rate_difference": "sensitivity",
+    "specificity_difference": "specificity",
+    "brier_difference": "Brier score",
+    "rmse_difference": "RMSE",
+    "mae_difference": "mean absolute error",
+}
+LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
+RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
+# Two models' scores differ by little, so their difference needs more decimals than either.
+SCORE_CHANGE = Style(sign="+", fewest=3, usual=3, most=4)
+SCORE = Style(fewest=3, usual=3, most=4)
+
+
+def _styles(metric: str, words: Words) -> tuple[Style, Style]:
+    """Return the number formats of a difference, and of the two figures that it compares."""
+    if metric in ("auc_difference", "brier_difference"):
+        return SCORE_CHANGE, SCORE
+    return (words.change, words.size) if metric in LOWER_IS_BETTER else (CHANGE, PERCENT)
+
+
+def first(words: Words) -> str:
+    """Return the label of the model that the others are compared with."""
+    return words.domain.models[0].label
+
+
+def describe(finding: Finding, words: Words) -> str:
+    """Return a sentence with a paired difference and its verdict, or with a share of reclassified rows."""
+    model = words.model(finding.model)
+    if finding.metric in RECLASSIFIED:
+        only, other = (model, first(words)) if finding.metric == "newly_flagged" else (first(words), model)
+        what = f"Among {_whom(finding, words)}, the share that {only} flags and {other} does not"
+        style = PERCENT
+    else:
+        what = f"The {NAMES[finding.metric]} of {model} minus that of {first(words)}"
+        style = _styles(finding.metric, words)[0]
+    verdict = f": {finding.verdict}" if finding.verdict not in (None, "too_few") else ""
+    if finding.withheld:
+        return f"{what} is {WHY_WITHHELD}{verdict}."
+    if finding.value is None:
+        return f"{what} cannot be estimated from so few rows."
+    return f"{what} is {style.full(finding)}{verdict}."
+
+
+def _whom(share: Finding, words: Words) -> str:
+    """Return the rows among which a share of reclassified rows is taken."""
+    if share.feature:
+        return words.members(share.feature, share.group)
+    by_outcome = {"positives": words.positive, "negatives": words.negative}
+    return f"actual {by_outcome[str(share.at)]} cases" if share.at in by_outcome else f"all {words.rows}"
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim on each model's differences from the first, and then one on its changed decisions.
+
+    The home page has only the former, and only for a supplied model.
+    """
+    differences = _differences(results)
+    for card in results.models:
+        if found := results.find(*NAMES, model=card.name):
+            title, text = _verdicts(results.words, found), _figures(results.words, found)
+            decided = [finding for finding in found if finding.verdict in ("better", "worse")]
+            weight = (SUMMARY - 0.02 if decided else CAVEAT) if card.supplied else None
+            yield Claim(title, text, decided or found, {"differences": differences}, weight)
+    reclassified = _reclassified(results)
+    for card in results.models:
+        if shares := results.find(*RECLASSIFIED, model=card.name, at="all", feature=None):
+            yield Claim(*_changes(results, shares), shares, {"reclassified": reclassified})
+
+
+def _verdicts(words: Words, found: list[Finding]) -> str:
+    """Return the sentence that says in which metrics one model is better or worse than the first."""
+    model = words.model(found[0].model)
+    better, worse = (
+        listed(NAMES[finding.metric] for finding in found if finding.verdict == verdict)
+        for verdict in ("better", "worse")
+    )
+    if better and worse:
+        return f"{model} is better than {first(words)} in {better}, and worse in {worse}."
+    if better or worse:
+        return f"{model} is {'better' if better else 'worse'} than {first(words)} in {better or worse}."
+    if all(finding.verdict == "too_few" for finding in found):
+        return f"There are too few rows to compare {model} with {first(words)}."
+    return f"{model} is not clearly better or worse than {first(words)}."
+
+
+def _figures(words: Words, found: list[Finding]) -> str:
+    """Return a sentence with the first published difference, and one that names those that are unclear."""
+    sentences = []
+    for finding in [finding for finding in found if finding.value is not None][:1]:
+        change, level = _styles(finding.metric, words)
+        own, other = (level.between([side]) for side in (finding.detail.own, finding.detail.first))
+        sentences.append(
+            f"Its {NAMES[finding.metric]} is {own} against {other}, a difference of "
+            f"{change.span([finding])} (95% CI {change.interval(finding)})."
+        )
+    unclear = [NAMES[finding.metric] for finding in found if finding.verdict == "inconclusive"]
+    if 0 < len(unclear) < len(found):
+        sentences.append(f"There is no clear difference in {listed(unclear, 'or')}.")
+    elif unclear:
+        sentences.append("That does not show that they are equally good.")
+    return " ".join(sentences)
+
+
+def _changes(results: Results, shares: list[Finding]) -> tuple[str, str]:
+    """Return the title and text on how many of the first model's decisions one model changes."""
+    words = results.words
+    model = words.model(shares[0].model)
+    if any(share.value is None for share in shares):
+        return f"The share of decisions that {model} changes is not given.", "Too few people are concerned."
+    gained, lost = map(PERCENT.value, shares)
+    changed = rough_shares([sum(share.figure for share in shares)])
+    return (
+        f"{model} changes {changed} of the decisions of {first(words)}.",
+        f"It newly flags {gained} of all {words.rows} as {words.positive}, and no longer flags {lost}.",
+    )
+
+
+def _differences(results: Results) -> Table:
+    """Return a table of the paired differences, with a row for each metric and a column for each model."""
+    words = results.words
+
+    def label(finding: Finding) -> str:
+        return capitalised(NAMES[finding.metric]) + (
+            " (lower is better)" if finding.metric in LOWER_IS_BETTER else ""
+        )
+
+    def cell(finding: Finding) -> Entry:
+        change, level = _styles(finding.metric, words)
+        if finding.value is None:
+            return Entry(change.value(finding), verdict=badge(finding), finding=finding)
+        own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
+        notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}", set_aside(finding)]
+        return Entry(change.span([finding]), tuple(filter(None, notes)), badge(finding), finding=finding)
+
+    return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")
+
+
+def _reclassified(results: Results) -> Table:
+    """Return a table of the shares that are reclassified, of everyone and by their actual outcome."""
+    return _shares(results, results.find(*RECLASSIFIED, feature=None))
+
+
+def by_group(results: Results) -> Table:
+    """Return a table of the shares that are reclassified in each sensitive group."""
+    return _shares(results, results.find(*RECLASSIFIED, feature=ANY))
+
+
+def _shares(results: Results, shares: list[Finding]) -> Table:
+    """Return a table of these shares, in which the two directions of each set of rows are together."""
+    words = results.words
+    order = list(dict.fromkeys(_whom(share, words) for share in shares))
+    shares = sorted(shares, key=lambda share: order.index(_whom(share, words)))
+
+    def label(share: Finding) -> str:
+        return f"{RECLASSIFIED[share.metric]}, of {_whom(share, words)}"
+
+    return side_by_side(results, shares, label, rate_cell, f"Change from {first(words)}, with 95% CI")
