@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from auditfolio.errors import suggest
-from auditfolio.gates import Gate
+from auditfolio.gates import Acceptance, Gate
 from auditfolio.results.artifacts import slug
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
 from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS, models_for
@@ -746,6 +746,7 @@ class Study(Section):
     seed: int = Field(0, ge=0)
     site: Site = Site()
     gates: list[Gate] = []
+    accepted: list[Acceptance] = []
     # Earlier findings.json files, oldest first.
     history: Texts = []
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
@@ -777,11 +778,12 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        """Raise ValueError if two domains' names have the same slug, or if a gate has a `mistake`."""
+        """Raise ValueError if two domains' names have the same slug, or a gate or acceptance is malformed."""
         _need_distinct("domains", list(self.domains))
-        for number, gate in enumerate(self.gates, 1):
-            if gate.mistake:
-                raise ValueError(f"gates[{number}]: {gate.mistake}")
+        for key in ("gates", "accepted"):
+            for number, selector in enumerate(getattr(self, key), 1):
+                if selector.mistake:
+                    raise ValueError(f"{key}[{number}]: {selector.mistake}")
         return self
 
 

@@ -1,17 +1,27 @@
 """`auditfolio check`: the verdict of each of the study's gates on the built site."""
 
 from collections import Counter
+from datetime import date
 from pathlib import Path
 
 from auditfolio.errors import UserError, log_is_public
 from auditfolio.experiments.engine.cache.freshness import confirm_site_unchanged, confirm_unchanged
 from auditfolio.experiments.engine.cache.store import is_unfinished
 from auditfolio.findings import FlatFinding
-from auditfolio.gates import Gate, GateResult, PlannedRuns, evaluate
-from auditfolio.gates.reporting import Published, advice, finding_lines, with_failed_pages
+from auditfolio.gates import AcceptanceResult, Gate, GateResult, evaluate, in_force, without_lapsed
+from auditfolio.gates.acceptance import match
+from auditfolio.gates.reporting import (
+    Published,
+    acceptance_lines,
+    acceptance_status,
+    advice,
+    finding_lines,
+    summary_of,
+    with_failed_pages,
+)
 from auditfolio.results.artifacts import FindingsFile, Manifest, read_findings, read_manifest
 from auditfolio.results.changes import is_problem
-from auditfolio.results.exact import judge_gates
+from auditfolio.results.exact import judge_gates, match_acceptances
 from auditfolio.study import Study
 from auditfolio.summary import Summary
 
@@ -21,6 +31,7 @@ BREACHED = 1
 NOT_DECIDED = 2
 # How many problems outside the gates are quoted. The rest are only counted.
 MAX_UNGATED = 3
+MAX_ACCEPTED = 3
 NOT_STORED = "the site was built without this gate, and has no artifacts. Run `auditfolio build` first."
 
 
@@ -28,8 +39,9 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
     """Return the report on every gate, and the exit status.
 
     The status is BREACHED if any gate is breached, PASSED if all pass, and else NOT_DECIDED. Inputs that
-    cannot be confirmed as current are listed, and do not affect it. Raises UserError if the study has no
-    gates, or if the build is missing, unfinished or out of date.
+    cannot be confirmed as current are listed, and do not affect it. Acceptances count if they are in force
+    today. Raises UserError if the study has no gates, or if the build is missing, unfinished or
+    out of date.
     """
     if not study.gates:
         raise UserError(
@@ -47,11 +59,11 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
     else:
         unconfirmed = confirm_site_unchanged(study, site.provenance, out, data)
 
-    due = study.due
-    results = [
-        with_failed_pages(_result(gate, site, manifest, due, out), site.findings, due) for gate in study.gates
-    ]
-    summary = _report(results, site)
+    today = date.today()
+    counting = in_force(study.accepted, today)
+    results = [without_lapsed(_result(gate, study, site, manifest, out), counting) for gate in study.gates]
+    results = [with_failed_pages(result, site.findings, study.due) for result in results]
+    summary = _report(results, _acceptances(study, site, manifest, out), site, today)
     if unconfirmed:
         summary.add("Not confirmed to be current", unconfirmed)
     statuses = {result.status for result in results}
@@ -60,31 +72,47 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
     return summary, PASSED if statuses == {"passed"} else NOT_DECIDED
 
 
-def _result(
-    gate: Gate, site: FindingsFile, manifest: Manifest | None, due: PlannedRuns, out: Path
-) -> GateResult:
-    """Return the gate's stored result, or judge it now if it or the planned runs have changed since.
+def _result(gate: Gate, study: Study, site: FindingsFile, manifest: Manifest | None, out: Path) -> GateResult:
+    """Return the gate's stored result, or judge it now if it, the acceptances or the planned runs changed.
 
-    Without a `manifest`, a gate that has no stored result is undecided. The exception is a site of format 1
-    or 2, whose published findings are judged.
+    Without a `manifest`, a gate that has no stored result is undecided, and new acceptances do not count. The
+    exception is a site of format 1 or 2, whose published findings are judged.
     """
-    covers_same_results = manifest is None or manifest.due == due
+    built_with = site.provenance.accepted if site.provenance else []
+    is_unchanged = manifest is None or (manifest.due == study.due and built_with == study.accepted)
     for stored in site.gates:
-        if stored.gate == gate and covers_same_results:
+        if stored.gate == gate and is_unchanged:
             return stored
     if manifest:
-        return judge_gates([gate], manifest.domains, due, out)[0]
+        return judge_gates([gate], study.accepted, manifest.domains, study.due, out)[0]
     if site.provenance:
         return GateResult(gate=gate, status="undecided", summary=NOT_STORED)
     # Formats 1 and 2 kept neither verdicts nor exact figures.
-    return evaluate(gate, site.findings, due)
+    return evaluate(gate, site.findings, study.due, study.accepted)
 
 
-def _report(results: list[GateResult], site: FindingsFile) -> Summary:
-    """Return a summary with a section for each gate, and one for any problems that breach no gate.
+def _acceptances(
+    study: Study, site: FindingsFile, manifest: Manifest | None, out: Path
+) -> list[AcceptanceResult]:
+    """Return the stored results of the study's acceptances, or match them now if they or the gates changed.
+
+    Without a `manifest`, only stored ones are returned, unless the site is of format 1 or 2.
+    """
+    if not site.provenance:
+        return [match(acceptance, site.findings, study.gates) for acceptance in study.accepted]
+    is_unchanged = site.provenance.accepted == study.accepted and site.provenance.gates == study.gates
+    if manifest and not is_unchanged:
+        return match_acceptances(study.accepted, study.gates, manifest.domains, out)
+    return [result for result in site.accepted if result.acceptance in study.accepted]
+
+
+def _report(
+    results: list[GateResult], accepted: list[AcceptanceResult], site: FindingsFile, today: date
+) -> Summary:
+    """Return a summary with a section for each gate and acceptance, and one for problems that breach no gate.
 
     Its title counts the breached gates, and any undecided or unmatched ones. In CI, a confidential audit
-    shows only the gates' statuses.
+    shows only the statuses.
     """
     counts = Counter(result.status for result in results)
     title = f"Gates breached: {counts['breached']} of {len(results)}"
@@ -100,7 +128,13 @@ def _report(results: list[GateResult], site: FindingsFile) -> Summary:
             summary.add(f"{heading} (the audit is confidential, so its findings are not shown in CI)", [])
             continue
         lines = [f"{domain}: {sentence}" for domain, sentence in finding_lines(result, published)]
-        summary.add(f"{heading} ({result.summary})", lines + advice(result))
+        summary.add(f"{heading} ({summary_of(result)})", lines + advice(result))
+    for each in accepted:
+        state = each.state(today)
+        heading = f"{'ACCEPTED' if state == 'in force' else f'ACCEPTANCE {state.upper()}'} {each.acceptance}"
+        decision = f"{each.acceptance.by}: “{each.acceptance.reason}” {acceptance_status(each, today)}"
+        lines = [] if hides_findings else [decision, *acceptance_lines(each, published)]
+        summary.add(heading, lines, limit=1 + MAX_ACCEPTED)
     if hides_findings:
         return summary
     if ungated := _ungated_problems([result.gate for result in results], site.findings):

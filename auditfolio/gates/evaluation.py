@@ -1,15 +1,18 @@
 """Judge a gate on findings: it is passed, breached, undecided or unmatched."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from auditfolio.findings import CROSS, FlatFinding, Stored, StoredFlatFinding, is_named_group
 from auditfolio.gates import matching
+from auditfolio.gates.acceptance import Acceptance
 from auditfolio.gates.gate import Gate
 from auditfolio.gates.matching import NOT_RUN, PlannedRuns
 from auditfolio.gates.undecided import (
     is_allowed,
     is_beyond_unstated_minimum,
     is_open,
+    lacks_interval,
     names_to_allow,
     undecided_findings,
 )
@@ -19,6 +22,14 @@ from auditfolio.specs.spec import STATUS
 Status = Literal["passed", "breached", "undecided", "unmatched"]
 # A domain, and one of its models or None for its table.
 Subject = tuple[str | None, str | None]
+
+
+class Waiver(Stored):
+    """The findings that would keep a gate from passing, were it not for this acceptance."""
+
+    acceptance: Acceptance
+    breaches: list[StoredFlatFinding] = []
+    undecided: list[StoredFlatFinding] = []
 
 
 class GateResult(Stored):
@@ -32,10 +43,61 @@ class GateResult(Stored):
     undecided: list[StoredFlatFinding] = []
     # The value of `allow_undecided` with which an undecided gate would pass.
     passes_with: bool | list[str] | None = None
+    waivers: list[Waiver] = []
 
 
-def evaluate(gate: Gate, findings: list[FlatFinding], due: PlannedRuns) -> GateResult:
-    """Judge the gate on the findings.
+def evaluate(
+    gate: Gate, findings: list[FlatFinding], due: PlannedRuns, accepted: Sequence[Acceptance] = ()
+) -> GateResult:
+    """Judge the gate on the findings. Those that an acceptance covers do not count against it.
+
+    The acceptances' dates are not considered here: `without_lapsed` applies them to the result.
+    """
+    waivers = _Waivers(accepted)
+    result = _judge(gate, findings, due, waivers)
+    return result.model_copy(update={"waivers": waivers.used()})
+
+
+def without_lapsed(result: GateResult, in_force: Sequence[Acceptance]) -> GateResult:
+    """Return the result in which only these acceptances count, so that other waived findings count again."""
+    lapsed = [waiver for waiver in result.waivers if waiver.acceptance not in in_force]
+    if not lapsed:
+        return result
+    breaches = result.breaches + [finding for waiver in lapsed for finding in waiver.breaches]
+    undecided = result.undecided + [finding for waiver in lapsed for finding in waiver.undecided]
+    if breaches:
+        result_now = _breached(result.gate, breaches)
+    elif result.status == "unmatched":
+        result_now = result
+    else:
+        result_now = _undecided(result.gate, undecided)
+    kept = [waiver for waiver in result.waivers if waiver not in lapsed]
+    return result_now.model_copy(update={"waivers": kept})
+
+
+class _Waivers:
+    """Sets aside the findings that acceptances cover, each under the acceptance that lasts longest."""
+
+    def __init__(self, accepted: Sequence[Acceptance]) -> None:
+        longest_first = sorted(accepted, key=lambda acceptance: acceptance.until, reverse=True)
+        self._waivers = [Waiver(acceptance=acceptance) for acceptance in longest_first]
+
+    def remaining(
+        self, findings: list[FlatFinding], kind: Literal["breaches", "undecided"]
+    ) -> list[FlatFinding]:
+        """Return the findings that no acceptance covers, and record the others as waived."""
+        remaining: list[FlatFinding] = []
+        for finding in findings:
+            waiver = next((waiver for waiver in self._waivers if waiver.acceptance.covers(finding)), None)
+            (getattr(waiver, kind) if waiver else remaining).append(finding)
+        return remaining
+
+    def used(self) -> list[Waiver]:
+        return [waiver for waiver in self._waivers if waiver.breaches or waiver.undecided]
+
+
+def _judge(gate: Gate, findings: list[FlatFinding], due: PlannedRuns, waivers: _Waivers) -> GateResult:
+    """Return the gate's result, apart from its waivers.
 
     Any breach makes it breached. It is unmatched if it is malformed, covers nothing in `due`, or has neither
     evidence nor an open finding for a model or table that it covers. It is undecided if `allow_undecided`
@@ -45,9 +107,9 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: PlannedRuns) -> GateR
     if gate.mistake:
         return GateResult(gate=gate, status="unmatched", summary=gate.mistake)
     of_analysis = [finding for finding in findings if finding.analysis == gate.analysis]
-    if breaches := sorted(filter(gate.is_breached_by, of_analysis), key=_clearest_first):
-        summary = f"findings that breach it: {len(breaches):,}"
-        return GateResult(gate=gate, status="breached", summary=summary, breaches=breaches)
+    breaches = sorted(filter(gate.is_breached_by, of_analysis), key=_clearest_first)
+    if unaccepted := waivers.remaining(breaches, "breaches"):
+        return _breached(gate, unaccepted)
 
     subjects = list(dict.fromkeys(matching.covered(gate, due)))
     if not subjects:
@@ -62,17 +124,30 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: PlannedRuns) -> GateR
             domain, model = subject
             where = f" for {model or 'the table'} in {domain}"
             return _unmatched(gate, where, matching.why_no_evidence(gate, of_subject))
-        undecided += open_findings
+        undecided += [finding for finding in open_findings if not gate.is_breached_by(finding)]
 
-    if negative := [finding for finding in undecided if is_beyond_unstated_minimum(gate, finding)]:
+    def is_blocking(finding: FlatFinding) -> bool:
+        return is_beyond_unstated_minimum(gate, finding) or not is_allowed(gate, finding)
+
+    blocking = waivers.remaining(list(filter(is_blocking, undecided)), "undecided")
+    if negative := [finding for finding in blocking if is_beyond_unstated_minimum(gate, finding)]:
         summary = (
             "a difference is larger than max, but negative. To limit its size, add min with the opposite "
             "value. To limit only one side, add a very low min"
         )
         return GateResult(gate=gate, status="undecided", summary=summary, undecided=negative)
-    if blocking := [finding for finding in undecided if not is_allowed(gate, finding)]:
+    if blocking and all(lacks_interval(gate, item) and item.value is not None for item in blocking):
+        summary = f"{gate.metric} has no confidence interval here. To judge the estimate, remove interval"
+        return GateResult(gate=gate, status="undecided", summary=summary, undecided=blocking)
+    if blocking:
         return _undecided(gate, blocking)
-    return _passed(gate, of_analysis, evidence, undecided)
+    allowed = [finding for finding in undecided if not is_blocking(finding)]
+    return _passed(gate, of_analysis, evidence, allowed)
+
+
+def _breached(gate: Gate, breaches: list[FlatFinding]) -> GateResult:
+    summary = f"findings that breach it: {len(breaches):,}"
+    return GateResult(gate=gate, status="breached", summary=summary, breaches=breaches)
 
 
 def _subject_of(finding: FlatFinding) -> Subject:

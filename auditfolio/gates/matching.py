@@ -5,7 +5,8 @@ from typing import Any
 
 from auditfolio.errors import suggest
 from auditfolio.findings import OVERALL, FlatFinding
-from auditfolio.gates.gate import SELECTORS, Gate, at_as_text
+from auditfolio.gates.gate import Gate
+from auditfolio.gates.selector import SELECTORS, at_as_text
 from auditfolio.specs.registry import verdict_of
 from auditfolio.specs.spec import DATA, STATUS, Metric
 

@@ -5,9 +5,11 @@ A gate is judged on exact figures, but is reported only with the sentences of th
 
 import json
 from collections.abc import Iterable
+from datetime import date
 
 from auditfolio.findings import ADDRESS, FlatFinding, known_fields
-from auditfolio.gates.evaluation import GateResult, evaluate
+from auditfolio.gates.acceptance import AcceptanceResult
+from auditfolio.gates.evaluation import GateResult, Waiver, evaluate
 from auditfolio.gates.matching import PlannedRuns
 from auditfolio.specs.registry import REPORTERS
 from auditfolio.specs.spec import FAILED, STATUS
@@ -36,24 +38,73 @@ class Published:
 def redacted(result: GateResult, published: Published) -> GateResult:
     """Return the result with each finding cut down to its address, so that it may be published.
 
-    A finding keeps only SAFE_FIELDS, and is marked `unpublished`, if it has no published counterpart. So does
-    a breach whose group is too small for its value to be published. The `summary` and `passes_with` are left
-    unchanged.
+    The `summary` and `passes_with` are left unchanged.
     """
 
-    def address_only(finding: FlatFinding, is_breach: bool) -> FlatFinding:
-        """Return the finding's address, or only its SAFE_FIELDS if the address must stay private."""
-        shown = published.counterpart(finding)
-        # To say that a few people breach a limit would tell of their outcomes.
-        is_of_few_people = shown is not None and shown.value is None and not shown.withheld
-        hides_group = is_breach and is_of_few_people and finding.value is not None
-        if shown is None or hides_group:
-            return FlatFinding(known_fields(finding, SAFE_FIELDS)).updated(unpublished=True)
-        return FlatFinding(known_fields(finding, ADDRESS))
+    def addresses(holder: GateResult | Waiver) -> dict[str, object]:
+        return {
+            "breaches": [_address_only(finding, published, is_breach=True) for finding in holder.breaches],
+            "undecided": [_address_only(finding, published, is_breach=False) for finding in holder.undecided],
+        }
 
-    breaches = [address_only(finding, is_breach=True) for finding in result.breaches]
-    undecided = [address_only(finding, is_breach=False) for finding in result.undecided]
-    return result.model_copy(update={"breaches": breaches, "undecided": undecided})
+    waivers = [waiver.model_copy(update=addresses(waiver)) for waiver in result.waivers]
+    return result.model_copy(update=addresses(result) | {"waivers": waivers})
+
+
+def redacted_acceptance(result: AcceptanceResult, published: Published) -> AcceptanceResult:
+    """Return the result with each finding cut down to its address, so that it may be published."""
+    return AcceptanceResult(
+        acceptance=result.acceptance,
+        covered=[_address_only(finding, published, is_breach=True) for finding in result.covered],
+        exceeded=[_address_only(finding, published, is_breach=True) for finding in result.exceeded],
+    )
+
+
+def _address_only(finding: FlatFinding, published: Published, is_breach: bool) -> FlatFinding:
+    """Return the finding's address, or only its SAFE_FIELDS, marked `unpublished`, if that must stay private.
+
+    It must if the finding has no published counterpart, or is a breach by a group that is too small for its
+    value to be published.
+    """
+    shown = published.counterpart(finding)
+    # To say that a few people breach a limit would tell of their outcomes.
+    is_of_few_people = shown is not None and shown.value is None and not shown.withheld
+    hides_group = is_breach and is_of_few_people and finding.value is not None
+    if shown is None or hides_group:
+        return FlatFinding(known_fields(finding, SAFE_FIELDS)).updated(unpublished=True)
+    return FlatFinding(known_fields(finding, ADDRESS))
+
+
+def summary_of(result: GateResult) -> str:
+    """Return the result's summary, with the number of findings that are accepted, if there are any."""
+    count = sum(len(waiver.breaches) + len(waiver.undecided) for waiver in result.waivers)
+    return f"{result.summary}; accepted findings: {count:,}" if count else result.summary
+
+
+def acceptance_status(result: AcceptanceResult, today: date) -> str:
+    """Return a sentence on whether the acceptance counts on this day, and if not, why."""
+    until = result.acceptance.until
+    return {
+        "in force": f"It counts until {until}.",
+        "expired": f"It expired after {until}, and no longer counts.",
+        "exceeded": "It does not count for the findings that are beyond its limits.",
+        "unmatched": "It matches no finding that needs accepting. Correct it or remove it.",
+    }[result.state(today)]
+
+
+def acceptance_lines(result: AcceptanceResult, published: Published) -> list[str]:
+    """Return the distinct sentences of the findings that the acceptance matches, any exceeded ones first."""
+
+    def sentence(finding: FlatFinding) -> str:
+        shown = published.counterpart(finding)
+        return str(shown.text) if shown else f"{_unpublished(finding)} is not published."
+
+    exceeded = [f"Beyond its limits: {sentence(finding)}" for finding in result.exceeded]
+    return list(dict.fromkeys([*exceeded, *map(sentence, result.covered)]))
+
+
+def _unpublished(finding: FlatFinding) -> str:
+    return f"A figure of {finding.metric} for {finding.model or 'the table'}"
 
 
 def with_failed_pages(result: GateResult, findings: list[FlatFinding], due: PlannedRuns) -> GateResult:
@@ -98,9 +149,8 @@ def _sentence(result: GateResult, finding: FlatFinding, published: Published) ->
     shown = published.counterpart(finding)
     is_breach = result.status == "breached"
     if shown is None:
-        subject = f"A figure of {finding.metric} for {finding.model or 'the table'}"
         outcome = "breaches the gate" if is_breach else "cannot be tested"
-        return f"{subject} {outcome}. It is not published; see the private folder."
+        return f"{_unpublished(finding)} {outcome}. It is not published; see the private folder."
     text = str(shown.text)
     is_inexact = shown.withheld or shown.set_aside or shown.reference_set_aside
     if is_breach and is_inexact and not result.gate.verdict:

@@ -7,7 +7,8 @@ analysis has marked the finding as ruling out a gross fault, or as secondary.
 from collections.abc import Iterable
 
 from auditfolio.findings import CROSS, FlatFinding, known_fields
-from auditfolio.gates.gate import SELECTORS, Gate
+from auditfolio.gates.gate import Gate
+from auditfolio.gates.selector import SELECTORS
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.registry import metric_of, verdict_of
 from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE, STATUS, Tone, Unit
@@ -74,7 +75,14 @@ def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
     is_difference = metric and metric.unit in DIFFERENCES and finding.reference is not None
     if not is_difference or gate.min is not None or gate.max is None or gate.max <= 0:
         return False
-    return finding.value is not None and finding.value < -gate.max
+    return any(value < -gate.max for value in gate.judged_values(finding))
+
+
+def lacks_interval(gate: Gate, finding: FlatFinding) -> bool:
+    """Whether the gate limits an end of the confidence interval that the finding does not have."""
+    lacks_low = gate.min is not None and finding.low is None
+    lacks_high = gate.max is not None and finding.high is None
+    return gate.interval and (lacks_low or lacks_high)
 
 
 def names_of(finding: FlatFinding) -> list[str]:
@@ -161,15 +169,16 @@ def _leaves_limit_open(gate: Gate, finding: FlatFinding) -> bool:
     """Whether a finding that does not breach the gate's `min` or `max` is too uncertain to pass it.
 
     A not_applicable finding is so only if `is_open`. Any other is so if it has no value, has rows set aside,
-    or `is_beyond_unstated_minimum`. If its whole interval complies and its n is not below MIN_PEOPLE, only a
-    `rules_out_gross_fault` of False leaves it open. Otherwise `is_open` decides.
+    lacks an end of the interval that the gate limits, or `is_beyond_unstated_minimum`.
+    If its whole interval complies and its n is not below MIN_PEOPLE, only a `rules_out_gross_fault` of False
+    leaves it open. Otherwise `is_open` decides.
     """
     if finding.verdict == NOT_APPLICABLE.name:
         return is_open(finding)
     is_inexact = finding.set_aside or finding.reference_set_aside
     if finding.value is None or is_inexact:
         return True
-    if is_beyond_unstated_minimum(gate, finding):
+    if is_beyond_unstated_minimum(gate, finding) or lacks_interval(gate, finding):
         return True
     ends = [finding.low, finding.high]
     interval_complies = all(end is not None and gate.admits(end) for end in ends)

@@ -16,7 +16,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from auditfolio.errors import UserError
 from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored, StoredFlatFinding
-from auditfolio.gates import Gate, GateResult
+from auditfolio.gates import AcceptanceResult, Gate, GateResult
 from auditfolio.results import migrations
 from auditfolio.results.provenance import DomainProvenance, Provenance
 from auditfolio.specs.registry import metric_of
@@ -452,6 +452,7 @@ class Manifest(Stored):
     gates: list[Gate] = []
     # The gates as they were judged on the exact figures. Earlier formats have none.
     gate_results: list[GateResult] = []
+    accepted: list[AcceptanceResult] = []
     history: list[EarlierAudit] = []
     # What each analysis is due to run on, in every domain of the study, whether it has been run or not.
     due: dict[str, dict[str, list[str | None]]] = {}
@@ -462,7 +463,11 @@ class Manifest(Stored):
         return any(domain.is_confidential for domain in self.domains)
 
     def provenance(self) -> Provenance:
-        return Provenance(domains={card.name: card.provenance() for card in self.domains}, gates=self.gates)
+        return Provenance(
+            domains={card.name: card.provenance() for card in self.domains},
+            gates=self.gates,
+            accepted=[result.acceptance for result in self.accepted],
+        )
 
     @property
     def run(self) -> str:
@@ -532,6 +537,7 @@ class FindingsFile:
     provenance: Provenance | None
     gates: list[GateResult]
     findings: list[FlatFinding]
+    accepted: list[AcceptanceResult]
 
 
 def read_findings(path: Path) -> FindingsFile:
@@ -558,6 +564,7 @@ def read_findings(path: Path) -> FindingsFile:
             provenance=Provenance.model_validate(provenance) if provenance else None,
             gates=[GateResult.model_validate(result) for result in content.get("gates", [])],
             findings=[FlatFinding(record) for record in content["findings"]],
+            accepted=[AcceptanceResult.model_validate(result) for result in content.get("accepted", [])],
         )
     except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError(f"{path} is not a findings.json. Name the one in a built site.") from None

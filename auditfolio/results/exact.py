@@ -7,8 +7,10 @@ from pathlib import Path
 
 from auditfolio.errors import UserError
 from auditfolio.findings import FlatFinding
-from auditfolio.gates import Gate, GateResult, PlannedRuns, evaluate
-from auditfolio.gates.reporting import Published, redacted
+from auditfolio.gates import Acceptance, AcceptanceResult, Gate, GateResult, PlannedRuns, evaluate
+from auditfolio.gates.acceptance import match
+from auditfolio.gates.reporting import Published, redacted, redacted_acceptance
+from auditfolio.gates.selector import Selector
 from auditfolio.results.artifacts import Artifact, DomainCard, read_artifact
 from auditfolio.specs.spec import DATA
 
@@ -16,37 +18,61 @@ PRIVATE = "private"
 NOT_KEPT = "its exact figures are not in the private folder. Run `auditfolio build` first."
 
 
-def judge_gates(gates: list[Gate], cards: list[DomainCard], due: PlannedRuns, out: Path) -> list[GateResult]:
-    """Each gate's result on the exact figures under `out`, redacted so that it may be published."""
-    return [_judge(gate, cards, due, out) for gate in gates]
+def judge_gates(
+    gates: list[Gate], accepted: list[Acceptance], cards: list[DomainCard], due: PlannedRuns, out: Path
+) -> list[GateResult]:
+    """Return each gate's result on the exact figures under `out`, redacted so that it may be published.
+
+    A gate is undecided if an artifact that it needs has lost its exact twin. Acceptances count whatever their
+    dates, so the reader of a result must apply `without_lapsed`.
+    """
+    results = []
+    for gate in gates:
+        if (selected := _findings_for(gate, cards, out)) is None:
+            results.append(GateResult(gate=gate, status="undecided", summary=NOT_KEPT))
+        else:
+            findings, published = selected
+            results.append(redacted(evaluate(gate, findings, due, accepted), published))
+    return results
 
 
-def _judge(gate: Gate, cards: list[DomainCard], due: PlannedRuns, out: Path) -> GateResult:
-    """Return one gate's result on the exact figures, redacted.
+def match_acceptances(
+    accepted: list[Acceptance], gates: list[Gate], cards: list[DomainCard], out: Path
+) -> list[AcceptanceResult]:
+    """Return what each acceptance matches among the exact figures, redacted. Lost figures match nothing."""
+    results = []
+    for acceptance in accepted:
+        findings, published = _findings_for(acceptance, cards, out) or ([], Published([]))
+        results.append(redacted_acceptance(match(acceptance, findings, gates), published))
+    return results
 
-    It is undecided if an artifact that it needs has lost its exact twin. A gate whose `at` selects no exact
-    finding is judged on the published figures.
+
+def _findings_for(
+    selector: Selector, cards: list[DomainCard], out: Path
+) -> tuple[list[FlatFinding], Published] | None:
+    """Return the exact and the published findings of the selector's analysis, or None if the former are lost.
+
+    If its `at` selects no exact finding, the published ones stand in for them.
     """
     public: list[FlatFinding] = []
     exact: list[FlatFinding] = []
-    for card in (card for card in cards if gate.domain in (None, card.name)):
-        if gate.analysis == DATA.name:
+    for card in (card for card in cards if selector.domain in (None, card.name)):
+        if selector.analysis == DATA.name:
             of_table = [finding.flat() for finding in card.data_findings()]
             public += of_table
             exact += of_table
-        for model in card.analyses.get(gate.analysis, []):
-            name = card.stored_path(model, gate.analysis)
-            if name not in card.artifacts or (model is not None and gate.model not in (None, model)):
+        for model in card.analyses.get(selector.analysis, []):
+            name = card.stored_path(model, selector.analysis)
+            if name not in card.artifacts or (model is not None and selector.model not in (None, model)):
                 continue
             artifact = read_artifact(out / "artifacts" / name, card)
             if (twin := _exact_twin(artifact, out / PRIVATE / name, card)) is None:
-                return GateResult(gate=gate, status="undecided", summary=NOT_KEPT)
+                return None
             public += artifact.flat_findings()
             exact += twin.flat_findings()
-    # The points of a curve lie elsewhere in the exact run, and a gate can only name a published one.
-    names_published_point = gate.at is not None and not any(map(gate.selects, exact))
-    result = evaluate(gate, public if names_published_point else exact, due)
-    return redacted(result, Published(public))
+    # The points of a curve lie elsewhere in the exact run, and a study can only name a published one.
+    names_published_point = selector.at is not None and not any(map(selector.selects, exact))
+    return public if names_published_point else exact, Published(public)
 
 
 def _exact_twin(artifact: Artifact, path: Path, card: DomainCard) -> Artifact | None:

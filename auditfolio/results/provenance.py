@@ -1,7 +1,7 @@
 """What an audit was made from. findings.json carries it, so that a site can be checked or compared alone."""
 
 from auditfolio.findings import Stored
-from auditfolio.gates import Gate
+from auditfolio.gates import Acceptance, Gate
 
 # The prefix of the name of a digest of a model's predictions. An id of the rows follows it.
 FINGERPRINT = "its predictions for the held-out rows"
@@ -28,7 +28,8 @@ class DomainProvenance(Stored):
 
 
 class Provenance(Stored):
-    """What a whole audit was made from: each domain's inputs, and the gates."""
+    """What a whole audit was made from: each domain's inputs, the gates and the accepted findings."""
 
     domains: dict[str, DomainProvenance]
     gates: list[Gate]
+    accepted: list[Acceptance] = []

@@ -6,7 +6,7 @@ These explain the changes in the figures, or hide them, so `diff` and the site's
 from collections.abc import Iterator
 
 from auditfolio.gates import Gate
-from auditfolio.gates.gate import SELECTORS
+from auditfolio.gates.selector import SELECTORS
 from auditfolio.results.provenance import FINGERPRINT, MODULE, DomainProvenance, Provenance
 
 
@@ -14,12 +14,18 @@ def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[s
     """Return a sentence for each change that makes a pass easier, then for each replaced model or table.
 
     Stricter settings and new domains are not reported. There are none if either provenance is None. A pass is
-    easier after a gate is loosened or removed, a domain is dropped, a tolerance is loosened, or a sensitive
-    column is newly permitted. If `old` has several domains, each sentence about one names it.
+    easier after a gate is loosened or removed, an acceptance is added or changed, a domain is dropped, a
+    tolerance is loosened, or a sensitive column is newly permitted. If `old` has several domains, each
+    sentence about one names it.
     """
     if old is None or new is None:
         return []
     loosened = [*_loosened_gates(old.gates, new.gates)]
+    loosened += [
+        f"A finding was accepted by {acceptance.by}, until {acceptance.until}: [{acceptance}]."
+        for acceptance in new.accepted
+        if acceptance not in old.accepted
+    ]
     replaced = []
     for name, before in old.domains.items():
         if name not in new.domains:
@@ -55,7 +61,7 @@ def _is_as_strict(new: Gate, old: Gate) -> bool:
     """Whether the new gate demands at least what the old one did, of at least the same findings.
 
     Each of its selectors must be unset or the same, its verdict the same, and its limits no wider. Its
-    `allow_undecided` must accept nothing more.
+    `allow_undecided` must accept nothing more, and it must keep any `interval`.
     """
     selects_as_much = all(getattr(new, name) in (None, getattr(old, name)) for name in SELECTORS)
     keeps_min = old.min is None or (new.min is not None and new.min >= old.min)
@@ -65,6 +71,7 @@ def _is_as_strict(new: Gate, old: Gate) -> bool:
         and new.verdict == old.verdict
         and keeps_min
         and keeps_max
+        and (new.interval or not old.interval)
         and not _allows_more(new, old)
     )
 

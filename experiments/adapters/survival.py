@@ -8,20 +8,32 @@ import numpy as np
 
 from ...errors import UserError
 from .base import Adapter
+from .offsets import OffsetRows
 
 
-class SurvivalModel(Adapter):
-    """A model whose score is 1 minus its survival probability at the horizon. It makes no decisions."""
+class RiskModel(Adapter):
+    """A model that gives risks through `raw_output`. It makes no decisions, and takes no offset."""
+
+    @property
+    def decides(self) -> bool:
+        return False
+
+    @property
+    def required_offsets(self) -> list[str]:
+        return []
+
+    def raw_output_with_offset(self, rows: OffsetRows) -> Any:
+        raise UserError("a survival model takes no exposure or offset. Remove that setting.")
+
+
+class SurvivalModel(RiskModel):
+    """A model whose score is 1 minus its survival probability at the horizon."""
 
     def __init__(self, native: Any, horizon: float) -> None:
         super().__init__(native)
         self.horizon = horizon
         self.method = "predict_proba"
         self.notes = [f"Its risk is 1 minus its predicted survival probability at the time {horizon:,.10g}."]
-
-    @property
-    def decides(self) -> bool:
-        return False
 
     def _check_horizon(self, last_time: float) -> None:
         """Raise UserError if the horizon lies beyond the last time that the model was fitted on."""
@@ -64,7 +76,7 @@ class ScikitSurvival(SurvivalModel):
         return np.concatenate([1 - predict(part, return_array=True)[:, self._step] for part in parts])
 
 
-class RiskScores(Adapter):
+class RiskScores(RiskModel):
     """An estimator of scikit-survival that only ranks the rows, such as a survival SVM."""
 
     def __init__(self, native: Any) -> None:
@@ -73,10 +85,6 @@ class RiskScores(Adapter):
         self.notes = [
             "It predicts no survival curve, so its scores rank the risks but are not probabilities."
         ]
-
-    @property
-    def decides(self) -> bool:
-        return False
 
     def raw_output(self, rows: Any) -> Any:
         # Some predict a survival time, which falls as the risk rises.

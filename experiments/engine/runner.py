@@ -17,7 +17,7 @@ from auditfolio.experiments.engine.site_text import site_text
 from auditfolio.experiments.progress import say
 from auditfolio.output import locked
 from auditfolio.results.artifacts import Artifact, DomainCard, Manifest, slug
-from auditfolio.results.exact import judge_gates
+from auditfolio.results.exact import judge_gates, match_acceptances
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import Domain, Study
 
@@ -53,7 +53,7 @@ def run(
     text = site_text(study)
     history = read_history(study, out)
     with locked(out):
-        store = Store(out, gated={gate.analysis for gate in study.gates})
+        store = Store(out, gated={each.analysis for each in (*study.gates, *study.accepted)})
         cards = _kept_cards(study, names, store.earlier, out, data)
         stale = [name for name in names if not _is_current(cards.get(name), study, data, store)]
         failed: list[Artifact] = []
@@ -75,7 +75,8 @@ def run(
             domains=domains,
             site=text,
             gates=study.gates,
-            gate_results=judge_gates(study.gates, domains, due, out),
+            gate_results=judge_gates(study.gates, study.accepted, domains, due, out),
+            accepted=match_acceptances(study.accepted, study.gates, domains, out),
             history=history,
             due=due,
         )

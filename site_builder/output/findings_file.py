@@ -44,7 +44,7 @@ def write_findings(
 ) -> None:
     """Write findings.json, with one finding on each line, and findings.csv into the folder.
 
-    The JSON also holds the run's id, its provenance and the gates. The CSV has only COLUMNS.
+    The JSON also holds the run's id, its provenance, the gates and the acceptances. The CSV has only COLUMNS.
     """
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     heading = {
@@ -54,6 +54,7 @@ def write_findings(
         "outcomes": {card.name: card.outcome.positive for card in manifest.domains},
         "provenance": manifest.provenance().model_dump(mode="json", exclude_defaults=True),
         "gates": [result.model_dump(mode="json", exclude_defaults=True) for result in gates],
+        "accepted": [result.model_dump(mode="json", exclude_defaults=True) for result in manifest.accepted],
     }
     lines = ",\n".join(encode(finding.record) for finding in findings)
     content = f'{encode(heading).removesuffix("}")}, "findings": [\n{lines}\n]}}\n'

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from auditfolio.errors import UserError, quote_traceback
 from auditfolio.findings import FlatFinding
-from auditfolio.gates import GateResult, evaluate
+from auditfolio.gates import GateResult, evaluate, in_force, without_lapsed
 from auditfolio.gates.reporting import Published, redacted, with_failed_pages
 from auditfolio.output import RENDERED, check_output_folders, locked, replacing, write_atomically
 from auditfolio.results.artifacts import Artifact, Manifest, read_manifest
@@ -119,11 +120,13 @@ def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
 
 
 def _gate_results(manifest: Manifest, findings: list[FlatFinding]) -> list[GateResult]:
-    """Return the gate results that the run stored, redacted and updated for pages that failed.
+    """Return the gate results that the run stored, updated for failed pages and expired acceptances.
 
     Formats 1 and 2 stored none, so their gates are evaluated on the published figures.
     """
     results = manifest.gate_results or [evaluate(gate, findings, manifest.due) for gate in manifest.gates]
+    counting = in_force(manifest.provenance().accepted, date.today())
+    results = [without_lapsed(result, counting) for result in results]
     published = Published(findings)
     return [redacted(with_failed_pages(result, findings, manifest.due), published) for result in results]
 
