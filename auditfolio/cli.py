@@ -81,7 +81,7 @@ def _guarded(options: argparse.Namespace) -> int:
 
     If that code ends the child process, a message is printed and the status is 1.
     """
-    domains = load_study(options.study).domains.values() if "study" in options else ()
+    domains = load_study(options.study).domains.values() if vars(options).get("study") else ()
     if not any(domain.runs_users_code for domain in domains):
         return int(options.command(options))
     from auditfolio.experiments.engine.execution.processes import ProcessDied, exit_status_in_child
@@ -223,6 +223,15 @@ def _check(options: argparse.Namespace) -> int:
     return status
 
 
+def _report(options: argparse.Namespace) -> bool:
+    """Write the report as one file, and return False whatever the gates say."""
+    from auditfolio.commands.report import report
+
+    study = load_study(options.study) if options.study else None
+    print("\n".join(report(study, options.out, options.data, options.to)))
+    return False
+
+
 def _explain(options: argparse.Namespace) -> bool:
     """Write the private table of reasons, print its summary, and return False."""
     study = load_study(options.study)
@@ -298,8 +307,8 @@ def _parser() -> argparse.ArgumentParser:
     for name in ("domain", "model", "analysis"):
         work.add_argument(f"--{name}", action="append", default=[], help=f"only this {name}; may be repeated")
 
-    report = argparse.ArgumentParser(add_help=False)
-    report.add_argument("--markdown", action="store_true", help="print Markdown, for a job summary")
+    markdown = argparse.ArgumentParser(add_help=False)
+    markdown.add_argument("--markdown", action="store_true", help="print Markdown, for a job summary")
 
     def command(
         handler: Callable[..., int], purpose: str, *parents: argparse.ArgumentParser
@@ -316,7 +325,16 @@ def _parser() -> argparse.ArgumentParser:
     command(_render, "turn the artifacts into plot files and the site", out)
     serve = command(_serve, "preview the site on 127.0.0.1", out)
     serve.add_argument("--port", type=int, default=8000, help="default: 8000")
-    command(_check, "report whether each of the study's gates passes", study, report)
+    command(_check, "report whether each of the study's gates passes", study, markdown)
+    report = command(_report, "write the report as one HTML or PDF file", out)
+    report.add_argument(
+        "study",
+        nargs="?",
+        default="audit.yml" if Path("audit.yml").exists() else None,
+        help="the study that the build must match; default: audit.yml, if there is one",
+    )
+    report.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds the tables")
+    report.add_argument("--to", type=Path, required=True, metavar="FILE", help="a .pdf or .html file")
     explain = command(_explain, "write a private table of everyone refused, with their reasons", study)
     explain.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new CSV file")
     explain.add_argument("--rows", type=Path, metavar="TABLE", help="new rows; default: the held-out ones")
@@ -336,7 +354,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="COLUMN",
         help="continue although this column differs from the audited one",
     )
-    compare = command(_diff, "compare two findings.json files", report)
+    compare = command(_diff, "compare two findings.json files", markdown)
     compare.add_argument("old", type=Path)
     compare.add_argument("new", type=Path)
     compare.add_argument("--all", action="store_true", help="list every change")

@@ -740,11 +740,21 @@ class Site(Section):
         return given
 
 
+class ReportSettings(Section):
+    """The parts of the report that a study can replace."""
+
+    # A YAML file that maps a regulation's items to the evidence, in place of the EU AI Act's Annex IV.
+    mapping: Text | None = None
+    # The roles that sign.
+    signatures: Texts | None = None
+
+
 class Study(Section):
     domains: dict[Text, Domain] = Field(min_length=1)
     title: Text = "Model audit"
     seed: int = Field(0, ge=0)
     site: Site = Site()
+    report: ReportSettings = ReportSettings()
     gates: list[Gate] = []
     accepted: list[Acceptance] = []
     # Earlier findings.json files, oldest first.

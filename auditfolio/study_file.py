@@ -2,14 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
 from auditfolio.errors import UserError, suggest
 from auditfolio.experiments import studies
+from auditfolio.schema import Section
 from auditfolio.study import Study
+
+S = TypeVar("S", bound=Section)
 
 BUNDLED = ("demo", "dsc180b", "interpretability")
 MAX_BYTES = 1_000_000
@@ -84,12 +87,17 @@ def validate_study(content: Any, folder: Path, origin: str) -> Study:
 
     If it is invalid, raises UserError that names `origin` and describes only the first mistake.
     """
-    try:
-        study = Study.model_validate(content)
-    except ValidationError as error:
-        raise UserError(f"{origin}: {_explain(error.errors()[0])}") from None
+    study = validate(Study, content, origin)
     study._folder = folder
     return study
+
+
+def validate(kind: type[S], content: Any, origin: str) -> S:
+    """Return the content as this kind of section. Raises UserError with `origin` and the first mistake."""
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        raise UserError(f"{origin}: {_explain(error.errors()[0])}") from None
 
 
 def _check_size(text: str) -> None:

@@ -35,7 +35,7 @@ NOT_INSTALLED = (
 )
 
 
-def _style(finding: Finding, words: Words) -> Style:
+def style_of(finding: Finding, words: Words) -> Style:
     """Return the number format for the unit of the finding's metric, or DECIMAL if either is unknown."""
     metric = metric_of(finding.analysis, finding.metric)
     styles = STYLES | {
@@ -65,7 +65,9 @@ def describe(finding: Finding, words: Words) -> str:
     """
     verdict = f": {finding.verdict.replace('_', ' ')}" if finding.verdict else ""
     figure = (
-        _style(finding, words).full(finding) if finding.value is not None or finding.withheld else "not known"
+        style_of(finding, words).full(finding)
+        if finding.value is not None or finding.withheld
+        else "not known"
     )
     return f"For {words.model(finding.model)}, the {_subject(finding, words)} is {figure}{verdict}."
 
@@ -113,7 +115,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Return a bar for each model's value of this finding, or None if no model has one."""
     subject = _subject(finding, results.words)
     caption = capitalised(subject) + among(finding, results)
-    return by_model(caption, _style(finding, results.words), peers(finding, results), results)
+    return by_model(caption, style_of(finding, results.words), peers(finding, results), results)
 
 
 def findings_table(results: Results, findings: list[Finding] | None = None) -> Table:
@@ -124,7 +126,7 @@ def findings_table(results: Results, findings: list[Finding] | None = None) -> T
     words = results.words
 
     def row(finding: Finding) -> tuple[str, list[Entry]]:
-        style = _style(finding, words)
+        style = style_of(finding, words)
         label = _subject(finding, words) + (f", in{style.unit}" if style.unit else "")
         return label, [Entry(words.model(finding.model)), entry(finding, style)]
 

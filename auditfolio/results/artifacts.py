@@ -18,6 +18,7 @@ from auditfolio.errors import UserError
 from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored, StoredFlatFinding
 from auditfolio.gates import AcceptanceResult, Gate, GateResult
 from auditfolio.results import migrations
+from auditfolio.results.mapping import Mapping
 from auditfolio.results.provenance import DomainProvenance, Provenance
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import DATA, NOT_APPLICABLE, STATUS, Medium
@@ -428,6 +429,9 @@ class SiteText(Stored):
     repository: str | None = Field(None, pattern=r"^https?://")
     templates: list[File] = []
     mkdocs: dict[str, Any] = {}
+    # For the report. None stands for the default.
+    mapping: Mapping | None = None
+    signatures: list[str] | None = None
 
 
 class EarlierAudit(Stored):

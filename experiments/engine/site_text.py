@@ -6,7 +6,9 @@ from pathlib import Path
 
 from auditfolio.errors import UserError
 from auditfolio.results.artifacts import File, SiteText
+from auditfolio.results.mapping import Mapping
 from auditfolio.study import WEB_ADDRESS, Study
+from auditfolio.study_file import parse_yaml, validate
 
 TEXT = (".md", ".j2")
 # A folder gives only these, so that a table kept beside the pages is not published with them.
@@ -15,7 +17,7 @@ TEMPLATES = (*PAGES, ".j2", ".css", ".js", ".ico")
 
 
 def site_text(study: Study) -> SiteText:
-    """Read the files that the study's `site` section names. Raises UserError if one is unusable.
+    """Read the files that the study's `site` and `report` name. Raises UserError if one is unusable.
 
     A folder gives only its files of known types, and a folder of pages is not searched recursively. Without
     `site.repository`, the address comes from AUDITFOLIO_REPOSITORY.
@@ -39,7 +41,19 @@ def site_text(study: Study) -> SiteText:
         repository=site.repository or _repository_of_run(),
         templates=[_file(path, path.relative_to(overrides).as_posix()) for path in templates],
         mkdocs=site.mkdocs,
+        mapping=_mapping(folder / study.report.mapping) if study.report.mapping else None,
+        signatures=study.report.signatures,
     )
+
+
+def _mapping(path: Path) -> Mapping:
+    """Read the report's mapping. Raises UserError if the file is missing or malformed."""
+    if not path.is_file():
+        raise UserError(f"report.mapping: there is no file {path}. Paths are relative to the study file.")
+    mapping = validate(Mapping, parse_yaml(_text(path), path.name), path.name)
+    if mapping.mistake:
+        raise UserError(f"{path.name}: {mapping.mistake}")
+    return mapping
 
 
 def _repository_of_run() -> str | None:

@@ -22,9 +22,13 @@ PAGE = """<!doctype html>
 """
 
 
+def plotly_source() -> bytes:
+    """Return plotly.min.js, from the installed Plotly."""
+    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+
+
 def copy_plotly(folder: Path) -> None:
-    """Copy plotly.min.js from the installed Plotly into the folder."""
-    (folder / "plotly.min.js").write_bytes((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+    (folder / "plotly.min.js").write_bytes(plotly_source())
 
 
 def write_plots(plots: dict[Path, str], folder: Path) -> None:

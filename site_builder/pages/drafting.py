@@ -4,6 +4,7 @@ import html
 import math
 import re
 from contextlib import nullcontext
+from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,12 +13,15 @@ from markupsafe import Markup
 
 from auditfolio.errors import UserError
 from auditfolio.findings import FlatFinding
-from auditfolio.gates import GateResult, reporting
+from auditfolio.gates import GateResult
 from auditfolio.results.artifacts import DomainCard, File, Manifest, slug
+from auditfolio.results.audit_id import audit_id, digests
 from auditfolio.site_builder.components.exhibits import TABLES_A_PAGE, Address, Exhibits
 from auditfolio.site_builder.output.plots import add_plot
-from auditfolio.site_builder.pages import confidential
+from auditfolio.site_builder.pages import confidential, report
 from auditfolio.site_builder.pages.assurance import Assurance
+from auditfolio.site_builder.pages.authors_text import AuthorsText, authors_text
+from auditfolio.site_builder.pages.criteria import Criteria
 from auditfolio.site_builder.pages.embeds import Embeds
 from auditfolio.site_builder.pages.history import History
 from auditfolio.site_builder.pages.links import Links, sought_findings
@@ -51,7 +55,7 @@ class Pages:
         self.gates = gates
         self.history = History(manifest, audits, findings) if manifest.history else None
         self._words: dict[str | None, Words] = {domain.name: Words(domain) for domain, _ in audits}
-        self._published = reporting.Published(findings)
+        self._criteria = Criteria(audits, gates, manifest.accepted, findings, date.today())
         self._assurance = Assurance(findings, manifest.due, gates)
         self.files: dict[str, bytes] = {}
         # For each page's path, the HTML fragments that MkDocs need not see.
@@ -83,8 +87,7 @@ class Pages:
             manifest=self.manifest,
             audits=self.audits,
             gates=self.gates,
-            gate_lines=lambda result: reporting.finding_lines(result, self._published),
-            gate_advice=reporting.advice,
+            criteria=self._criteria,
             assurance=self._assurance,
             history=self.history,
             method=lambda name, words=None: (
@@ -150,10 +153,41 @@ class Pages:
             ),
             self._write("datasets.md", "Datasets", "datasets.md.j2"),
             self._write("methods.md", "Methods", "methods.md.j2"),
-            self._write("report.md", "Report", "report.md.j2"),
+            self._report(embeds),
             self._write("glossary.md", "Glossary", "glossary.md.j2"),
             self._write("references.md", "References", "references.md.j2"),
         ]
+
+    def _report(self, embeds: Embeds) -> dict[str, str]:
+        """Render the report, and return its navigation entry. The author's files must be in `files`."""
+        site = self.manifest.site
+        files = self.files | {file.name: file.content for file in site.templates}
+        pages = [("Introduction", "", site.introduction)] if site.introduction else []
+        pages += [
+            (section if len(listed) == 1 else Path(file.name).stem, slug(section), file.content.decode())
+            for section, listed in site.pages.items()
+            for file in listed
+            if file.name.endswith(".md")
+        ]
+
+        def texts() -> list[AuthorsText]:
+            return [
+                authors_text(embeds.filled(source, title, ""), title, folder, files)
+                for title, folder, source in pages
+            ]
+
+        return self._write(
+            "report.md",
+            "Report",
+            "report.md.j2",
+            authors_texts=texts,
+            new_outline=report.Outline,
+            in_report_order=report.in_report_order,
+            audit_id=audit_id(self.manifest),
+            digests=digests(self.manifest),
+            mapping=site.mapping or report.default_mapping(),
+            signatures=report.SIGNATURES if site.signatures is None else site.signatures,
+        )
 
     def _domain(self, domain: DomainCard, analyses: dict[str, Results]) -> Nav:
         """Render a domain's overview, result pages, cases and model cards, and return their navigation.
@@ -283,7 +317,7 @@ class Pages:
         sought = self._sought if "results" in context else ()
         self.page = Exhibits(PurePosixPath(path), room, sought, self._words, context.get("words"))
         hidden = []
-        if "domain" in context or path == "index.md":
+        if "domain" in context or path in ("index.md", "report.md"):
             hidden.append("toc")
         if "/" not in path:
             hidden.append("navigation")

@@ -1,7 +1,9 @@
 // Draws each chart when it comes into view, and all of them for print. plotly.js is fetched only by a page that has one.
 (() => {
   const plots = [...document.querySelectorAll(".chart .plot")];
-  if (!plots.length) return;
+  // The report's own file is laid out as on paper, even on a screen.
+  const isPaper = "paper" in document.body.dataset;
+  if (!plots.length && !isPaper) return;
 
   // No tool bar: it would cover the legend on a phone, and its share button sends data to Plotly's cloud.
   const config = { responsive: true, displayModeBar: false };
@@ -9,9 +11,10 @@
   // The width of an A4 page inside its margins.
   const PRINT_WIDTH = 660;
   const SYMBOLS = { circle: "●", "circle-open": "○", square: "■", diamond: "◆", "triangle-up": "▲", "triangle-down": "▼", cross: "✚", x: "✖", star: "★" };
-  let printing = false;
+  let printing = isPaper;
 
   const library = new Promise((resolve) => {
+    if (window.Plotly) return resolve();
     const script = document.createElement("script");
     script.src = new URL("plotly.min.js", document.currentScript.src);
     script.onload = resolve;
@@ -70,10 +73,19 @@
   function draw(plot) {
     const { data, layout } = printing ? figure(plot, PRINT_WIDTH, INK) : figure(plot, plot.clientWidth, getComputedStyle(plot).color);
     moveLegend(plot, data, layout, !printing && plot.clientWidth < 460);
+    // Nothing prints smaller than 12 pixels, which is 9 points.
+    if (printing) for (const note of layout.annotations ?? []) note.font = { ...note.font, size: Math.max(12, note.font?.size ?? 0) };
     if (printing) layout.width = Math.min(PRINT_WIDTH, plot.closest(".multiples") ? PRINT_WIDTH / 2 : Infinity);
     plot.style.minWidth = !printing && layout.meta?.minWidth ? `${layout.meta.minWidth}px` : "";
     plot.style.height = `${layout.height}px`;
     return Plotly.react(plot, data, layout, { ...config, responsive: !printing }).then(() => (plot.dataset.drawn = "true"));
+  }
+
+  if (isPaper) {
+    // `auditfolio report` looks for this anchor in the PDF.
+    const anchor = Object.assign(document.createElement("a"), { id: "charts-drawn", href: "#charts-drawn", ariaHidden: true, tabIndex: -1 });
+    Promise.all(plots.map(draw)).then(() => document.querySelector("article").prepend(anchor));
+    return;
   }
 
   async function save(plot) {

@@ -8,11 +8,23 @@ from importlib.metadata import PackageNotFoundError, version
 from auditfolio.specs.registry import ANALYSES, MODELS
 
 CORE_LIBRARIES = ("auditfolio", "faker", "numba", "numpy", "pandas", "phonenumbers", "scikit-learn", "scipy")
+# A supplied model may be scored by one of these, which no spec declares.
+MODEL_LIBRARIES = (
+    "catboost",
+    "keras",
+    "lifelines",
+    "onnxruntime",
+    "scikit-survival",
+    "statsmodels",
+    "tensorflow",
+    "torch",
+    "transformers",
+)
 
 
 @cache
 def versions() -> dict[str, str]:
-    """Return the versions of Python, CORE_LIBRARIES, and the libraries of every known analysis and model.
+    """Return the versions of Python, and of the libraries that the core, an analysis or a model may use.
 
     Those that are not installed are left out. The result is computed once in a process.
     """
@@ -20,7 +32,7 @@ def versions() -> dict[str, str]:
     declared = [
         library for specs in (ANALYSES, MODELS) for spec in specs.values() for library in spec.libraries
     ]
-    for library in sorted({*CORE_LIBRARIES, *declared}):
+    for library in sorted({*CORE_LIBRARIES, *MODEL_LIBRARIES, *declared}):
         with suppress(PackageNotFoundError):
             found[library] = version(library)
     return found

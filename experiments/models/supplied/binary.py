@@ -298,7 +298,8 @@ def _assumption_notes(positive_class: str, source: Source, table: Table) -> list
             f"Its class {positive_class} is treated as the positive outcome, which its scores clearly "
             "confirm."
         ]
-    if not known.all():
+    # Censored rows leave enough outcomes, of either decision, to check the direction.
+    if not (known.all() or table.rows.outcome.horizon):
         basis = "by convention" if source == "convention" else "as a guess"
         return [
             f"Its class {positive_class} is taken to mean “{table.rows.outcome.positive}”, {basis}. "

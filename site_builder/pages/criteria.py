@@ -1,0 +1,226 @@
+"""The study's gates as acceptance criteria, each with its observed values, and the accepted findings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+
+from auditfolio.findings import Finding, FlatFinding
+from auditfolio.gates import AcceptanceResult, Gate, GateResult, reporting
+from auditfolio.gates.selector import Selector
+from auditfolio.site_builder.components.badges import Badge, gate_badge, is_problem, metric_in_words
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.default_view import style_of
+from auditfolio.site_builder.results import Audit, Results
+from auditfolio.site_builder.text.numbers import Style, capitalised, counted
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.spec import DATA
+
+METRIC_NAMES = {
+    "true_positive_rate": "sensitivity",
+    "true_positive_rate_difference": "sensitivity difference",
+    "precision": "PPV",
+    "npv": "NPV",
+    "brier": "Brier score",
+    "brier_difference": "Brier score difference",
+    "new_stratum_auc": "AUC in a new stratum",
+    "r2": "R²",
+}
+SCOPES = ("domain", "model", "output", "feature", "group", "at")
+STATE_TONES = {"in force": "notice", "expired": "problem", "exceeded": "problem", "unmatched": "open"}
+MAX_DECIMALS = 6
+
+# A finding that a gate selects, with the words of its domain and the results that hold it.
+Selected = tuple[Finding, Words, Results | None]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """The figure of one model or table that comes closest to a gate's limits, or lies furthest beyond."""
+
+    subject: str
+    figure: str
+    finding: Finding
+    # None for a finding about the data, which has no result page.
+    results: Results | None
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One gate in words. `remarks` say what its `observed` figures do not."""
+
+    title: str
+    scope: str
+    observed: list[Observation]
+    remarks: list[str]
+    badge: Badge
+    # The number of findings that would keep it from passing, were they not accepted.
+    accepted: int
+
+
+@dataclass(frozen=True)
+class AcceptedFinding:
+    """One acceptance in words, with the sentences of the findings that it matches."""
+
+    result: AcceptanceResult
+    badge: Badge
+    status: str
+    sentences: list[str]
+
+
+class Criteria:
+    """The gates' results and the acceptances of one site, as they stand on the day `today`."""
+
+    def __init__(
+        self,
+        audits: list[Audit],
+        gates: list[GateResult],
+        accepted: list[AcceptanceResult],
+        findings: list[FlatFinding],
+        today: date,
+    ) -> None:
+        self._audits = audits
+        self._published = reporting.Published(findings)
+        self.today = today
+        self.rows = [self._criterion(result) for result in gates]
+        self.accepted = [self._accepted(result) for result in accepted]
+        self._covered = {
+            finding.address: result.acceptance
+            for result in accepted
+            if result.state(today) != "expired"
+            for finding in result.covered
+        }
+
+    @property
+    def tally(self) -> str:
+        """A sentence that counts the criteria by their results, or "" if there are none."""
+        statuses = [str(row.badge) for row in self.rows]
+        if not statuses:
+            return ""
+        total = "1 acceptance criterion" if len(statuses) == 1 else f"{len(statuses)} acceptance criteria"
+        if unmet := len(statuses) - statuses.count("passed"):
+            return f"{unmet} of {total} did not pass."
+        accepted = sum(row.accepted > 0 for row in self.rows)
+        passed = "The acceptance criterion passed" if len(statuses) == 1 else f"All {total} passed"
+        if not accepted:
+            return f"{passed}."
+        which = "but" if accepted == len(statuses) else f"{accepted} of them"
+        return f"{passed}, {which} only because findings were accepted."
+
+    def note_on(self, claim: Claim) -> str:
+        """Return who accepted the claim's problems and until when, or "" unless all of them are accepted."""
+        if not self._covered:
+            return ""
+        acceptances = [self._covered.get(item.flat().address) for item in claim.findings if is_problem(item)]
+        known = [acceptance for acceptance in acceptances if acceptance]
+        if not known or len(known) < len(acceptances):
+            return ""
+        first = min(known, key=lambda acceptance: acceptance.until)
+        return f"Accepted by {first.by} until {first.until}."
+
+    def _accepted(self, result: AcceptanceResult) -> AcceptedFinding:
+        state = result.state(self.today)
+        return AcceptedFinding(
+            result,
+            Badge(state, STATE_TONES[state]),
+            reporting.acceptance_status(result, self.today),
+            reporting.acceptance_lines(result, self._published),
+        )
+
+    def _criterion(self, result: GateResult) -> Criterion:
+        gate = result.gate
+        selected = [] if gate.verdict else list(self._selected(gate))
+        by_subject: dict[tuple[str | None, str | None], list[Selected]] = {}
+        for item in selected:
+            by_subject.setdefault((item[0].domain, item[0].model), []).append(item)
+        observed = [self._observation(gate, items) for items in by_subject.values()]
+        style = style_of(*selected[0][:2]) if selected else Style()
+        accepted = sum(len(waiver.breaches) + len(waiver.undecided) for waiver in result.waivers)
+        remarks = self._remarks(result, observed)
+        return Criterion(_title(gate, style), _scope(gate), observed, remarks, gate_badge(result), accepted)
+
+    def _selected(self, gate: Gate) -> Iterator[Selected]:
+        """Yield the published findings that the gate selects and that have a value."""
+        for domain, analyses in self._audits:
+            sources: list[tuple[list[Finding], Words, Results | None]] = []
+            if gate.analysis == DATA.name:
+                sources = [(domain.data_findings(), Words(domain), None)]
+            elif gate.analysis in analyses:
+                every = analyses[gate.analysis].by_output.values()
+                sources = [(results.findings, results.words, results) for results in every]
+            for findings, words, results in sources:
+                known = (item for item in findings if item.metric == gate.metric and item.value is not None)
+                yield from ((item, words, results) for item in known if gate.selects(item.flat()))
+
+    def _observation(self, gate: Gate, items: list[Selected]) -> Observation:
+        """Return the worst of one model's selected findings, with its group and how many there are."""
+        finding, words, results = min(items, key=lambda item: _margin(gate, item[0]))
+        parts = [words.domain.title] if len(self._audits) > 1 else []
+        parts += [words.model(finding.model)] if finding.model else []
+        parts += [words.whole.class_name(finding.output)] if finding.output else []
+        if finding.feature:
+            group = f" {words.group(finding.feature, finding.group)}" if finding.group else ""
+            parts.append(words.label(finding.feature) + group)
+        elif finding.group:
+            parts.append(f"against {finding.group}")
+        worst = f" (the worst of {len(items):,})" if len(items) > 1 else ""
+        style = _precise_enough(style_of(finding, words), gate, finding)
+        figure = style.full(finding)
+        if finding.metric == "new_stratum_auc":
+            figure = figure.replace("95% CI", "95% prediction interval")
+        return Observation(", ".join(parts) + worst, figure, finding, results)
+
+    def _remarks(self, result: GateResult, observed: list[Observation]) -> list[str]:
+        """Return the sentences that explain the result, unless the observed figures do."""
+        gate = result.gate
+        example = [sentence for _, sentence in reporting.finding_lines(result, self._published)[:1]]
+        if result.status == "breached":
+            if gate.verdict:
+                return [f"Breached by {counted(len(result.breaches), 'finding')}.", *example]
+            return [] if any(_margin(gate, each.finding) < 0 for each in observed) else example
+        summary = capitalised(result.summary.rstrip(".")) + "."
+        if result.status != "passed":
+            return [summary, *example, *reporting.advice(result)[:1]]
+        if not gate.verdict:
+            return [summary] if gate.allow_undecided else []
+        breaches = sum(len(waiver.breaches) for waiver in result.waivers)
+        return [f"{counted(breaches, 'finding')}, accepted." if breaches else "None found.", summary]
+
+
+def _title(gate: Gate, style: Style) -> str:
+    """Return what the gate demands, as in "Sensitivity at least 75%, over the whole interval"."""
+    metric = METRIC_NAMES.get(gate.metric or "") or metric_in_words(gate.metric or "")
+    if gate.verdict:
+        about = f" for {metric}" if metric else ""
+        return f"No finding of “{gate.verdict.replace('_', ' ')}”{about} in {metric_in_words(gate.analysis)}"
+    limits = [
+        f"{word} {limit * style.scale:g}{style.suffix}{style.unit}".replace("-", "−")
+        for word, limit in (("at least", gate.min), ("at most", gate.max))
+        if limit is not None
+    ]
+    return (
+        f"{capitalised(metric)} {' and '.join(limits)}{', over the whole interval' if gate.interval else ''}"
+    )
+
+
+def _scope(selector: Selector) -> str:
+    """Return the analysis of a limit and the selectors that are set, as in "fairness, feature age"."""
+    named = [f"{name} {value}" for name in SCOPES if (value := getattr(selector, name))]
+    return ", ".join(named if selector.verdict else [metric_in_words(selector.analysis), *named])
+
+
+def _margin(gate: Gate, finding: Finding) -> float:
+    """Return how far inside the gate's limits the finding lies. It is negative beyond them."""
+    values = gate.judged_values(finding.flat())
+    margins = [min(values) - gate.min] if gate.min is not None else []
+    margins += [gate.max - max(values)] if gate.max is not None else []
+    return min(margins)
+
+
+def _precise_enough(style: Style, gate: Gate, finding: Finding) -> Style:
+    """Return the style with enough decimals that rounding moves no judged figure across a limit."""
+    values = gate.judged_values(finding.flat())
+    for decimals in range(style.decimals(finding), MAX_DECIMALS + 1):
+        rounded = [round(value * style.scale, decimals) / style.scale for value in values]
+        if list(map(gate.admits, rounded)) == list(map(gate.admits, values)):
+            break
+    return replace(style, fewest=decimals, usual=decimals, most=max(decimals, style.most))
