@@ -11,7 +11,7 @@ from auditfolio.findings import ADDRESS, FlatFinding, known_fields
 from auditfolio.gates.acceptance import AcceptanceResult
 from auditfolio.gates.evaluation import GateResult, Waiver, evaluate
 from auditfolio.gates.matching import PlannedRuns
-from auditfolio.specs.registry import REPORTERS
+from auditfolio.specs.registry import REPORTERS, verdict_of
 from auditfolio.specs.spec import FAILED, STATUS
 
 # These fields of an address come from the study and the specs, and never from the table.
@@ -93,14 +93,25 @@ def acceptance_status(result: AcceptanceResult, today: date) -> str:
 
 
 def acceptance_lines(result: AcceptanceResult, published: Published) -> list[str]:
-    """Return the distinct sentences of the findings that the acceptance matches, any exceeded ones first."""
+    """Return the distinct sentences of the findings that the acceptance matches, any exceeded ones first.
+
+    The open questions that it covers are only counted, in a last sentence.
+    """
 
     def sentence(finding: FlatFinding) -> str:
         shown = published.counterpart(finding)
         return str(shown.text) if shown else f"{_unpublished(finding)} is not published."
 
-    exceeded = [f"Beyond its limits: {sentence(finding)}" for finding in result.exceeded]
-    return list(dict.fromkeys([*exceeded, *map(sentence, result.covered)]))
+    def is_open_question(finding: FlatFinding) -> bool:
+        shown = published.counterpart(finding)
+        verdict = shown and verdict_of(shown.analysis, shown.metric, shown.verdict)
+        return bool(verdict and verdict.tone == "open")
+
+    lines = [f"Beyond its limits: {sentence(finding)}" for finding in result.exceeded]
+    lines += [sentence(finding) for finding in result.covered if not is_open_question(finding)]
+    if open_questions := sum(map(is_open_question, result.covered)):
+        lines.append(f"Tests that it covers and that could not be decided: {open_questions:,}.")
+    return list(dict.fromkeys(lines))
 
 
 def _unpublished(finding: FlatFinding) -> str:
@@ -144,7 +155,7 @@ def _sentence(result: GateResult, finding: FlatFinding, published: Published) ->
     """Return the published sentence for a finding behind the result, or one without figures if none is.
 
     If a limit is breached and the published figure is withheld or inexact, it adds that the exact one is
-    beyond the limit.
+    beyond the limit. If only the interval breaches it, it says that.
     """
     shown = published.counterpart(finding)
     is_breach = result.status == "breached"
@@ -155,4 +166,6 @@ def _sentence(result: GateResult, finding: FlatFinding, published: Published) ->
     is_inexact = shown.withheld or shown.set_aside or shown.reference_set_aside
     if is_breach and is_inexact and not result.gate.verdict:
         return f"{text} The exact figure, which is in the private folder, is beyond the limit."
+    if is_breach and result.gate.interval and shown.value is not None and result.gate.admits(shown.value):
+        return f"{text} Its interval reaches beyond the limit."
     return text

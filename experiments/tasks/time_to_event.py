@@ -117,7 +117,7 @@ def _outcome(target: Target, events: list[str]) -> Outcome:
     return Outcome(
         column=target.column,
         positive=target.label or f"event within {horizon}",
-        negative=target.negative_label or (f"not {target.label}" if target.label else "no event"),
+        negative=target.negative_label or "event-free",
         definition=f"{target.column} is {' or '.join(events)}, and {target.duration} is at most {limit}",
         positive_is=target.positive_is,
         horizon=horizon,

@@ -11,7 +11,7 @@ from auditfolio.site_builder.components.badges import Badge, gate_badge, is_prob
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.default_view import style_of
 from auditfolio.site_builder.results import Audit, Results
-from auditfolio.site_builder.text.numbers import Style, capitalised, counted
+from auditfolio.site_builder.text.numbers import DECIMAL, SCORE_CHANGE, Style, capitalised, counted
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.spec import DATA
 
@@ -49,7 +49,8 @@ class Criterion:
     """One gate in words. `remarks` say what its `observed` figures do not."""
 
     title: str
-    scope: str
+    # What it selects, and what its verdict means.
+    notes: list[str]
     observed: list[Observation]
     remarks: list[str]
     badge: Badge
@@ -136,7 +137,8 @@ class Criteria:
         style = style_of(*selected[0][:2]) if selected else Style()
         accepted = sum(len(waiver.breaches) + len(waiver.undecided) for waiver in result.waivers)
         remarks = self._remarks(result, observed)
-        return Criterion(_title(gate, style), _scope(gate), observed, remarks, gate_badge(result), accepted)
+        notes = list(filter(None, [_scope(gate), _meaning(gate)]))
+        return Criterion(_title(gate, style), notes, observed, remarks, gate_badge(result), accepted)
 
     def _selected(self, gate: Gate) -> Iterator[Selected]:
         """Yield the published findings that the gate selects and that have a value."""
@@ -163,8 +165,10 @@ class Criteria:
         elif finding.group:
             parts.append(f"against {finding.group}")
         worst = f" (the worst of {len(items):,})" if len(items) > 1 else ""
-        style = _precise_enough(style_of(finding, words), gate, finding)
-        figure = style.full(finding)
+        style = style_of(finding, words)
+        if style is DECIMAL and finding.metric.endswith("_difference"):
+            style = SCORE_CHANGE
+        figure = _precise_enough(style, gate, finding).full(finding)
         if finding.metric == "new_stratum_auc":
             figure = figure.replace("95% CI", "95% prediction interval")
         return Observation(", ".join(parts) + worst, figure, finding, results)
@@ -206,6 +210,13 @@ def _scope(selector: Selector) -> str:
     """Return the analysis of a limit and the selectors that are set, as in "fairness, feature age"."""
     named = [f"{name} {value}" for name in SCOPES if (value := getattr(selector, name))]
     return ", ".join(named if selector.verdict else [metric_in_words(selector.analysis), *named])
+
+
+def _meaning(gate: Gate) -> str:
+    """Return what the gate's verdict means, or "" if it has none, or one meaning for each of many metrics."""
+    verdicts = (metric.verdict(gate.verdict) for metric in gate.metrics) if gate.verdict else ()
+    meanings = list(dict.fromkeys(verdict.meaning.replace("`", "") for verdict in verdicts if verdict))
+    return f"“{gate.verdict}”: {meanings[0]}" if len(meanings) == 1 else ""
 
 
 def _margin(gate: Gate, finding: Finding) -> float:

@@ -89,8 +89,8 @@ def default_mapping() -> Mapping:
     return Mapping.model_validate(yaml.safe_load((TEMPLATES / "annex_iv.yml").read_text(encoding="utf-8")))
 
 
-def in_report_order(analyses: dict[str, Results]) -> list[tuple[Topic, Results]]:
-    """Return the results that have a page, with their topics: FIRST_TOPICS, and then the site's order."""
+def in_report_order(analyses: dict[str, Results]) -> list[Results]:
+    """Return the results that have a page: those of FIRST_TOPICS, and then the rest in the site's order."""
     listed = by_topic(analyses)
     topics = dict.fromkeys([*FIRST_TOPICS, *listed])
-    return [(topic, results) for topic in topics for results in listed.get(topic, [])]
+    return [results for topic in topics for results in listed.get(topic, [])]

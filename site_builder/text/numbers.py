@@ -156,6 +156,8 @@ PERCENT = Style(100, suffix="%")
 POINTS = Style(100, unit=" points")
 CHANGE = Style(100, sign="+", unit=" points")
 DECIMAL = Style(fewest=2, usual=2, most=4)
+# Two models' scores differ by little, so their difference needs more decimals than either.
+SCORE_CHANGE = Style(sign="+", fewest=3, usual=3, most=4)
 RATIO = Style(fewest=2, usual=2, most=2)
 COUNT = Style(usual=0, most=0)
 

@@ -7,10 +7,11 @@ from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.components.weights import CAVEAT, SUMMARY
-from auditfolio.site_builder.results import ANY, Results
+from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
     PERCENT,
+    SCORE_CHANGE,
     WHY_WITHHELD,
     Style,
     capitalised,
@@ -31,8 +32,6 @@ NAMES = {
 }
 LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
 RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
-# Two models' scores differ by little, so their difference needs more decimals than either.
-SCORE_CHANGE = Style(sign="+", fewest=3, usual=3, most=4)
 SCORE = Style(fewest=3, usual=3, most=4)
 
 
@@ -152,7 +151,9 @@ def _differences(results: Results) -> Table:
     def cell(finding: Finding) -> Entry:
         change, level = _styles(finding.metric, words)
         if finding.value is None:
-            return Entry(change.value(finding), verdict=badge(finding), finding=finding)
+            sides = _published_sides(results, finding) if finding.withheld else []
+            known = (" against ".join(map(level.value, sides)),) if sides else ()
+            return Entry(change.value(finding), known, badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
         notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}", set_aside(finding)]
         return Entry(change.span([finding]), tuple(filter(None, notes)), badge(finding), finding=finding)
@@ -160,23 +161,36 @@ def _differences(results: Results) -> Table:
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")
 
 
+def _published_sides(results: Results, difference: Finding) -> list[Finding]:
+    """Return the two figures that a difference compares, if `performance` publishes both, and else []."""
+    performance = results.siblings.get("performance")
+    if performance is None or performance.output != results.output:
+        return []
+    metric = difference.metric.removesuffix("_difference")
+    models = (difference.model, difference.group)
+    sides = [side for model in models for side in performance.find(metric, model=model, value=ANY)[:1]]
+    return sides if len(sides) == 2 else []
+
+
 def _reclassified(results: Results) -> Table:
     """Return a table of the shares that are reclassified, of everyone and by their actual outcome."""
-    return _shares(results, results.find(*RECLASSIFIED, feature=None))
-
-
-def by_group(results: Results) -> Table:
-    """Return a table of the shares that are reclassified in each sensitive group."""
-    return _shares(results, results.find(*RECLASSIFIED, feature=ANY))
-
-
-def _shares(results: Results, shares: list[Finding]) -> Table:
-    """Return a table of these shares, in which the two directions of each set of rows are together."""
     words = results.words
-    order = list(dict.fromkeys(_whom(share, words) for share in shares))
-    shares = sorted(shares, key=lambda share: order.index(_whom(share, words)))
+    by_rows = grouped(results.find(*RECLASSIFIED, feature=None), lambda share: share.at)
+    shares = [share for together in by_rows.values() for share in together]
 
     def label(share: Finding) -> str:
         return f"{RECLASSIFIED[share.metric]}, of {_whom(share, words)}"
 
     return side_by_side(results, shares, label, rate_cell, f"Change from {first(words)}, with 95% CI")
+
+
+def by_group(results: Results, model: str) -> Table:
+    """Return a table of the shares that one model reclassifies, with a row for each sensitive group."""
+    words = results.words
+    shares = results.find(*RECLASSIFIED, feature=ANY, model=model)
+    rows = [
+        (capitalised(whom), [rate_cell(share) for share in pair])
+        for whom, pair in grouped(shares, lambda share: _whom(share, words)).items()
+    ]
+    header = [f"From {first(words)} to {words.model(model)}, with 95% CI", *RECLASSIFIED.values()]
+    return Table(header, rows, name="reclassified by group")

@@ -223,7 +223,7 @@ def _parity_claim(results: Results, feature: str | None) -> Claim:
     }
     if not findings:
         return Claim(
-            title, "The fairness page tests demographic parity at the threshold in use.", exhibits=chart
+            title, "The fairness analysis tests demographic parity at the threshold in use.", exhibits=chart
         )
     quoted = findings[0]
     points = counted(round(ROUGH.scale * quoted.figure), "point")

@@ -8,8 +8,9 @@
   // No tool bar: it would cover the legend on a phone, and its share button sends data to Plotly's cloud.
   const config = { responsive: true, displayModeBar: false };
   const INK = "#222";
-  // The width of an A4 page inside its margins.
+  // The width of an A4 page inside its margins, and the height that leaves room for a heading.
   const PRINT_WIDTH = 660;
+  const PRINT_HEIGHT = 780;
   const SYMBOLS = { circle: "●", "circle-open": "○", square: "■", diamond: "◆", "triangle-up": "▲", "triangle-down": "▼", cross: "✚", x: "✖", star: "★" };
   let printing = isPaper;
 
@@ -75,6 +76,8 @@
     moveLegend(plot, data, layout, !printing && plot.clientWidth < 460);
     // Nothing prints smaller than 12 pixels, which is 9 points.
     if (printing) for (const note of layout.annotations ?? []) note.font = { ...note.font, size: Math.max(12, note.font?.size ?? 0) };
+    // A tall chart is compressed to fit one page, as far as its labels allow.
+    if (printing) layout.height = Math.min(layout.height, Math.max(PRINT_HEIGHT, 0.6 * layout.height));
     if (printing) layout.width = Math.min(PRINT_WIDTH, plot.closest(".multiples") ? PRINT_WIDTH / 2 : Infinity);
     plot.style.minWidth = !printing && layout.meta?.minWidth ? `${layout.meta.minWidth}px` : "";
     plot.style.height = `${layout.height}px`;

@@ -68,7 +68,7 @@ def _key(results: Results, found: list[Finding]) -> str:
     fairness = results.siblings.get("fairness")
     flipped = {use.feature for use in fairness.find(CAUSAL_DISCRIMINATION, value=ANY)} if fairness else set()
     if any(item.feature in flipped and item.detail.redrawn for item in drawn):
-        key += ". Unlike on the fairness page, knock-on effects on other features count too"
+        key += ". Unlike in the fairness tests, knock-on effects on other features count too"
     return key
 
 

@@ -121,11 +121,11 @@ def _summary(results: Results, feature: str) -> Claim:
     extent = f"ranges from {lowest} to {highest}" if len(own) > 1 else f"is {lowest}"
     observed = f"The {NAMES[metric]} of {words.model(model)} {extent}."
     if not expected:
-        text = f"To predict it for a new {label}, at least {MIN_STRATA} strata need enough rows."
+        text = "The chart shows how uncertain each figure is."
+        if metric == "auc":
+            text = f"To predict it for a new stratum, at least {MIN_STRATA} strata need enough rows."
         quoted = [finding.updated(verdict=None) for finding in own]
-        return Claim(
-            observed, text if metric == "auc" else "Part of that range is chance.", quoted, exhibits, CAVEAT
-        )
+        return Claim(observed, text, quoted, exhibits, CAVEAT)
     others = [f"For {words.model(auc.model)} it is {DECIMAL.interval(auc)}." for auc in expected[1:]]
     return Claim(
         f"In a new {label}, expect {words.model(model)} to have an AUC of {DECIMAL.interval(expected[0])}.",
