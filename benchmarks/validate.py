@@ -28,6 +28,7 @@ SEEDS = {
     "shortcuts_text": 40,
     "swaps": 40,
     "overfitting": 20,
+    "cohorts": 1000,
 }
 # These settings try a rule on counts and run no audit, so they can afford more.
 CHEAP, CHEAP_SEEDS = ("power", "counts", "bands", "alarms", "means"), 1000

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator
 
 from auditfolio.findings import FlatFinding, Stored, StoredFlatFinding
 from auditfolio.gates.gate import Gate
@@ -15,7 +15,15 @@ from auditfolio.specs.registry import verdict_of
 from auditfolio.specs.spec import FAILED, STATUS
 
 State = Literal["in force", "expired", "exceeded", "unmatched"]
-Statement = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it must not be empty")
+    return text.strip()
+
+
+Statement = Annotated[Text, AfterValidator(_not_blank)]
 
 
 # A decision to tolerate the selected findings, as long as their values stay within any `min` and `max`.

@@ -1,5 +1,6 @@
 """Set a difference in selection rates beside the same difference within strata (Simpson's paradox)."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from auditfolio.findings import Finding
@@ -20,6 +21,7 @@ from auditfolio.site_builder.views.fairness.phrases import (
     stratum_column,
 )
 from auditfolio.site_builder.views.performance.operating_point import rate_cell
+from auditfolio.site_builder.views.performance.tables import captioned
 from auditfolio.specs.analyses.fairness import ADJUSTED_DIFFERENCE, STRATUM_SELECTION_RATE, Adjusted
 
 Pattern = Literal["reverses", "appears", "vanishes", "shrinks", "remains", "unclear", "absent"]
@@ -175,7 +177,8 @@ def _chart(results: Results, pairs: list[Pair]) -> Chart | None:
 
     title = f"The share {given(words, first.model)}, minus that for {against(first, words)}"
     style = result_style(first.metric, words)
-    return dots(results, tests, label, style, title, "difference in percentage points, with 95% CI")
+    chart = dots(results, tests, label, style, title, "difference in percentage points, with 95% CI")
+    return replace(chart, table=captioned(chart.table)) if chart else None
 
 
 def rates_table(results: Results, feature: str, model: str) -> Table:

@@ -37,6 +37,8 @@ def forest(results: Results, feature: str, metric: str) -> Chart | None:
 
     def cell(finding: Finding) -> Entry:
         others = getattr(finding.detail, "others", None)
+        if finding.metric == NEW_STRATUM_AUC.name:
+            return entry(finding, style, "95% prediction interval")
         return entry(finding, style, "" if others is None else f"other strata: {DECIMAL.number(others)}")
 
     most = MOST_POINTS // len(results.models)
@@ -44,7 +46,7 @@ def forest(results: Results, feature: str, metric: str) -> Chart | None:
     if summaries:
         title += f". The bar for a new {label} is a 95% prediction interval"
     if len({item.group for item in strata}) + 2 > most:
-        title += ". The download has every stratum"
+        title += ". The table has every stratum"
     x_title = f"{NAMES[metric]}{f' in{style.unit}' if style.unit else ''}, with 95% CI"
     findings = summaries + strata
     chart = dots(

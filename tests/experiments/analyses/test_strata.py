@@ -1,0 +1,142 @@
+"""Results by stratum and differences within strata, against scikit-learn and statsmodels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from cohorts import berkeley
+from hypothesis import given
+from hypothesis import strategies as st
+from reading import every_claim, faults_of, published, text
+from scipy.special import expit, logit
+from sklearn import metrics
+from statsmodels.stats.meta_analysis import combine_effects
+from statsmodels.stats.proportion import proportion_confint
+
+from auditfolio.experiments.stats.random_effects import pool
+from support import AMOUNT, CLASSES, analyse, command, grades, prices, write_study
+
+SCORES = [{"name": "m", "scores": "score", "threshold": 0.3}]
+ADMISSIONS = {
+    "target": {"positive_is": "good", "label": "admitted"},
+    "models": [{"name": "m", "decisions": "Admit", "positive_class": "Admitted"}],
+    "sensitive": ["Gender"],
+    "strata": ["Dept"],
+}
+
+
+def sites(separations, rows=600, seed=0):
+    rng = np.random.default_rng(seed)
+    site = np.repeat(np.arange(len(separations)), rows)
+    y = rng.random(len(site)) < 0.3
+    score = expit(rng.normal(size=len(site)) + y * np.array(separations)[site] - 1.3)
+    return pd.DataFrame({"site": [f"s{code}" for code in site], "y": y.astype(int), "score": score})
+
+
+def test_each_site_has_the_figures_of_its_own_rows():
+    table = sites([1.0, 1.3, 0.8])
+    found = analyse("strata", table, models=SCORES, strata=["site"])
+    for site, rows in table.groupby("site"):
+        flagged = rows["score"] >= 0.3
+        expected = {
+            "auc": metrics.roc_auc_score(rows["y"], rows["score"]),
+            "brier": metrics.brier_score_loss(rows["y"], rows["score"]),
+            "true_positive_rate": metrics.recall_score(rows["y"], flagged),
+            "specificity": metrics.recall_score(rows["y"], flagged, pos_label=0),
+            "precision": metrics.precision_score(rows["y"], flagged),
+            "npv": metrics.precision_score(rows["y"], flagged, pos_label=0),
+            "calibration_slope": smf.logit("y ~ x", rows.assign(x=logit(rows["score"])))
+            .fit(disp=0)
+            .params["x"],
+        }
+        for metric, value in expected.items():
+            assert found.one(metric, feature="site", group=site).value == pytest.approx(value, abs=1e-5)
+        specificity = found.one("specificity", group=site)
+        exact = proportion_confint(round(specificity.value * specificity.n), specificity.n, method="wilson")
+        assert specificity.interval == pytest.approx(exact, abs=0.004)
+
+
+@given(st.lists(st.tuples(st.floats(-2, 2), st.floats(0.01, 0.5)), min_size=3, max_size=12))
+def test_the_pooled_mean_and_tau_are_those_of_statsmodels(strata):
+    estimates, variances = np.array(strata).T
+    expected = combine_effects(estimates, variances, method_re="pm")
+    pooled = pool(estimates, variances)
+    assert pooled.mean == pytest.approx(expected.mean_effect_re, abs=1e-4)
+    assert pooled.tau**2 == pytest.approx(max(expected.tau2, 0), abs=1e-4)
+    assert pooled.prediction[0] <= pooled.confidence[0] < pooled.confidence[1] <= pooled.prediction[1]
+
+
+def test_a_weak_site_is_found_and_widens_the_interval_for_a_new_one():
+    alike, mixed = (
+        analyse("strata", sites(separations), models=SCORES, strata=["site"])
+        for separations in ([1.2] * 6, [1.2] * 5 + [0.2])
+    )
+    assert not alike.where(verdict="weak")
+    assert [finding.group for finding in mixed.where(verdict="weak")] == ["s5"]
+    assert mixed.one("new_stratum_auc").low < 0.62 < 0.7 < alike.one("new_stratum_auc").low
+
+
+def test_two_sites_give_no_interval_for_a_new_one():
+    expected = analyse("strata", sites([1, 1]), models=SCORES, strata=["site"]).one("new_stratum_auc")
+    assert (expected.verdict, expected.value) == ("too_few", None)
+
+
+def test_the_berkeley_difference_vanishes_within_departments(tmp_path):
+    counts = berkeley()
+    write_study(tmp_path, counts, counts="Freq", **ADMISSIONS)
+    assert command("run", tmp_path) == 0
+    people = counts.loc[counts.index.repeat(counts["Freq"])]
+    people = people.assign(
+        admitted=1.0 * (people["Admit"] == "Admitted"), woman=1.0 * (people["Gender"] == "Female")
+    )
+    # The Mantel-Haenszel difference is the coefficient of a linear model with an effect for each stratum.
+    model = smf.ols("admitted ~ woman + Dept", people).fit(cov_type="HC2")
+    adjusted = published(tmp_path).one("adjusted_difference", group="Female")
+    assert adjusted["value"] == pytest.approx(model.params["woman"])
+    assert [adjusted["low"], adjusted["high"]] == pytest.approx(
+        list(model.conf_int().loc["woman"]), abs=0.002
+    )
+    assert published(tmp_path).one("group_fairness", group="Female")["value"] == pytest.approx(
+        -0.1416, abs=1e-4
+    )
+    for page in text(tmp_path, "results/d/fairness", "report"):
+        assert "vanishes within the same Dept" in page and "but not within the same Dept" in page
+
+
+@pytest.mark.parametrize(
+    ("rates", "said"),
+    [
+        ({"easy": (0.9, 0.7), "hard": (0.3, 0.1)}, "reverses within the same Dept"),
+        ({"easy": (0.6, 0.8), "hard": (0.5, 0.7)}, "remains within the same Dept"),
+    ],
+)
+def test_the_page_says_what_becomes_of_the_difference(tmp_path, rates, said):
+    applicants = {"easy": (200, 1000), "hard": (1000, 200)}
+    rows = [
+        (department, gender, decision, round(size * share))
+        for department in rates
+        for gender, size, rate in zip(
+            ("Female", "Male"), applicants[department], rates[department], strict=True
+        )
+        for decision, share in (("Admitted", rate), ("Rejected", 1 - rate))
+    ]
+    write_study(
+        tmp_path, pd.DataFrame(rows, columns=["Dept", "Gender", "Admit", "n"]), counts="n", **ADMISSIONS
+    )
+    assert command("run", tmp_path) == 0
+    assert said in text(tmp_path, "results/d/fairness")[0]
+
+
+@pytest.mark.parametrize(("table", "target", "metric"), [(prices, AMOUNT, "rmse"), (grades, CLASSES, "auc")])
+def test_other_tasks_have_strata_and_comparisons(tmp_path, table, target, metric):
+    analyses = ["performance", "strata", "comparison", "fairness"]
+    settings = {"strata": ["job"], "sensitive": ["sex"], "models": ["xgboost", "svm"], "analyses": analyses}
+    write_study(tmp_path, table(4000), target=target, **settings)
+    assert command("run", tmp_path) == 0
+    findings = published(tmp_path)
+    assert {finding.get("group") for finding in findings.where(metric, analysis="strata")} == set(
+        table()["job"]
+    )
+    assert findings.where(f"{metric}_difference", model="svm", group="xgboost")
+    claims = every_claim(tmp_path / "build/artifacts")
+    assert not [fault for results, claim in claims for fault in faults_of(results, claim)]
