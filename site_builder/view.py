@@ -94,6 +94,11 @@ class View:
         return getattr(self.module, "ENDS_CASE_PAGE", False)
 
     @property
+    def is_printed_in_full(self) -> bool:
+        """Whether the report has all of its claims and its whole method, as `PRINT_IN_FULL` asks."""
+        return getattr(self.module, "PRINT_IN_FULL", False)
+
+    @property
     def is_printable(self) -> bool:
         return getattr(self.module, "PRINTABLE", True)
 

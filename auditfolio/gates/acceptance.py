@@ -1,6 +1,6 @@
 """Accepted findings: known problems that pass the gates until a date, in the name of an owner."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import Annotated, Literal
 
@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from auditfolio.findings import FlatFinding, Stored, StoredFlatFinding
 from auditfolio.gates.gate import Gate
 from auditfolio.gates.selector import Selector
-from auditfolio.gates.undecided import undecided_findings
+from auditfolio.gates.undecided import is_blocking, is_group_difference, undecided_findings
 from auditfolio.schema import Text
 from auditfolio.specs.registry import verdict_of
 from auditfolio.specs.spec import FAILED, STATUS
@@ -51,12 +51,22 @@ class Acceptance(Selector):
     def matches(self, finding: FlatFinding) -> bool:
         """Whether the finding is selected and has any stated verdict. A status finding never matches."""
         has_verdict = self.verdict in (None, finding.verdict)
-        return finding.metric != STATUS.name and has_verdict and self.selects(finding)
+        # A finding about the table holds for every model, so no one model's acceptance covers it.
+        is_of_model = self.model in (None, finding.model)
+        return finding.metric != STATUS.name and has_verdict and is_of_model and self.selects(finding)
 
     def covers(self, finding: FlatFinding) -> bool:
         """Whether the finding matches, and is known to lie within any limits. The date is not considered."""
-        is_within_limits = not self.has_limit or (finding.value is not None and self.admits(finding.value))
-        return is_within_limits and self.matches(finding)
+        return self.matches(finding) and (not self.has_limit or self._is_within_limits(finding))
+
+    def _is_within_limits(self, finding: FlatFinding) -> bool:
+        """Whether the value is admitted. A lone limit on a difference between groups limits its size."""
+        if finding.value is None or not self.admits(finding.value):
+            return False
+        if not is_group_difference(finding) or (self.min is not None and self.max is not None):
+            return True
+        size = self.max if self.max is not None else -(self.min or 0)
+        return size <= 0 or abs(finding.value) <= size
 
 
 class AcceptanceResult(Stored):
@@ -76,9 +86,13 @@ class AcceptanceResult(Stored):
         return "in force" if self.covered else "unmatched"
 
 
-def match(acceptance: Acceptance, findings: Iterable[FlatFinding], gates: Sequence[Gate]) -> AcceptanceResult:
+def match(acceptance: Acceptance, findings: list[FlatFinding], gates: Sequence[Gate]) -> AcceptanceResult:
     """Return the acceptance's result among the findings that are problems or keep a gate from passing."""
-    matched = [item for item in findings if acceptance.matches(item) and _needs_acceptance(item, gates)]
+    of_analysis = [finding for finding in findings if finding.analysis == acceptance.analysis]
+    own_gates = [gate for gate in gates if gate.analysis == acceptance.analysis]
+    blocking = {id(finding) for gate in own_gates for finding in _blocking(gate, of_analysis)}
+    needing = (finding for finding in of_analysis if id(finding) in blocking or _is_problem(finding))
+    matched = list(filter(acceptance.matches, needing))
     return AcceptanceResult(
         acceptance=acceptance,
         covered=[finding for finding in matched if acceptance.covers(finding)],
@@ -91,13 +105,14 @@ def in_force(acceptances: Iterable[Acceptance], today: date) -> list[Acceptance]
     return [acceptance for acceptance in acceptances if today <= acceptance.until]
 
 
-def _needs_acceptance(finding: FlatFinding, gates: Sequence[Gate]) -> bool:
-    """Whether the finding is a problem, breaches a gate, or is an open question that a gate asks."""
+def _is_problem(finding: FlatFinding) -> bool:
     verdict = verdict_of(finding.analysis, finding.metric, finding.verdict)
-    if verdict and verdict.tone == "problem":
-        return True
-    selecting = [gate for gate in gates if gate.selects(finding)]
-    if any(gate.is_breached_by(finding) for gate in selecting):
-        return True
-    asking = (gate for gate in selecting if finding.metric in [metric.name for metric in gate.metrics])
-    return any(undecided_findings(gate, [finding]) for gate in asking)
+    return verdict is not None and verdict.tone == "problem"
+
+
+def _blocking(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
+    """Yield those of its analysis's findings that breach the gate or leave it undecided."""
+    yield from filter(gate.is_breached_by, findings)
+    for subject in dict.fromkeys((finding.domain, finding.model) for finding in findings):
+        own = [finding for finding in findings if (finding.domain, finding.model) == subject]
+        yield from (finding for finding in undecided_findings(gate, own) if is_blocking(gate, finding))

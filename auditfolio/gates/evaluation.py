@@ -9,8 +9,8 @@ from auditfolio.gates.acceptance import Acceptance
 from auditfolio.gates.gate import Gate
 from auditfolio.gates.matching import NOT_RUN, PlannedRuns
 from auditfolio.gates.undecided import (
-    is_allowed,
     is_beyond_unstated_minimum,
+    is_blocking,
     is_open,
     lacks_interval,
     names_to_allow,
@@ -126,10 +126,7 @@ def _judge(gate: Gate, findings: list[FlatFinding], due: PlannedRuns, waivers: _
             return _unmatched(gate, where, matching.why_no_evidence(gate, of_subject))
         undecided += [finding for finding in open_findings if not gate.is_breached_by(finding)]
 
-    def is_blocking(finding: FlatFinding) -> bool:
-        return is_beyond_unstated_minimum(gate, finding) or not is_allowed(gate, finding)
-
-    blocking = waivers.remaining(list(filter(is_blocking, undecided)), "undecided")
+    blocking = waivers.remaining([each for each in undecided if is_blocking(gate, each)], "undecided")
     if negative := [finding for finding in blocking if is_beyond_unstated_minimum(gate, finding)]:
         summary = (
             "a difference is larger than max, but negative. To limit its size, add min with the opposite "
@@ -141,7 +138,7 @@ def _judge(gate: Gate, findings: list[FlatFinding], due: PlannedRuns, waivers: _
         return GateResult(gate=gate, status="undecided", summary=summary, undecided=blocking)
     if blocking:
         return _undecided(gate, blocking)
-    allowed = [finding for finding in undecided if not is_blocking(finding)]
+    allowed = [finding for finding in undecided if not is_blocking(gate, finding)]
     return _passed(gate, of_analysis, evidence, allowed)
 
 

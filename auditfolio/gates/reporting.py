@@ -38,38 +38,45 @@ class Published:
 def redacted(result: GateResult, published: Published) -> GateResult:
     """Return the result with each finding cut down to its address, so that it may be published.
 
-    The `summary` and `passes_with` are left unchanged.
+    If an accepted breach is hidden, so are the undecided small groups, as it could be found by elimination.
     """
 
-    def addresses(holder: GateResult | Waiver) -> dict[str, object]:
+    def addresses(findings: list[FlatFinding], hides_small: bool) -> list[FlatFinding]:
+        return [_address_only(finding, published, hides_small) for finding in findings]
+
+    waived = addresses([finding for waiver in result.waivers for finding in waiver.breaches], True)
+    has_hidden = any(finding.unpublished for finding in waived)
+
+    def redacted_lists(holder: GateResult | Waiver) -> dict[str, object]:
         return {
-            "breaches": [_address_only(finding, published, is_breach=True) for finding in holder.breaches],
-            "undecided": [_address_only(finding, published, is_breach=False) for finding in holder.undecided],
+            "breaches": addresses(holder.breaches, True),
+            "undecided": addresses(holder.undecided, has_hidden),
         }
 
-    waivers = [waiver.model_copy(update=addresses(waiver)) for waiver in result.waivers]
-    return result.model_copy(update=addresses(result) | {"waivers": waivers})
+    waivers = [waiver.model_copy(update=redacted_lists(waiver)) for waiver in result.waivers]
+    passes_with = True if has_hidden and result.passes_with else result.passes_with
+    return result.model_copy(update=redacted_lists(result) | {"waivers": waivers, "passes_with": passes_with})
 
 
 def redacted_acceptance(result: AcceptanceResult, published: Published) -> AcceptanceResult:
     """Return the result with each finding cut down to its address, so that it may be published."""
     return AcceptanceResult(
         acceptance=result.acceptance,
-        covered=[_address_only(finding, published, is_breach=True) for finding in result.covered],
-        exceeded=[_address_only(finding, published, is_breach=True) for finding in result.exceeded],
+        covered=[_address_only(finding, published, hides_small=True) for finding in result.covered],
+        exceeded=[_address_only(finding, published, hides_small=True) for finding in result.exceeded],
     )
 
 
-def _address_only(finding: FlatFinding, published: Published, is_breach: bool) -> FlatFinding:
+def _address_only(finding: FlatFinding, published: Published, hides_small: bool) -> FlatFinding:
     """Return the finding's address, or only its SAFE_FIELDS, marked `unpublished`, if that must stay private.
 
-    It must if the finding has no published counterpart, or is a breach by a group that is too small for its
-    value to be published.
+    It must if the finding has no published counterpart, or if `hides_small` and its group is too small for
+    its value to be published.
     """
     shown = published.counterpart(finding)
     # To say that a few people breach a limit would tell of their outcomes.
     is_of_few_people = shown is not None and shown.value is None and not shown.withheld
-    hides_group = is_breach and is_of_few_people and finding.value is not None
+    hides_group = hides_small and is_of_few_people and finding.value is not None
     if shown is None or hides_group:
         return FlatFinding(known_fields(finding, SAFE_FIELDS)).updated(unpublished=True)
     return FlatFinding(known_fields(finding, ADDRESS))
@@ -155,7 +162,7 @@ def _sentence(result: GateResult, finding: FlatFinding, published: Published) ->
     """Return the published sentence for a finding behind the result, or one without figures if none is.
 
     If a limit is breached and the published figure is withheld or inexact, it adds that the exact one is
-    beyond the limit. If only the interval breaches it, it says that.
+    beyond the limit. It also explains a breach that the rounded estimate does not show.
     """
     shown = published.counterpart(finding)
     is_breach = result.status == "breached"
@@ -166,6 +173,10 @@ def _sentence(result: GateResult, finding: FlatFinding, published: Published) ->
     is_inexact = shown.withheld or shown.set_aside or shown.reference_set_aside
     if is_breach and is_inexact and not result.gate.verdict:
         return f"{text} The exact figure, which is in the private folder, is beyond the limit."
-    if is_breach and result.gate.interval and shown.value is not None and result.gate.admits(shown.value):
+    if not is_breach or result.gate.verdict or shown.value is None:
+        return text
+    if result.gate.interval and result.gate.admits(shown.value):
         return f"{text} Its interval reaches beyond the limit."
+    if result.gate.admits(round(shown.value, 2)):
+        return f"{text} Before rounding, it is {shown.value:.4f}."
     return text

@@ -66,14 +66,23 @@ def is_open(finding: FlatFinding) -> bool:
     return finding.low is not None and finding.n is not None and finding.n < MIN_ROWS
 
 
+def is_group_difference(finding: FlatFinding) -> bool:
+    """Whether the finding's value is a signed difference between a group and its reference."""
+    metric = metric_of(finding.analysis, finding.metric)
+    return metric is not None and metric.unit in DIFFERENCES and finding.reference is not None
+
+
+def is_blocking(gate: Gate, finding: FlatFinding) -> bool:
+    """Whether one of the `undecided_findings` keeps the gate from passing, despite `allow_undecided`."""
+    return is_beyond_unstated_minimum(gate, finding) or not is_allowed(gate, finding)
+
+
 def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
     """Whether a difference between groups is below `-max`, for a gate with a positive `max` and no `min`.
 
     Its sign depends on which group is the reference, and the gate's author may well have meant its size.
     """
-    metric = metric_of(finding.analysis, finding.metric)
-    is_difference = metric and metric.unit in DIFFERENCES and finding.reference is not None
-    if not is_difference or gate.min is not None or gate.max is None or gate.max <= 0:
+    if not is_group_difference(finding) or gate.min is not None or gate.max is None or gate.max <= 0:
         return False
     return any(value < -gate.max for value in gate.judged_values(finding))
 

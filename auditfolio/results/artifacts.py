@@ -285,6 +285,8 @@ class RowCounts(Stored):
     unlabelled: int = 0
     # Those of them whose follow-up ended before the horizon, with no event.
     censored: int = 0
+    # The columns within whose groups the censoring was estimated for the overall figures.
+    censoring_by: list[str] = []
     # The column of weights, and Kish's effective number of held-out rows.
     weights: str | None = None
     effective: int | None = None

@@ -35,11 +35,12 @@ class SurvivalModel(RiskModel):
         self.method = "predict_proba"
         self.notes = [f"Its risk is 1 minus its predicted survival probability at the time {horizon:,.10g}."]
 
-    def _check_horizon(self, last_time: float) -> None:
-        """Raise UserError if the horizon lies beyond the last time that the model was fitted on."""
-        if self.horizon > last_time:
+    def _check_horizon(self, times: Any) -> None:
+        """Raise UserError unless the horizon lies among the times that the model was fitted on."""
+        if not np.min(times) <= self.horizon <= np.max(times):
+            side = "shorter" if self.horizon > np.max(times) else "longer"
             raise UserError(
-                f"it was fitted on times that are all shorter than the horizon, {self.horizon:,.10g}. Was it "
+                f"it was fitted on times that are all {side} than the horizon, {self.horizon:,.10g}. Was it "
                 "fitted in another unit of time than the table's?"
             )
 
@@ -49,7 +50,7 @@ class Lifelines(SurvivalModel):
 
     def __init__(self, native: Any, horizon: float) -> None:
         super().__init__(native, horizon)
-        self._check_horizon(np.max(native.durations))
+        self._check_horizon(native.durations)
 
     def raw_output(self, rows: Any) -> Any:
         survival = self.native.predict_survival_function(rows, times=[self.horizon])
@@ -63,13 +64,11 @@ class ScikitSurvival(SurvivalModel):
     def __init__(self, native: Any, horizon: float) -> None:
         super().__init__(native, horizon)
         times = _final_estimator(native).unique_times_
-        self._check_horizon(times[-1])
+        self._check_horizon(times)
         # The curve is a step function, so its value is that of the last step by the horizon.
         self._step = int(np.searchsorted(times, horizon, "right")) - 1
 
     def raw_output(self, rows: Any) -> Any:
-        if self._step < 0:
-            return np.zeros(len(rows))
         predict = _without_search(self.native).predict_survival_function
         # Each row's whole curve is returned, so a large batch would take much memory.
         parts = (rows[start : start + 2000] for start in range(0, len(rows), 2000))

@@ -140,7 +140,8 @@ class Pair:
         )
         for metric, among, mask in sides:
             members = self._known[mask[self._known]]
-            yield self._finding(metric, partial(self._rate_difference, mask), len(members), release)
+            people = self._design[members].head_count
+            yield self._finding(metric, partial(self._rate_difference, mask), people, release)
             yield from self._reclassified(members, release and release.among(mask), among)
 
     def _rate_difference(self, among: np.ndarray, rows: np.ndarray) -> tuple[Estimate, Sides]:
@@ -164,10 +165,11 @@ class Pair:
     def _finding(self, metric: str, difference: Difference, size: int, release: Release | None) -> Finding:
         """Return a difference with its verdict from all rows, and its figures from those of the release.
 
-        `size` is the number of rows that limit its precision.
+        `size` is the number of rows or people that limit its precision.
         """
         blank = Finding(metric=f"{metric}_difference", group=self._first.card.name)
-        if size < MIN_TESTED or len(self._known) < MIN_ROWS:
+        is_of_few_people = self._design[self._known].head_count < self._context.privacy.min_people
+        if size < MIN_TESTED or len(self._known) < MIN_ROWS or is_of_few_people:
             return blank.updated(verdict="too_few")
         estimate, sides = difference(self._known)
         verdict, rules_out_gross_loss = _judge(metric, estimate, sides)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Accounts, Release
 from auditfolio.experiments.privacy.disclosure import MIN_OF_EACH, Released
@@ -32,6 +32,9 @@ from auditfolio.specs.analyses.strata import (
 from auditfolio.specs.settings import WithStrata
 from auditfolio.specs.spec import MIN_ROWS
 
+# The most by which withheld strata, or rows that are set aside, may move an end of a pooled interval.
+MAX_DISTORTION = 0.02
+
 
 def run(context: Context[WithStrata]) -> Result:
     """Return the figures of each stratum that has held-out rows, and for each column the pooled AUC.
@@ -54,14 +57,16 @@ def _of_column(context: Context[WithStrata], grouping: Grouping, accounts: Accou
     releases = zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
     present = {label: released for label, released in releases if len(released.members)}
     alpha = intervals.ALPHA / (len(present) * context.outputs)
-    design = context.dataset.test.outcome_design
-    strata = {label: Stratum(context, each, design, accounts, alpha) for label, each in present.items()}
+    test = context.dataset.test_within(grouping.codes)
+    strata = {label: Stratum(context, each, test, accounts, alpha) for label, each in present.items()}
     for label, stratum in strata.items():
         yield from (finding.updated(group=label) for finding in stratum.findings())
     if context.dataset.has_binary_outcome and context.model.card.has_scores:
-        aucs = [stratum.auc(strata).updated(group=label) for label, stratum in strata.items()]
-        yield from aucs
-        yield from _pooled([auc for auc in aucs if auc.value is not None and is_named_group(auc.group or "")])
+        aucs = {label: stratum.auc(strata).updated(group=label) for label, stratum in strata.items()}
+        yield from aucs.values()
+        named = [label for label in strata if is_named_group(label) and strata[label].tested_auc]
+        shown = [aucs[label] for label in named if aucs[label].value is not None]
+        yield from _summaries(shown, [strata[label].exact_auc() for label in named])
 
 
 @dataclass
@@ -70,17 +75,21 @@ class Stratum:
 
     context: Context[WithStrata]
     released: Released
-    # The outcome design of all the held-out rows.
-    design: Design
+    # All the held-out rows, with any censoring weights estimated within the strata.
+    test: Rows
     accounts: Accounts
     # The significance level of its verdicts.
     alpha: float
 
     @cached_property
+    def design(self) -> Design:
+        return self.test.outcome_design
+
+    @cached_property
     def known(self) -> np.ndarray:
         """The indices of its rows that have an outcome."""
         members = self.released.members
-        return np.asarray(members[self.context.dataset.test.labelled[members]])
+        return np.asarray(members[self.test.labelled[members]])
 
     def findings(self) -> Iterator[Finding]:
         """Yield its number of rows, its selection rate, and the metrics of the task apart from the AUC."""
@@ -120,6 +129,9 @@ class Stratum:
     def _rates(self) -> Iterator[Finding]:
         """Yield its base rate and, unless only one decision has outcomes, its confusion matrix's rates."""
         y = self.context.dataset.test.y
+        if not len(self.known):
+            yield from (Finding(metric=metric, verdict="too_few") for metric in ("base_rate", *RATES))
+            return
         if release := self.released.outcomes:
             yield self._shown(
                 "base_rate", intervals.rate(y[release.rows], self.design[release.rows]), release
@@ -196,8 +208,9 @@ class Stratum:
 
     @cached_property
     def _has_both_outcomes(self) -> bool:
-        """Whether it has MIN_OF_EACH rows of each outcome."""
-        return bool(np.bincount(self.context.dataset.test.y[self.known], minlength=2).min() >= MIN_OF_EACH)
+        """Whether it has MIN_OF_EACH rows of each outcome, from enough people for a verdict."""
+        has_people = self.design[self.known].head_count >= self.context.privacy.min_people
+        return has_people and np.bincount(self.test.y[self.known], minlength=2).min() >= MIN_OF_EACH
 
     def _auc_of(self, rows: np.ndarray, alpha: float = intervals.ALPHA) -> Estimate:
         return intervals.auc(
@@ -208,6 +221,10 @@ class Stratum:
     def tested_auc(self) -> Estimate | None:
         """Its AUC on all its rows, with an interval at `alpha`, or None if it has too few of an outcome."""
         return self._auc_of(self.known, self.alpha) if self._has_both_outcomes else None
+
+    def exact_auc(self) -> Finding:
+        """Return its AUC on all its rows, which may not be published. It needs both outcomes."""
+        return self._auc_of(self.known).finding("auc")
 
     def auc(self, strata: dict[str, "Stratum"]) -> Finding:
         """Return its AUC, which is `weak` if it is clearly below the mean of the other `strata`."""
@@ -239,8 +256,30 @@ def _weighted_mean(estimates: list[Estimate]) -> Estimate:
     return Estimate(mean, mean - below, mean + above, int(sizes.sum()))
 
 
+def _summaries(shown: list[Finding], exact: list[Finding]) -> Iterator[Finding]:
+    """Yield the pooled AUC and that at a new stratum, from the `shown` AUCs alone.
+
+    `exact` has every stratum's AUC on all its rows. Both findings are withheld if the exact ones would give
+    clearly different intervals. If fewer than two strata have an AUC, none can be shown not to be weak.
+    """
+    published = list(_pooled(shown))
+    if len(exact) < MIN_STRATA:
+        yield from (each.updated(rules_out_gross_fault=len(exact) > 1 or None) for each in published)
+        return
+    is_faithful = len(shown) >= MIN_STRATA and all(
+        np.allclose(own.interval, true.interval, rtol=0, atol=MAX_DISTORTION)
+        for own, true in zip(published, _pooled(exact), strict=True)
+    )
+    left_out = sum(auc.n or 0 for auc in exact) - sum(auc.n or 0 for auc in shown)
+    for finding in published:
+        if is_faithful:
+            yield finding.updated(set_aside=left_out or None)
+        else:
+            yield withheld(Finding(metric=finding.metric, detail=Pooled(strata=len(exact))))
+
+
 def _pooled(aucs: list[Finding]) -> Iterator[Finding]:
-    """Yield the pooled AUC, and the AUC at a new stratum, from the strata's published AUCs.
+    """Yield the pooled AUC, and the AUC at a new stratum, from the strata's AUCs.
 
     They are pooled on the logit scale. With fewer than MIN_STRATA, both findings are `too_few`.
     """

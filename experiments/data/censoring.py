@@ -6,17 +6,20 @@ rate of events then equals the Kaplan-Meier risk or, with competing events, the 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 # If nobody is followed to the horizon, the outcomes of the last people at risk cannot be estimated. A group
 # has no usable outcomes if they are more than this share of it.
 MAX_UNIDENTIFIED = 0.1
+# The significance level at which censoring counts as differing between groups.
+CENSORING_ALPHA = 0.001
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,12 @@ class FollowUp:
     # Follow-up ended before the horizon, with no event.
     is_censored: np.ndarray
     horizon: float
+    # The group codes of each column between whose groups the censoring differs, by the column's name.
+    differs_by: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __getitem__(self, which: np.ndarray) -> "FollowUp":
-        return FollowUp(self.time[which], self.is_censored[which], self.horizon)
+        differs_by = {name: codes[which] for name, codes in self.differs_by.items()}
+        return FollowUp(self.time[which], self.is_censored[which], self.horizon, differs_by)
 
     def scattered(self, mask: np.ndarray) -> "FollowUp":
         """Return the follow-up of a longer table, in which `mask` marks these rows. The others have none."""
@@ -58,6 +64,28 @@ def censoring_weights(follow_up: FollowUp, sampling: np.ndarray) -> np.ndarray:
     hazards = censored[:-1] / (censored + later)[:-1]
     uncensored_before = np.append(1, np.cumprod(1 - hazards))
     return np.where(follow_up.is_censored, 0, 1 / uncensored_before[codes])
+
+
+def needs_own_weights(follow_up: FollowUp, codes: np.ndarray) -> bool:
+    """Whether figures for everyone should use censoring weights that are estimated within these groups.
+
+    The censoring must differ between them, by a log-rank test. Each group of MIN_PEOPLE rows must also have
+    that many who reach the horizon or else no censored row, since its weights would otherwise be extreme.
+    """
+    observed = ~np.isnan(follow_up.time)
+    own = follow_up[observed]
+    groups = np.unique(codes[observed], return_inverse=True)[1]
+    censored = np.bincount(groups, own.is_censored)
+    is_unstable = (np.bincount(groups, own.time == own.horizon) < MIN_PEOPLE) & (censored > 0)
+    if (is_unstable & (np.bincount(groups) >= MIN_PEOPLE)).any():
+        return False
+    times = np.unique(own.time, return_inverse=True)[1]
+    at_risk = np.cumsum(np.bincount(times)[::-1])[::-1]
+    cumulative_hazard = np.cumsum(np.bincount(times, own.is_censored) / at_risk)
+    expected = np.bincount(groups, cumulative_hazard[times])
+    tested = expected > 0
+    statistic = ((censored - expected)[tested] ** 2 / expected[tested]).sum()
+    return bool(tested.sum() > 1 and special.chdtrc(tested.sum() - 1, statistic) < CENSORING_ALPHA)
 
 
 def weights_within_groups(

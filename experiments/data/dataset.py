@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments.data.censoring import FollowUp
+from auditfolio.experiments.data.censoring import FollowUp, weights_within_groups
 from auditfolio.experiments.data.column import Column, binary_column
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images, Media
@@ -164,8 +164,21 @@ class Dataset(TaskTraits):
     hidden_from_trained: tuple[str, ...] = ()
     # The sites or cohorts of each column under the study's `strata`.
     strata: tuple[Grouping, ...] = ()
-    # The held-out rows' follow-up, for a time-to-event outcome.
+    # The held-out rows' follow-up, for a time-to-event outcome, unless censored ones had to be dropped.
     follow_up: FollowUp | None = None
+
+    def test_within(self, codes: np.ndarray) -> Rows:
+        """Return the held-out rows for a comparison of the groups with these codes, of shape (rows,).
+
+        Any censoring weights are estimated within those groups. A group whose follow-up is too short for the
+        horizon is not `labelled`.
+        """
+        if self.follow_up is None:
+            return self.test
+        groupings = [codes, *self.follow_up.differs_by.values()]
+        weights = weights_within_groups(self.follow_up, self.test.design.relative, groupings)
+        labelled = self.test.labelled & (weights > 0)
+        return replace(self.test, labelled=labelled, censoring=np.where(labelled, weights, 1))
 
     @property
     def medium(self) -> Medium:

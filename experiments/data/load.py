@@ -81,7 +81,7 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         strata=strata(
             _group_columns(table, "strata", domain.strata), groups, rows.people, rows.held_out, min_people
         ),
-        follow_up=follow_up,
+        follow_up=follow_up if rows.has_all_censored else None,
     )
     counts = RowCounts(
         read=len(rows.kept),
@@ -91,6 +91,7 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         test=len(dataset.test),
         unlabelled=int((~test.labelled).sum()) if domain.target.column else 0,
         censored=int(follow_up.is_censored.sum()) if follow_up else 0,
+        censoring_by=list(follow_up.differs_by) if follow_up else [],
         weights=domain.weights,
         effective=_effective_rows(rows),
         people=len(np.unique(rows.people)) if domain.id or rows.person_columns else None,

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS, DECILES
+from auditfolio.specs.calibration import CALIBRATION_MARGINS, DECILES
 from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE
 
 # Probabilities are clipped to this distance from 0 and 1, where the log-odds are infinite.

@@ -28,7 +28,8 @@ class TimeToEvent(Binary):
         """Return the labels with the follow-up: 1 for an event by the horizon, and NaN if that is unknown.
 
         A row is 0 if it was followed to the horizon without the event, or had a competing event. Raises
-        UserError if the event's values are unclear, a time is negative, or no row reaches the horizon.
+        UserError if the event's values are unclear, a time is negative, no event occurs by the horizon, or no
+        row reaches it.
         """
         target = self.target
         assert target.column and target.duration and target.horizon
@@ -38,6 +39,11 @@ class TimeToEvent(Binary):
         time = np.where(status.isin(events + competing + censored), duration.clip(max=target.horizon), np.nan)
         follow_up = FollowUp(time, status.isin(censored).to_numpy() & (time < target.horizon), target.horizon)
         has_event = status.isin(events) & (duration <= target.horizon)
+        if not has_event.any():
+            raise UserError(
+                f"target.horizon: no event occurred by {target.horizon:,.10g}. Give the horizon in the unit "
+                f"of {target.duration!r}. Setting unit does not convert it."
+            )
         labels = has_event.astype(float).where(follow_up.is_known)
         return Labels(labels, _outcome(target, events), binary_column(target.column), [], {}, follow_up)
 
@@ -74,7 +80,7 @@ def event_values(status: pd.Series, target: Target) -> list[str]:
     if not (events and are_plain) or may_mark_censoring:
         raise UserError(
             f"target: say with positive which value of {target.column!r} means that the event occurred: "
-            f"{quote_cells(*values[:8])}."
+            f"{quote_cells(*values[:8])}. For init, that is --positive VALUE."
         )
     return events
 

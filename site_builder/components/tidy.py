@@ -123,11 +123,11 @@ def _subject(table: Table, label: str, cells: list[Entry], words: Words | None) 
     """Return the domain, class and model that a whole row is about, each None if it is about several.
 
     The model is the table's, or else the one that `label` names, or else the one that the cells' findings
-    share, or else the domain's only model. Without `words`, the domain and model are None and there is no
+    share, or else the domain's only model. Without `words`, only the table's model is known, and there is no
     class.
     """
     if words is None:
-        return {"domain": None, "model": None}
+        return {"domain": None, "model": table.model}
     models = words.domain.models
     of_findings = {cell.source.model for cell in cells if cell.source}
     model = table.model or _models_by_label(words).get(label)

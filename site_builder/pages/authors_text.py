@@ -24,12 +24,13 @@ EXTENSIONS = (
 LINK = re.compile(r"<a\b[^>]*?\bhref=([\"'])(?P<address>.*?)\1[^>]*>(?P<label>.*?)</a>", re.DOTALL)
 IMAGE_SOURCE = re.compile(r"(<img\b[^>]*?\bsrc=)([\"'])(?P<address>.*?)\2", re.DOTALL)
 HEADING = re.compile(r"<h(?P<level>[1-6])\b[^>]*>(?P<content>.*?)</h(?P=level)>", re.DOTALL)
+PLACEHOLDER = re.compile(r"\W*(tb[acd]|to ?do|to be (done|written|decided))?\W*", re.IGNORECASE)
 FRONT_MATTER = re.compile(r"\A---\s*\n.*?\n---\s*\n", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class AuthorsText:
-    """One of the author's pages. `headings` are all of its headings as plain text, the title among them."""
+    """One of the author's pages. `headings` are those that have something under them, as plain text."""
 
     title: str
     content: Markup
@@ -53,14 +54,24 @@ def authors_text(source: str, default_title: str, folder: str, files: Mapping[st
 
     content = IMAGE_SOURCE.sub(embedded, content)
     headings = list(HEADING.finditer(content))
+    answered = [
+        Markup(each["content"]).striptags() for each in headings if _has_text(each, headings, content)
+    ]
     top = next((heading for heading in headings if heading["level"] == "1"), None)
     title = Markup(top["content"]).striptags() if top else default_title
     if top:
         content = content.replace(top[0], "", 1)
     content = HEADING.sub(lambda heading: f"<h4>{heading['content']}</h4>", content)
-    return AuthorsText(
-        title, Markup(content), [title, *(Markup(each["content"]).striptags() for each in headings)]
+    return AuthorsText(title, Markup(content), answered)
+
+
+def _has_text(heading: re.Match[str], headings: list[re.Match[str]], content: str) -> bool:
+    """Whether the heading's section holds more than its subheadings and a placeholder such as "TBD"."""
+    later = (
+        each for each in headings if each.start() > heading.start() and each["level"] <= heading["level"]
     )
+    section = content[heading.end() : next((each.start() for each in later), len(content))]
+    return "<img" in section or not PLACEHOLDER.fullmatch(Markup(HEADING.sub("", section)).striptags())
 
 
 def to_html(source: str) -> str:

@@ -1,5 +1,6 @@
 """The study's gates as acceptance criteria, each with its observed values, and the accepted findings."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,7 +12,7 @@ from auditfolio.site_builder.components.badges import Badge, gate_badge, is_prob
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.default_view import style_of
 from auditfolio.site_builder.results import Audit, Results
-from auditfolio.site_builder.text.numbers import DECIMAL, SCORE_CHANGE, Style, capitalised, counted
+from auditfolio.site_builder.text.numbers import DECIMAL, SCORE_CHANGE, WITHHELD, Style, capitalised, counted
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.spec import DATA
 
@@ -28,6 +29,8 @@ METRIC_NAMES = {
 SCOPES = ("domain", "model", "output", "feature", "group", "at")
 STATE_TONES = {"in force": "notice", "expired": "problem", "exceeded": "problem", "unmatched": "open"}
 MAX_DECIMALS = 6
+# The badge of a gate that passes only through an acceptance, which must not look like one that is met.
+ACCEPTED = "accepted"
 
 # A finding that a gate selects, with the words of its domain and the results that hold it.
 Selected = tuple[Finding, Words, Results | None]
@@ -48,6 +51,7 @@ class Observation:
 class Criterion:
     """One gate in words. `remarks` say what its `observed` figures do not."""
 
+    result: GateResult
     title: str
     # What it selects, and what its verdict means.
     notes: list[str]
@@ -94,18 +98,28 @@ class Criteria:
     @property
     def tally(self) -> str:
         """A sentence that counts the criteria by their results, or "" if there are none."""
-        statuses = [str(row.badge) for row in self.rows]
-        if not statuses:
+        if not self.rows:
             return ""
-        total = "1 acceptance criterion" if len(statuses) == 1 else f"{len(statuses)} acceptance criteria"
-        if unmet := len(statuses) - statuses.count("passed"):
-            return f"{unmet} of {total} did not pass."
-        accepted = sum(row.accepted > 0 for row in self.rows)
-        passed = "The acceptance criterion passed" if len(statuses) == 1 else f"All {total} passed"
+        count = len(self.rows)
+        total = "1 acceptance criterion" if count == 1 else f"{count} acceptance criteria"
+        unmet = sum(row.result.status != "passed" for row in self.rows)
+        accepted = sum(row.badge == ACCEPTED for row in self.rows)
+        if unmet:
+            further = f" Another {accepted} passed only because findings were accepted." if accepted else ""
+            return f"{unmet} of {total} did not pass.{further}"
+        passed = "The acceptance criterion passed" if count == 1 else f"All {total} passed"
         if not accepted:
             return f"{passed}."
-        which = "but" if accepted == len(statuses) else f"{accepted} of them"
+        which = "but" if accepted == count else f"{accepted} of them"
         return f"{passed}, {which} only because findings were accepted."
+
+    def missed_limits(self, domain: str) -> list[str]:
+        """Return the titles of the limits that a figure of this domain breaches.
+
+        A breached verdict is left out, since its finding is among the problems.
+        """
+        limits = (row for row in self.rows if row.result.gate.has_limit)
+        return [row.title for row in limits if any(each.domain == domain for each in row.result.breaches)]
 
     def note_on(self, claim: Claim) -> str:
         """Return who accepted the claim's problems and until when, or "" unless all of them are accepted."""
@@ -136,12 +150,19 @@ class Criteria:
         observed = [self._observation(gate, items) for items in by_subject.values()]
         style = style_of(*selected[0][:2]) if selected else Style()
         accepted = sum(len(waiver.breaches) + len(waiver.undecided) for waiver in result.waivers)
-        remarks = self._remarks(result, observed)
-        notes = list(filter(None, [_scope(gate), _meaning(gate)]))
-        return Criterion(_title(gate, style), notes, observed, remarks, gate_badge(result), accepted)
+        is_waived = accepted and result.status == "passed"
+        return Criterion(
+            result,
+            _title(gate, style),
+            list(filter(None, [_scope(gate), _meaning(gate)])),
+            observed,
+            self._remarks(result, observed),
+            Badge(ACCEPTED, "notice", gate=str(gate)) if is_waived else gate_badge(result),
+            accepted,
+        )
 
     def _selected(self, gate: Gate) -> Iterator[Selected]:
-        """Yield the published findings that the gate selects and that have a value."""
+        """Yield the published findings that the gate selects, and that have a value or are withheld."""
         for domain, analyses in self._audits:
             sources: list[tuple[list[Finding], Words, Results | None]] = []
             if gate.analysis == DATA.name:
@@ -150,7 +171,8 @@ class Criteria:
                 every = analyses[gate.analysis].by_output.values()
                 sources = [(results.findings, results.words, results) for results in every]
             for findings, words, results in sources:
-                known = (item for item in findings if item.metric == gate.metric and item.value is not None)
+                of_metric = (item for item in findings if item.metric == gate.metric)
+                known = (item for item in of_metric if item.value is not None or item.withheld)
                 yield from ((item, words, results) for item in known if gate.selects(item.flat()))
 
     def _observation(self, gate: Gate, items: list[Selected]) -> Observation:
@@ -159,12 +181,18 @@ class Criteria:
         parts = [words.domain.title] if len(self._audits) > 1 else []
         parts += [words.model(finding.model)] if finding.model else []
         parts += [words.whole.class_name(finding.output)] if finding.output else []
+        subject = ", ".join(parts)
         if finding.feature:
             group = f" {words.group(finding.feature, finding.group)}" if finding.group else ""
             parts.append(words.label(finding.feature) + group)
         elif finding.group:
             parts.append(f"against {finding.group}")
+        hidden = sum(item[0].value is None for item in items)
+        if hidden == len(items):
+            return Observation(subject, WITHHELD, finding, results)
         worst = f" (the worst of {len(items):,})" if len(items) > 1 else ""
+        if hidden:
+            worst = f" (the worst of {len(items) - hidden:,} published, beside {hidden:,} withheld)"
         style = style_of(finding, words)
         if style is DECIMAL and finding.metric.endswith("_difference"):
             style = SCORE_CHANGE
@@ -187,7 +215,10 @@ class Criteria:
         if not gate.verdict:
             return [summary] if gate.allow_undecided else []
         breaches = sum(len(waiver.breaches) for waiver in result.waivers)
-        return [f"{counted(breaches, 'finding')}, accepted." if breaches else "None found.", summary]
+        if breaches:
+            return [f"{counted(breaches, 'finding')}, accepted.", summary]
+        is_assured = not (result.waivers or gate.allow_undecided)
+        return ["None found, and a gross fault is ruled out." if is_assured else "None found.", summary]
 
 
 def _title(gate: Gate, style: Style) -> str:
@@ -220,7 +251,12 @@ def _meaning(gate: Gate) -> str:
 
 
 def _margin(gate: Gate, finding: Finding) -> float:
-    """Return how far inside the gate's limits the finding lies. It is negative beyond them."""
+    """Return how far inside the gate's limits the finding lies. It is negative beyond them.
+
+    It is infinite for a finding with no value.
+    """
+    if finding.value is None:
+        return math.inf
     values = gate.judged_values(finding.flat())
     margins = [min(values) - gate.min] if gate.min is not None else []
     margins += [gate.max - max(values)] if gate.max is not None else []

@@ -124,6 +124,9 @@ class Words(TaskTraits):
                 f"{counts.censored:,} of the {counts.test:,} {self.rows} were censored before "
                 f"{self.whole.domain.outcome.horizon}. The known outcomes are weighted to stand for them."
             )
+        if counts.censoring_by:
+            columns = listed(map(self.label, counts.censoring_by))
+            sentences.append(f"Censoring differs by {columns}, so those weights are estimated by group.")
         if not self.lacks_outcomes:
             return " ".join(sentences)
         sentences.append(

@@ -1,8 +1,11 @@
 """The view of paired comparisons: whether each model is better than the first, and whom it reclassifies."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.dot_plot import dots
+from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
@@ -30,6 +33,7 @@ NAMES = {
     "rmse_difference": "RMSE",
     "mae_difference": "mean absolute error",
 }
+PRINT_IN_FULL = True
 LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
 RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
 SCORE = Style(fewest=3, usual=3, most=4)
@@ -133,6 +137,8 @@ def _changes(results: Results, shares: list[Finding]) -> tuple[str, str]:
         return f"The share of decisions that {model} changes is not given.", "Too few people are concerned."
     gained, lost = map(PERCENT.value, shares)
     changed = rough_shares([sum(share.figure for share in shares)])
+    if sum(share.figure for share in shares) < 0.1:
+        changed = "under a tenth"
     return (
         f"{model} changes {changed} of the decisions of {first(words)}.",
         f"It newly flags {gained} of all {words.rows} as {words.positive}, and no longer flags {lost}.",
@@ -172,8 +178,8 @@ def _published_sides(results: Results, difference: Finding) -> list[Finding]:
     return sides if len(sides) == 2 else []
 
 
-def _reclassified(results: Results) -> Table:
-    """Return a table of the shares that are reclassified, of everyone and by their actual outcome."""
+def _reclassified(results: Results) -> Chart | Table:
+    """Return a chart of the reclassified shares, overall and by outcome, or a table if one is unknown."""
     words = results.words
     by_rows = grouped(results.find(*RECLASSIFIED, feature=None), lambda share: share.at)
     shares = [share for together in by_rows.values() for share in together]
@@ -181,7 +187,11 @@ def _reclassified(results: Results) -> Table:
     def label(share: Finding) -> str:
         return f"{RECLASSIFIED[share.metric]}, of {_whom(share, words)}"
 
-    return side_by_side(results, shares, label, rate_cell, f"Change from {first(words)}, with 95% CI")
+    table = side_by_side(results, shares, label, rate_cell, f"Change from {first(words)}, with 95% CI")
+    title = f"Who is reclassified, compared with {first(words)}"
+    chart = dots(results, shares, label, PERCENT, title, "share, with 95% CI")
+    is_whole = all(share.value is not None and not share.verdict for share in shares)
+    return replace(chart, table=table) if chart and is_whole else table
 
 
 def by_group(results: Results, model: str) -> Table:

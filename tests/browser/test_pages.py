@@ -183,7 +183,7 @@ def test_pages_print_every_chart_in_dark_ink(page, site, scheme, path):
     if path == "report.html":
         assert all(
             words in text
-            for words in ("Summary", "Contents", "Definitions", "SHA-256", "Limits of this audit")
+            for words in ("Summary", "Contents", "definitions", "SHA-256", "Limits of this audit")
         )
         assert page.pdf().startswith(b"%PDF")
 

@@ -20,6 +20,7 @@ DOMAIN = {
 }
 INTRODUCTION = (
     "# Scope\n\nSee [the data](datasets.md).\n\n## Human oversight\n\nA clerk reviews each refusal.\n"
+    "\n## Cybersecurity\n\nTBD\n\n## Risk management\n"
 )
 
 
@@ -81,6 +82,16 @@ def test_it_has_the_criteria_first_and_the_evidence_for_every_model(built):
     expected += ["Decision curve", "forest plot", "Paired comparison", "Limits of this audit", "Approved by"]
     expected += [f"{part} of {model}" for part in ("Operating point", "Fairness") for model in ("old", "new")]
     assert [words for words in expected if words not in text] == []
+
+
+def test_a_breached_limit_is_in_the_summary_and_an_accepted_one_is_not_shown_as_passed(tmp_path):
+    gates = [AUC_GATE | {"min": 0.99}, {"analysis": "performance", "metric": "npv", "min": 0.99}]
+    owner = {"reason": "Known.", "by": "Lead", "until": "2999-01-01"}
+    write(tmp_path, gates=gates, accepted=[{"analysis": "performance", "metric": "npv", **owner}])
+    text = text_of(report_of(tmp_path))
+    assert "1 of 2 acceptance criteria did not pass. Another 1 passed only because" in text
+    assert "Criterion not met: AUC at least 0.99" in text and "Criterion not met: NPV" not in text
+    assert "passed" not in text[text.index("1 Acceptance criteria") : text.index("Contents")]
 
 
 def test_the_appendix_cites_only_what_the_report_has(built):

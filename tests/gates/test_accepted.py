@@ -4,6 +4,7 @@ import json
 import shutil
 from datetime import date, timedelta
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ TODAY = date.today()
 OWNER = {"reason": "The roles differ.", "by": "Head of hiring", "until": str(TODAY)}
 DISPARITY = {"analysis": "fairness", "verdict": "disparity"}
 RATIO = {"analysis": "fairness", "metric": "impact_ratio"}
+PARITY = {"analysis": "fairness", "metric": "group_fairness"}
 DUE = {"d": {"performance": ["m"]}}
 AUC = {"domain": "d", "model": "m", "analysis": "performance", "metric": "auc", "n": 500}
 
@@ -38,6 +40,9 @@ def study(folder, accepted, gate=DISPARITY):
         (DISPARITY, RATIO, 1, "accepted findings: 1"),
         (RATIO | {"min": 0.8}, RATIO | {"min": 0.55}, 0, "while at least 0.55"),
         (RATIO | {"min": 0.8}, RATIO | {"min": 0.65}, 1, "ACCEPTANCE EXCEEDED"),
+        (PARITY | {"verdict": "disparity"}, PARITY | {"max": 0.15}, 1, "ACCEPTANCE EXCEEDED"),
+        (PARITY | {"verdict": "disparity"}, PARITY | {"min": -0.15}, 1, "ACCEPTANCE EXCEEDED"),
+        (PARITY | {"verdict": "disparity"}, PARITY | {"max": 0.25}, 0, "ACCEPTED"),
         (RATIO | {"min": 0.5}, RATIO | {"group": "M"}, 0, "ACCEPTANCE UNMATCHED"),
     ],
 )
@@ -114,6 +119,30 @@ def test_no_acceptance_covers_a_failed_analysis():
     failed = flat([AUC | {"metric": "status", "verdict": "failed"}])
     gate = Gate(analysis="performance", metric="auc", min=0.7)
     assert evaluate(gate, failed, DUE, [Acceptance(analysis="performance", **OWNER)]).status == "breached"
+
+
+def test_one_models_acceptance_does_not_cover_a_leak_in_the_table():
+    leak = flat(
+        [{"domain": "d", "analysis": "shortcuts", "metric": "leak", "verdict": "suspect", "value": 1}]
+    )
+    gate = Gate(analysis="shortcuts", verdict="suspect")
+    due = {"d": {"shortcuts": [None]}}
+    statuses = [
+        evaluate(gate, leak, due, [Acceptance(analysis="shortcuts", model=model, **OWNER)]).status
+        for model in ("m", None)
+    ]
+    assert statuses == ["breached", "passed"]
+
+
+def test_an_accepted_breach_by_a_small_group_cannot_be_found_by_elimination(tmp_path):
+    # X and Z are common enough to be named, but only four of each are held out.
+    earlier = hires(("M", 250, 500), ("X", 10, 20), ("Z", 10, 20)).assign(year=1)
+    table = pd.concat([earlier, hires(("M", 500, 1000), ("X", 4, 4), ("Z", 2, 4)).assign(year=2)])
+    gates = [{"analysis": "fairness", "metric": "selection_rate", "max": 0.9}]
+    study = {"gates": gates, "accepted": [OWNER | {"analysis": "fairness"}]}
+    write_study(tmp_path, table, study, **HIRING, split={"by": "year", "test_from": 2})
+    (waiver,) = build_findings(tmp_path).gates[0].waivers
+    assert [finding.group for finding in waiver.breaches + waiver.undecided] == [None, None]
 
 
 @given(

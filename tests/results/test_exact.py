@@ -38,12 +38,12 @@ DOMAIN = {"models": SCORES, "sensitive": ["age"], "analyses": ["fairness"]}
 
 
 def nearly_all_flagged():
-    """All but six of the old are flagged, so their error rates cannot be published."""
+    """All but eight of the old are flagged, so their error rates cannot be published."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"age": np.repeat(["old", "young", "middle"], [600, 1200, 1200])})
     table["p"] = expit(rng.normal(size=3000) - 2).round(3)
     table["y"] = (rng.random(3000) < table.p).astype(int)
-    table.loc[6:599, "p"] = 0.9
+    table.loc[8:599, "p"] = 0.9
     old_negatives = table[(table.age == "old") & (table.y == 0)]
     return table, (old_negatives.p >= 0.5).mean()
 

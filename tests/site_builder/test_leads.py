@@ -99,8 +99,10 @@ def test_a_site_explains_and_cites_only_what_it_has(tmp_path):
     models = [{"name": "m", "decisions": "hired"}]
     names = "methods", "report", "references", "datasets"
     for page in built(tmp_path, table, *names, target=NO_OUTCOME, models=models, sensitive=["sex"]):
+        # The report's summary of the AI Act is the same for every study.
+        own = re.sub(r"Annex IV of Regulation.*\(Article 72\)", "", page)
         assert not re.findall(
-            "(?i)accura|platt|false pos|true and|natural rate|leak|tabnet|boosting|svm", page
+            "(?i)accura|platt|false pos|true and|natural rate|leak|tabnet|boosting|svm", own
         )
     methods, references = built(
         tmp_path, table.assign(y=NOISE > 1), *names[::2], models=["lightgbm"], analyses=["performance"]

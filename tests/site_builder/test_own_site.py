@@ -45,7 +45,8 @@ def test_their_hook_sees_whole_pages_and_the_site_is_the_same(tmp_path):
         write_study(tmp_path, loans().assign(score=loan_risk), {"site": {"mkdocs": settings}}, **VENDOR)
         assert command("build", tmp_path) == 0
         names = ("results/d/performance.html", "report.html", "search/search_index.json", "findings.csv")
-        built.append([read(tmp_path, name) for name in names])
+        # The study differs, and so do its digest and the audit id.
+        built.append([re.sub(r"\b[0-9a-f]{16,64}\b", "", read(tmp_path, name)) for name in names])
     assert built[0] == built[1]
 
 

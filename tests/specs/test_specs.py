@@ -26,10 +26,10 @@ def test_an_analysis_cannot_read_a_setting_that_it_has_not_declared():
 
 
 def test_no_generic_module_names_an_analysis():
-    # These are also words for other things: a module, what a spec needs, and a layer of TabNet.
-    names = "|".join(set(ANALYSES) - {"errors", "baselines", "attention"})
+    # These are also words for other things: a module, what a spec needs, a layer of TabNet, a study's key.
+    names = "|".join(set(ANALYSES) - {"errors", "baselines", "attention", "strata"})
     quoted = re.compile(
-        rf"""["']({names})["']|(analyses|views)(\.| import )({names}|errors|baselines|attention)\b"""
+        rf"""["']({names})["']|(analyses|views)(\.| import )({names}|errors|baselines|attention|strata)\b"""
     )
     # `reasons` is a command that runs one analysis's search for its plans.
     own = {"analyses", "views", "results", "sections", "init", "reasons", "migrations.py", "starter.py"}

@@ -20,11 +20,8 @@ from auditfolio.specs.spec import (
 # The nominal coverage of a prediction interval, and the lowest actual coverage that is tolerated.
 LEVEL = 0.9
 MIN_COVERAGE = 0.85
-DECILES = 10
 # Predictions that are off by this many of the target's standard deviations, on average, are suspect.
 GROSS_BIAS = 0.5
-# The calibration slopes, and the intercepts in log-odds, of probabilities that are roughly right.
-CALIBRATION_MARGINS = {"calibration_slope": (2 / 3, 3 / 2), "calibration_intercept": (-0.5, 0.5)}
 
 
 class Majority(Detail):

@@ -41,7 +41,7 @@ def _within(name: str, *verdicts: Verdict) -> Metric[Detail]:
     return replace(overall, meaning=meaning, verdicts=(*verdicts, TOO_FEW), detail=Detail)
 
 
-AUC = replace(_within("auc", WEAK), detail=AgainstOthers)
+AUC = replace(_within("auc", WEAK), detail=AgainstOthers, witnesses=("pooled_auc",))
 POOLED_AUC = Metric[Pooled](
     "pooled_auc",
     Unit.NUMBER,
@@ -76,5 +76,8 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     outputs=("positive",),
     only_with="strata",
-    evidence_needed="To pass, each stratum needs at least 30 rows, and an AUC needs 10 of each outcome.",
+    evidence_needed=(
+        "To pass, each stratum needs at least 30 rows with a known outcome. An AUC needs 10 of each outcome, "
+        "and another stratum to compare it with."
+    ),
 )

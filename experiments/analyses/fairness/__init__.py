@@ -58,8 +58,9 @@ def run(context: Context[Tolerances]) -> Result:
     within_strata = WithinStrata(context) if dataset.strata and context.model.rule else None
     is_nearly_constant = context.model.rule is not None and context.is_nearly_constant
     for grouping in dataset.groupings:
+        test = dataset.test_within(grouping.codes)
         groups = [
-            count(label, released, measures, dataset.test)
+            count(label, released, measures, test)
             for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
         attribute_findings = [
@@ -132,7 +133,7 @@ def _audit_attribute(
     rule = Rule(context.settings.tolerance, FAMILY_WISE_ALPHA).bonferroni(
         tested_groups * (len(tests) + bool(within_strata)) * context.outputs
     )
-    banded = bands.in_bands(context, [reference, *others]) if bands.TEST in tests else {}
+    banded = bands.in_bands(context, grouping, [reference, *others]) if bands.TEST in tests else {}
     for group in groups:
         yield from (_group_metric(context, group, metric, measure) for metric, measure in measures.items())
         if banded and len(grouping.columns) == 1:

@@ -12,6 +12,7 @@ from auditfolio.experiments.analyses.fairness.gaps import verdict_only, with_fig
 from auditfolio.experiments.analyses.fairness.groups import Group
 from auditfolio.experiments.analyses.fairness.rule import PASS_ALPHA, Judgement, Pair, Rule
 from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.privacy.accounts import MAX_SET_ASIDE
 from auditfolio.experiments.privacy.disclosure import FAIRNESS_BANDS
 from auditfolio.experiments.privacy.withholding import set_aside
@@ -47,17 +48,17 @@ class Banded:
     shown: Bands
 
 
-def in_bands(context: Context[Tolerances], groups: list[Group]) -> dict[str, Banded]:
+def in_bands(context: Context[Tolerances], grouping: Grouping, groups: list[Group]) -> dict[str, Banded]:
     """Split each group's labelled rows into bands of scores, and return the results by group label.
 
     The bands are the same for every group. Each result has the bands of all those rows, which are tested, and
     the `shown` bands of only the rows that may be published.
     """
     model = context.model
-    test = context.dataset.test
+    test = context.dataset.test_within(grouping.codes)
     shown_band = context.disclosure.fairness_bands
     full_band = score_bands(model.scores, FAIRNESS_BANDS)
-    expected = expected_outcomes(model.scores, model.card.is_probability, test)
+    expected = expected_outcomes(model.scores, model.card.is_probability, context.dataset.test)
 
     def by_band(rows: list[np.ndarray], bands: np.ndarray) -> Bands:
         """Return the Bands of the labelled rows. `rows` has the indices that each band may use."""

@@ -48,7 +48,8 @@ def count(label: str, released: Released, measures: dict[str, Measure], test: Ro
     """
     group = Group(label, test.design[released.members].head_count, released)
     outcome_design = test.outcome_design
-    for metric, (values, among, release_field, variance, _) in measures.items():
+    for metric, (values, counted, release_field, variance, _) in measures.items():
+        among = counted if release_field == "totals" or test.censoring is None else counted & test.labelled
         release: Release | None = getattr(released, release_field)
         design = test.design if release_field == "totals" else outcome_design
         rows = released.members[among[released.members]]

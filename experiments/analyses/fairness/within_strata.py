@@ -19,6 +19,7 @@ from auditfolio.specs.analyses.fairness import (
     ADJUSTED_DIFFERENCE,
     STRATUM_SELECTION_RATE,
     Adjusted,
+    Comparison,
     Tolerances,
 )
 
@@ -78,13 +79,17 @@ class WithinStrata:
         secondary, since the unadjusted test speaks for them.
         """
         metric = ADJUSTED_DIFFERENCE.name
-        whole = self._standardised(strata, group.released.members, reference.released.members)
+        members = group.released.members, reference.released.members
+        whole = self._standardised(strata, *members)
+        sides = np.split(whole.factors > 0, [group.size])
+        people = [self._test.design[rows[used]].head_count for rows, used in zip(members, sides, strict=True)]
+        if min(people) < self._context.privacy.min_people:
+            blank = Finding(metric=metric, group=group.label, verdict="too_few", n=group.size)
+            return blank.updated(detail=Comparison(reference=reference.label), is_secondary=True)
         judgement = rule.judge_rates(pair_of(whole.own, whole.reference))
         finding = verdict_only(metric, judgement, reference)
         own, other = group.released.totals, reference.released.totals
-        if min(whole.own.n, whole.reference.n) < self._context.privacy.min_people:
-            finding = finding.updated(withheld=None, n=group.size)
-        elif own and other and (shown := self._released(strata, own, other)):
+        if own and other and (shown := self._released(strata, own, other)):
             finding = with_figures(metric, judgement, reference, pair_of(shown.own, shown.reference), rule)
             detail = Adjusted(
                 **finding.detail.stored(), strata=shown.strata, overlap=shown.own.n / len(own.rows)

@@ -16,7 +16,8 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import ModelCard
-from auditfolio.specs.analyses.performance import DECILES, Defaults
+from auditfolio.specs.analyses.performance import Defaults
+from auditfolio.specs.calibration import DECILES
 from auditfolio.specs.settings import Settings
 
 # Enough for a smooth line, and few enough to read as a table.

@@ -203,6 +203,7 @@ def _by_group(context: Context[Settings]) -> Iterator[Finding]:
     # With one decision, a group's error rate is only its outcome's rate.
     errors = {} if context.outcome_follows_decision else family.errors_by_metric(model, test)
     for grouping in context.dataset.groupings:
+        test = context.dataset.test_within(grouping.codes)
         for label, group in zip(grouping.labels, context.disclosure.groups(grouping), strict=True):
             fields: dict[str, Any] = {"feature": grouping.name, "group": label}
             if len(members := group.members[test.labelled[group.members]]):
@@ -213,7 +214,7 @@ def _by_group(context: Context[Settings]) -> Iterator[Finding]:
                     yield _released_error(
                         f"group_{metric}", values, test.outcome_design, members, release, **fields
                     )
-            if group.auc:
+            if group.auc and len(members):
                 rows = group.auc.rows
                 auc = intervals.auc(test.y[rows], model.scores[rows], test.outcome_design[rows])
                 yield auc.finding("group_auc", **set_aside(group.auc), **fields)

@@ -13,7 +13,6 @@ from auditfolio.experiments.analyses.stability.releases import Group, Releases
 from auditfolio.experiments.analyses.stability.series import Means, Rates
 from auditfolio.experiments.analyses.stability.track import Track
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.data.censoring import FollowUp, weights_within_groups
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Release
@@ -57,19 +56,11 @@ class Measures(ABC):
         references = {grouping.name: (grouping, grouping.reference) for grouping, _ in self._groups}
         self._releases = Releases(context, periods, [*references.values(), *self._groups])
         self._with_outcomes = _with_outcomes(self._test, periods, self._decisions().get(None))
-        self._outcome_design = self._design
-        if follow_up := context.dataset.follow_up:
-            self._allow_for_censoring(follow_up)
-
-    def _allow_for_censoring(self, follow_up: FollowUp) -> None:
-        """Estimate the censoring within each period, since later ones have shorter follow-up.
-
-        A period whose follow-up is too short for the horizon no longer counts as having its outcomes.
-        """
-        censoring = weights_within_groups(follow_up, self._design.relative, [self._periods.codes])
-        self._outcome_design = self._design.reweighted(np.where(censoring > 0, censoring, 1))
+        # Later periods have shorter follow-up. One whose follow-up is too short has no outcomes.
+        by_period = context.dataset.test_within(periods.codes)
+        self._outcome_design = by_period.outcome_design
         self._with_outcomes = {
-            period: rows for period, rows in self._with_outcomes.items() if censoring[rows].all()
+            period: rows for period, rows in self._with_outcomes.items() if by_period.labelled[rows].all()
         }
 
     def tracks(self) -> Iterator[Track]:

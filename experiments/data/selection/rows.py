@@ -58,6 +58,8 @@ class ChosenRows:
     # For a time-to-event outcome: the follow-up, and the censoring weights, which are 1 in unlabelled rows.
     follow_up: FollowUp | None = None
     censoring: np.ndarray | None = None
+    # False if censored held-out rows were dropped, so that the censoring cannot be estimated again.
+    has_all_censored: bool = True
 
     @property
     def held_out(self) -> np.ndarray:
@@ -172,12 +174,15 @@ def choose_rows(
     _drop_for_no_outcome(domain, is_missing & (parts != TEST), kept, left_out)
     _drop_leakage(domain, how, parts, media_codes, people, kept, left_out)
     censoring = None
+    has_all_censored = True
     if follow_up:
-        censoring = estimate_censoring(cells, follow_up, weights, kept, parts == TEST)
+        censoring, follow_up = estimate_censoring(cells, follow_up, weights, kept, parts == TEST)
         unlabelled = censoring == 0
         y[unlabelled] = False
         censoring[unlabelled] = 1
+        held_out_before = (kept & (parts == TEST)).sum()
         _drop_censored_unless_auditable(cells, unlabelled & ~is_missing, parts, people, kept, left_out)
+        has_all_censored = held_out_before == (kept & (parts == TEST)).sum()
 
     chosen = ChosenRows(
         kept=kept,
@@ -195,6 +200,7 @@ def choose_rows(
         person_columns=inferred_columns,
         follow_up=follow_up and follow_up[kept],
         censoring=None if censoring is None else censoring[kept],
+        has_all_censored=has_all_censored,
     )
     _check_parts(chosen, domain, task)
     return chosen

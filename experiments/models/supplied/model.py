@@ -156,8 +156,8 @@ def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> 
     held_out = table.rows.held_out
     yield (
         f"It was called on all {held_out.sum():,} held-out rows as the table holds them. The "
-        f"{'scores and decisions' if decoder.decides else 'scores'} that this audit uses are the same in "
-        "every row."
+        f"{'scores and decisions' if decoder.decides else 'scores'} that this audit uses match its own "
+        "in every row."
     )
     yield from examined.notes
     yield from examined.supplied.adapter.notes

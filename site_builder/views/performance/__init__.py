@@ -26,7 +26,8 @@ from auditfolio.site_builder.views.performance import (
     regression,
     validation,
 )
-from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS, Majority, Rivals
+from auditfolio.specs.analyses.performance import Majority, Rivals
+from auditfolio.specs.calibration import CALIBRATION_MARGINS
 from auditfolio.specs.tasks import Family
 
 __all__ = ["operating_point"]
@@ -37,6 +38,7 @@ TITLES: dict[Family, tuple[str, str]] = {
     "binary": ("Performance", "How often are the decisions right?"),
     "multiclass": ("Performance", "How often are the decisions right?"),
 }
+PRINT_IN_FULL = True
 SCORECARD = [
     *binary.SCORECARD,
     *multiclass.SCORECARD,

@@ -16,7 +16,7 @@ from auditfolio.site_builder.results import Results, grouped, position
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.views.performance.tables import captioned
-from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS
+from auditfolio.specs.calibration import CALIBRATION_MARGINS
 from auditfolio.specs.tasks import tasks_of
 
 SLOPE = "calibration_slope"

@@ -160,7 +160,7 @@ def _decision_curve_summary(results: Results) -> str:
 
     That is the one that most often trails treating all or treating none. If no model ever does, it is the one
     that least often beats both. The clause counts those thresholds. With several models, a sentence adds that
-    none does worse.
+    it is the worst.
     """
     words = results.words
     curves = grouped(results.find(NET_BENEFIT), lambda point: point.model)
@@ -173,7 +173,7 @@ def _decision_curve_summary(results: Results) -> str:
     model = worst_of(curves, key=lambda model: count(model) / len(curves[model]))
     does = "does clearly worse than treating all or" if harms else "clearly beats treating all and"
     share = f"{count(model)} of {counted(len(curves[model]), 'threshold')}"
-    rank = ". No model does worse by this measure" if len(curves) > 1 else ""
+    rank = "" if len(curves) == 1 else f". No other model does so {'more' if harms else 'less'} often"
     return f"{words.model(model)} {does} treating none at {share}{rank}"
 
 

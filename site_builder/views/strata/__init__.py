@@ -120,16 +120,22 @@ def _summary(results: Results, feature: str) -> Claim:
     lowest, highest = (f"{style.span([end])} in {stratum(end, words)}" for end in (own[0], own[-1]))
     extent = f"ranges from {lowest} to {highest}" if len(own) > 1 else f"is {lowest}"
     observed = f"The {NAMES[metric]} of {words.model(model)} {extent}."
+    missing = len(results.find(metric, feature=feature, model=model)) - len(own)
+    others_lack = (
+        f"There is no usable figure for {missing} of the {missing + len(own)} strata." if missing else ""
+    )
     if not expected:
         text = "The chart shows how uncertain each figure is."
-        if metric == "auc":
+        if metric == "auc" and results.find(NEW_STRATUM_AUC, feature=feature, model=model, withheld=True):
+            text = "The interval for a new stratum is withheld, as it rests on withheld strata."
+        elif metric == "auc":
             text = f"To predict it for a new stratum, at least {MIN_STRATA} strata need enough rows."
         quoted = [finding.updated(verdict=None) for finding in own]
-        return Claim(observed, text, quoted, exhibits, CAVEAT)
+        return Claim(observed, f"{others_lack} {text}".strip(), quoted, exhibits, CAVEAT)
     others = [f"For {words.model(auc.model)} it is {DECIMAL.interval(auc)}." for auc in expected[1:]]
     return Claim(
         f"In a new {label}, expect {words.model(model)} to have an AUC of {DECIMAL.interval(expected[0])}.",
-        " ".join(["That is a 95% prediction interval.", *others, observed]),
+        " ".join(["That is a 95% prediction interval.", *others, observed, others_lack]).strip(),
         expected,
         exhibits,
         SUMMARY - 0.01,
@@ -168,4 +174,5 @@ def _scorecard_cell(results: Results, model: str) -> Entry:
     return Entry("", ("too few rows",), status_badge("not_tested"))
 
 
+PRINT_IN_FULL = True
 SCORECARD = [Question("Does it work alike in every stratum?", _scorecard_cell)]

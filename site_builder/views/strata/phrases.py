@@ -46,6 +46,8 @@ def describe(finding: Finding, words: Words) -> str:
     what = f"For {words.model(finding.model)}, the {NAMES[finding.metric]} in {stratum(finding, words)}"
     if finding.withheld:
         sentence = f"{what} is {WHY_WITHHELD}."
+    elif finding.value is None and words.domain.outcome.horizon:
+        sentence = f"{what} cannot be estimated, as too few outcomes are known by the horizon."
     elif finding.value is None:
         sentence = f"{what} cannot be estimated from so few rows."
     else:
@@ -61,6 +63,8 @@ def _summary(finding: Finding, words: Words) -> str:
     """Return the sentence for the pooled AUC, or for the AUC at a new stratum."""
     model = words.model(finding.model)
     label = words.label(finding.feature)
+    if finding.withheld:
+        return f"The summary of the AUC of {model} by {label} is withheld, as it rests on withheld strata."
     if finding.value is None:
         return f"To pool the AUC of {model} by {label}, at least {MIN_STRATA} strata need enough rows."
     if finding.metric == POOLED_AUC.name:

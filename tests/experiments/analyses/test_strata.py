@@ -14,7 +14,7 @@ from statsmodels.stats.meta_analysis import combine_effects
 from statsmodels.stats.proportion import proportion_confint
 
 from auditfolio.experiments.stats.random_effects import pool
-from support import AMOUNT, CLASSES, analyse, command, grades, prices, write_study
+from support import AMOUNT, CLASSES, analyse, build_findings, command, grades, prices, write_study
 
 SCORES = [{"name": "m", "scores": "score", "threshold": 0.3}]
 ADMISSIONS = {
@@ -79,6 +79,37 @@ def test_a_weak_site_is_found_and_widens_the_interval_for_a_new_one():
 def test_two_sites_give_no_interval_for_a_new_one():
     expected = analyse("strata", sites([1, 1]), models=SCORES, strata=["site"]).one("new_stratum_auc")
     assert (expected.verdict, expected.value) == ("too_few", None)
+
+
+@pytest.mark.parametrize(("count", "status"), [(1, "undecided"), (2, "passed")])
+def test_no_site_is_cleared_of_being_weak_without_another_to_compare(tmp_path, count, status):
+    gates = [{"analysis": "strata", "verdict": "weak"}]
+    write_study(tmp_path, sites([1.2] * count), {"gates": gates}, models=SCORES, strata=["site"])
+    assert build_findings(tmp_path).gates[0].status == status
+
+
+def test_the_interval_for_a_new_site_never_leaves_out_a_weak_one():
+    table = sites([1.2] * 4 + [-0.5], rows=300)
+    # Three of the last site's rows have a score of their own, so that its AUC would reveal their outcomes.
+    last = table["site"] == "s4"
+    table.loc[last, "score"] = np.where(table.loc[last, "score"] > 0.15, 0.25, 0.1)
+    table.loc[table.index[-3:], "score"] = 0.9
+    public, exact = (
+        analyse("strata", table, models=SCORES, strata=["site"], publish={"exact": is_exact})
+        for is_exact in (False, True)
+    )
+    shown = public.one("new_stratum_auc")
+    assert exact.one("new_stratum_auc").low < 0.4
+    assert shown.withheld or shown.interval == pytest.approx(exact.one("new_stratum_auc").interval, abs=0.02)
+
+
+def test_no_verdict_is_given_on_fewer_than_ten_people_with_many_rows():
+    table = sites([1.2] * 3).assign(person=range(1800), sex="M")
+    few = sites([1.2], rows=120).assign(site="s3", person=5000 + np.arange(120) % 6, score=0.95, sex="F")
+    table = pd.concat([table, few, few.assign(site="s0")])
+    settings = {"models": SCORES, "strata": ["site"], "id": "person", "sensitive": ["sex"]}
+    found = [*analyse("strata", table, **settings).where(group="s3"), *analyse("fairness", table, **settings)]
+    assert {finding.verdict for finding in found if finding.group in ("s3", "F")} <= {None, "too_few"}
 
 
 def test_the_berkeley_difference_vanishes_within_departments(tmp_path):

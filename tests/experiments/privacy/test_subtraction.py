@@ -476,7 +476,7 @@ def test_totals_are_withheld_where_few_are_flagged(site):
     assert {item["metric"] for item in found.where(withheld=True)} == {
         *("auc", "brier", "accuracy", "precision", "true_positive_rate", "false_positive_rate"),
         *("true_positives", "false_positives", "true_negatives", "false_negatives"),
-        *("gini", "ks", "lift", "calibration_slope"),
+        *("gini", "ks", "lift", "calibration_slope", "specificity", "npv"),
     }
     assert found.one("selection_rate")["value"] == 5 / 2000
 

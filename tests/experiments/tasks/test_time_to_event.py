@@ -18,7 +18,7 @@ from sksurv.util import Surv
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.censoring import FollowUp, censoring_weights
-from support import analyse, command, opened, supplied, write_study
+from support import analyse, build_findings, command, opened, supplied, write_study
 
 RISKS = [{"name": "m", "scores": "risk", "threshold": 0.5}]
 EXACT = {"exact": True}
@@ -95,6 +95,48 @@ def test_censoring_is_estimated_within_each_cohort(cohorts):
         assert found.one("base_rate", group=name).value == pytest.approx(kaplan_meier_risk(rows))
 
 
+def test_groups_with_the_same_censoring_leave_the_overall_figures_alone(gbsg):
+    plain, grouped = (
+        analyse("performance", gbsg, target=FIVE_YEARS, models=RISKS, publish=EXACT, **groups)
+        for groups in ({}, {"strata": ["size"], "sensitive": ["meno"]})
+    )
+    assert [grouped.one(metric).value for metric in ("auc", "specificity")] == pytest.approx(
+        [plain.one(metric).value for metric in ("auc", "specificity")]
+    )
+
+
+def test_a_sensitive_groups_rate_is_its_own_kaplan_meier_risk(gbsg):
+    found = analyse("fairness", gbsg, target=FIVE_YEARS, models=RISKS, publish=EXACT, sensitive=["hormon"])
+    for value, rows in gbsg.groupby("hormon"):
+        assert found.one("base_rate", group=str(value)).value == pytest.approx(kaplan_meier_risk(rows))
+
+
+def test_a_site_with_short_follow_up_has_no_outcome_figures_but_its_events_count_overall(cohorts, tmp_path):
+    table = cohorts[0].assign(site=lambda rows: np.where(rows.index % 3, "long", "short"))
+    is_cut = (table["site"] == "short") & (table["days"] > 1500)
+    table = table.assign(days=table["days"].mask(is_cut, 1500), event=table["event"].mask(is_cut, 0))
+    table["risk"] = table["nodes"].rank(pct=True) * 0.9
+    gates = [{"analysis": "strata", "metric": "auc", "min": 0.5}]
+    settings = {"target": FIVE_YEARS, "models": RISKS, "strata": ["site"], "sensitive": ["site"]}
+    write_study(tmp_path, table, {"gates": gates}, **settings)
+    draft = build_findings(tmp_path)
+    findings = published(tmp_path)
+    assert findings.one("base_rate", analysis="data")["value"] == pytest.approx(kaplan_meier_risk(table))
+    of_outcomes = [
+        findings.where(metric, group="short") for metric in ("auc", "precision", "base_rate", "npv")
+    ]
+    assert all(found and all(each.get("value") is None for each in found) for found in of_outcomes)
+    assert findings.one("selection_rate", analysis="strata", group="short")["value"]
+    assert not findings.where(verdict="disparity") and draft.gates[0].status == "undecided"
+
+
+def test_a_model_that_was_fitted_in_days_refuses_a_horizon_in_years(cohorts):
+    rotterdam, gbsg = cohorts
+    models = [supplied(CoxPHFitter().fit(rotterdam, "days", "event"))]
+    with pytest.raises(UserError, match="another unit of time"):
+        opened(gbsg.assign(days=gbsg["days"] / 365), target=FIVE_YEARS | {"horizon": 5}, models=models)
+
+
 def test_a_competing_event_gives_the_aalen_johansen_risk():
     rng = np.random.default_rng(0)
     times = rng.exponential([2000, 3000, 2500], (1500, 3))
@@ -147,6 +189,7 @@ def test_a_model_that_only_ranks_has_an_auc_and_no_calibration(cohorts):
     ("change", "target", "message"),
     [
         ({}, {"horizon": 5000}, "nobody was followed for as long as 5,000"),
+        ({}, {"horizon": 5}, "no event occurred by 5"),
         ({}, {"horizon": None}, "also needs horizon"),
         ({}, {"duration": None}, "also needs duration"),
         ({"days": lambda table: table["days"] - 100}, {}, "is negative or infinite"),
