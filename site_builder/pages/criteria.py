@@ -186,7 +186,8 @@ class Criteria:
             group = f" {words.group(finding.feature, finding.group)}" if finding.group else ""
             parts.append(words.label(finding.feature) + group)
         elif finding.group:
-            parts.append(f"against {finding.group}")
+            labels = {card.name: card.label for card in words.domain.models}
+            parts.append(f"against {labels.get(finding.group, finding.group)}")
         hidden = sum(item[0].value is None for item in items)
         if hidden == len(items):
             return Observation(subject, WITHHELD, finding, results)

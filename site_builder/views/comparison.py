@@ -179,7 +179,7 @@ def _published_sides(results: Results, difference: Finding) -> list[Finding]:
 
 
 def _reclassified(results: Results) -> Chart | Table:
-    """Return a chart of the reclassified shares, overall and by outcome, or a table if one is unknown."""
+    """Return a chart of the reclassified shares, overall and by outcome, or a table if none is known."""
     words = results.words
     by_rows = grouped(results.find(*RECLASSIFIED, feature=None), lambda share: share.at)
     shares = [share for together in by_rows.values() for share in together]
@@ -190,8 +190,7 @@ def _reclassified(results: Results) -> Chart | Table:
     table = side_by_side(results, shares, label, rate_cell, f"Change from {first(words)}, with 95% CI")
     title = f"Who is reclassified, compared with {first(words)}"
     chart = dots(results, shares, label, PERCENT, title, "share, with 95% CI")
-    is_whole = all(share.value is not None and not share.verdict for share in shares)
-    return replace(chart, table=table) if chart and is_whole else table
+    return replace(chart, table=table) if chart else table
 
 
 def by_group(results: Results, model: str) -> Table:
