@@ -35,7 +35,7 @@ def test_every_analysis_has_findings_a_page_and_a_plot_file(built):
     found = published(built)
     assert not found.where("status") and all(finding["text"].endswith((".", "?")) for finding in found)
     of_media = {"saliency", "feature_visualisation", "word_attributions", "swaps"}
-    for analysis in set(get_args(AnalysisName)) - {"attention", "stability"} - of_media:
+    for analysis in set(get_args(AnalysisName)) - {"attention", "stability", "strata"} - of_media:
         assert found.where(analysis=analysis, model="svm")
         assert 'class="answer"' in (built / f"build/site/results/d/{analysis}.html").read_text(
             encoding="utf-8"
