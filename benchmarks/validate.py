@@ -25,6 +25,7 @@ SEEDS = {
     "stability": 60,
     "alternatives": 40,
     "shortcuts_image": 40,
+    "acquisition": 40,
     "shortcuts_text": 40,
     "swaps": 40,
     "overfitting": 20,

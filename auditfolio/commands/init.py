@@ -22,8 +22,9 @@ from auditfolio.experiments.profiling.tables import HorizonNeeded, TableProfile,
 from auditfolio.gates import Gate
 from auditfolio.shorthand import outcome_column
 from auditfolio.specs.registry import models_for
+from auditfolio.strict_yaml import parse_yaml
 from auditfolio.study import Domain, Study
-from auditfolio.study_file import parse_yaml, validate_study
+from auditfolio.study_file import validate_study
 
 STUDY = Path("audit.yml")
 WORKFLOW = Path(".github/workflows/audit.yml")

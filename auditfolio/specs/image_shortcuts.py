@@ -44,6 +44,36 @@ class Searched(Detail):
     where_busiest: float | None
 
 
+class Told(Detail):
+    """How well a cue tells the label without the content of the image."""
+
+    # The class that it tells best from the rest, by its index; 1 for a binary outcome.
+    label: int
+
+
+class Reliance(Detail):
+    """What happens to the decisions when a cue is changed, and to the performance when it is removed."""
+
+    # The class whose decision is followed, by its index; 1 for a binary outcome.
+    label: int
+    # The share of decisions that flip when the cue comes from an image with the same decision.
+    control: float | None = None
+    # The images differ in it mainly in the middle, so it is taken for their content and has no verdict.
+    is_central: bool = False
+    # The model's AUC for that class, as it is and with the cue made the same in every image.
+    auc: float | None = None
+    auc_without: float | None = None
+    # For the border: the AUC with the middle three quarters of each side hidden.
+    auc_without_middle: float | None = None
+
+
+class WithinLevels(Detail):
+    """The model's AUC for a class over all images, to compare with that within a column's levels."""
+
+    label: int
+    auc: float
+
+
 DECIDES = Verdict("suspect", "problem", "the model relies on a small part of the image: ask an expert why")
 MAY_DECIDE = Verdict("inconclusive", "open", "it may rely on a small part, but more images must confirm it")
 
@@ -82,4 +112,42 @@ DETECTABLE_MOVING_MARK = Metric[Detail](
     "detectable_moving_mark", Unit.SHARE, "the same, for a mark that moves", (COULD_MISS,)
 )
 
-IMAGE_METRICS = (REGION, MOVING_MARK, REGION_COST, DETECTABLE_REGION, DETECTABLE_MOVING_MARK)
+GIVES_AWAY = Verdict("suspect", "problem", "the way that the images were made gives the label away")
+USES_CUE = Verdict("suspect", "problem", "the model relies on how the images were made, or on their border")
+MAY_USE_CUE = Verdict("inconclusive", "open", "it may rely on the cue, but more images must confirm it")
+
+ACQUISITION = Metric[Told](
+    "acquisition",
+    Unit.NUMBER,
+    "the AUC with which a cue alone tells the label. `at` is dimensions, border, brightness, contrast, "
+    "sharpness, noise or colour; or `feature` is a column of strata",
+    (GIVES_AWAY,),
+    Told,
+    is_fraction=True,
+)
+BORDER = Metric[Reliance](
+    "border",
+    Unit.SHARE,
+    "decisions that flip when the outer sixteenth comes from an image with another decision",
+    (USES_CUE, MAY_USE_CUE),
+    Reliance,
+)
+CUE_RELIANCE = Metric[Reliance](
+    "cue_reliance",
+    Unit.SHARE,
+    "decisions that flip when the cue `at` is matched to that of an image with another decision",
+    (USES_CUE, MAY_USE_CUE),
+    Reliance,
+)
+AUC_WITHIN = Metric[WithinLevels](
+    "auc_within",
+    Unit.NUMBER,
+    "the model's AUC among images that share a level of `feature`",
+    (Verdict("suspect", "problem", "it is clearly 0.1 or more below the AUC over all images"),),
+    WithinLevels,
+    is_fraction=True,
+)
+
+MARK_METRICS = (REGION, MOVING_MARK, REGION_COST, DETECTABLE_REGION, DETECTABLE_MOVING_MARK)
+CUE_METRICS = (ACQUISITION, BORDER, CUE_RELIANCE, AUC_WITHIN)
+IMAGE_METRICS = (*MARK_METRICS, *CUE_METRICS)

@@ -45,12 +45,12 @@ def drawn(shares: tuple[float, float], moves: bool, seed: int) -> tuple[pd.DataF
     return table, (*corners[0][::-1], *(corners[0] + mark.shape)[::-1])
 
 
-def trained(table: pd.DataFrame, seed: int) -> Audit:
+def trained(table: pd.DataFrame, seed: int, **settings: object) -> Audit:
     """With auditfolio's own network, on a short schedule."""
     from auditfolio.experiments.models.trained import cnn
 
     with tempfile.TemporaryDirectory() as scratch, as_table_source(table, "data", Path(scratch)) as data:
-        domain = {"data": data, "image": "image", "target": {"column": "y", "positive_is": "bad"}}
+        domain = {"data": data, "image": "image", "target": {"column": "y", "positive_is": "bad"}} | settings
         study = validate_study({"seed": seed, "domains": {"d": domain}}, Path(scratch), "validate")
         audit = open_audit(study, "d", None)
     model = audit.domain.models[0]
@@ -63,7 +63,7 @@ def trial(shares: tuple[float, float], moves: bool, seed: int) -> Iterator[Trial
     table, (left, top, right, bottom) = drawn(shares, moves, seed)
     suspects = [item for item in found(trained(table, seed), "cnn", "shortcuts") if item.verdict == "suspect"]
     if shares != DECIDING:
-        yield "false alarm: region or moving mark", bool(suspects)
+        yield "false alarm: any shortcut", bool(suspects)
     elif moves:
         yield "moving mark found", any(item.metric == "moving_mark" for item in suspects)
     else:

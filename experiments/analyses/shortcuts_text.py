@@ -198,6 +198,12 @@ class Search:
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return the findings on words, and the one on near copies. Raises NotApplicable as `_search` does."""
+    assert context.dataset.copies
+    return Result([*_search(context).findings, context.dataset.copies.finding()])
+
+
+def _search(context: Context[WithEffort]) -> Result:
     """Return a finding for each finalist word, highest flip rate first, and the minimum detectable flip rate.
 
     A finalist that can be confirmed on too few people is left out. With no shared words or too few held-out

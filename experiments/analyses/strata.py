@@ -239,21 +239,12 @@ class Stratum:
         others = [each.tested_auc for each in strata.values() if each is not self and each.tested_auc]
         if not others:
             return finding
-        rest = _weighted_mean(others)
+        rest = intervals.weighted_mean(others, np.array([each.n for each in others]))
         shortfall = intervals.difference(rest, own)
         if shortfall.low <= 0 or shortfall.value < MIN_AUC_SHORTFALL:
             return finding
         detail = AgainstOthers(others=self.context.privacy.rounded(rest.value, 2))
         return finding.updated(verdict="weak", detail=detail)
-
-
-def _weighted_mean(estimates: list[Estimate]) -> Estimate:
-    """Return the mean of independent estimates, weighted by their rows, with an interval by MOVER."""
-    values, lows, highs, sizes = np.array([[each.value, each.low, each.high, each.n] for each in estimates]).T
-    shares = sizes / sizes.sum()
-    mean = float(shares @ values)
-    below, above = (float(np.linalg.norm(shares * (ends - values))) for ends in (lows, highs))
-    return Estimate(mean, mean - below, mean + above, int(sizes.sum()))
 
 
 def _summaries(shown: list[Finding], exact: list[Finding]) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from auditfolio.experiments.data.censoring import FollowUp, weights_within_group
 from auditfolio.experiments.data.column import Column, binary_column
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images, Media
+from auditfolio.experiments.data.selection.copies import CopyCounts
 from auditfolio.findings import is_named_group
 from auditfolio.specs.spec import Medium
 from auditfolio.specs.tasks import TaskName, TaskTraits
@@ -166,6 +167,8 @@ class Dataset(TaskTraits):
     strata: tuple[Grouping, ...] = ()
     # The held-out rows' follow-up, for a time-to-event outcome, unless censored ones had to be dropped.
     follow_up: FollowUp | None = None
+    # The exact and near copies among any images or texts.
+    copies: CopyCounts | None = None
 
     def test_within(self, codes: np.ndarray) -> Rows:
         """Return the held-out rows for a comparison of the groups with these codes, of shape (rows,).

@@ -81,6 +81,7 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         strata=strata(
             _group_columns(table, "strata", domain.strata), groups, rows.people, rows.held_out, min_people
         ),
+        copies=rows.copies,
         follow_up=follow_up if rows.has_all_censored else None,
     )
     counts = RowCounts(

@@ -7,8 +7,8 @@ from pathlib import Path
 from auditfolio.errors import UserError
 from auditfolio.results.artifacts import File, SiteText
 from auditfolio.results.mapping import Mapping
+from auditfolio.strict_yaml import parse_yaml, validate
 from auditfolio.study import WEB_ADDRESS, Study
-from auditfolio.study_file import parse_yaml, validate
 
 TEXT = (".md", ".j2")
 # A folder gives only these, so that a table kept beside the pages is not published with them.

@@ -148,6 +148,15 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(value, float(value - below), float(value + above), first.n)
 
 
+def weighted_mean(estimates: list[Estimate], weights: np.ndarray) -> Estimate:
+    """Return the weighted mean of independent estimates, with an interval by MOVER. Their rows are added."""
+    values, lows, highs = np.array([[each.value, each.low, each.high] for each in estimates]).T
+    shares = weights / weights.sum()
+    mean = float(shares @ values)
+    below, above = (float(np.linalg.norm(shares * (ends - values))) for ends in (lows, highs))
+    return Estimate(mean, mean - below, mean + above, sum(each.n for each in estimates))
+
+
 def paired_difference(first: np.ndarray, second: np.ndarray, design: Design) -> Estimate:
     """Return the rate of the mask `first` minus that of `second`, on the same rows.
 

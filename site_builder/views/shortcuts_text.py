@@ -21,6 +21,8 @@ from auditfolio.site_builder.text.numbers import PERCENT, counted, listed
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.searches import reach, weakest
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views import near_copies
+from auditfolio.specs.near_copies import NEAR_COPIES
 from auditfolio.specs.spec import TOO_FEW
 from auditfolio.specs.text_shortcuts import DECIDES, DETECTABLE_WORD, UNSETTLED, WORD, Searched, Tried
 
@@ -35,6 +37,8 @@ def describe(finding: Finding, words: Words) -> str:
     A word is given with the shares of texts that flip when it is inserted, when an ordinary word is inserted,
     and when it is removed.
     """
+    if finding.metric == NEAR_COPIES.name:
+        return near_copies.describe(finding, words)
     if finding.metric == DETECTABLE_WORD.name:
         return _coverage(finding, words)
     detail = finding.detail
@@ -118,6 +122,12 @@ def _within_limit(tried: list[Finding[Tried]], words: Words) -> str:
 
 
 def claims(results: Results) -> Iterator[Claim]:
+    """Yield the claims on words, and any claim on near copies: first if it is a problem, and else last."""
+    every = [*_word_claims(results), *near_copies.claims(results)]
+    yield from sorted(every, key=lambda claim: claim.story != near_copies.STORY)
+
+
+def _word_claims(results: Results) -> Iterator[Claim]:
     """Yield a claim for each word that is some model's strongest shortcut, the strongest first.
 
     Models with the same word share a claim. One more claim follows on the strongest unsettled word, if there
@@ -262,4 +272,7 @@ def _cell(results: Results, model: str) -> Entry:
     return search_cell([], results.one(DETECTABLE_WORD, model=model), nothing="None found among common words")
 
 
-SCORECARD = [Question("Does one word override the rest of the text (a shortcut)?", _cell)]
+SCORECARD = [
+    Question("Does one word override the rest of the text (a shortcut)?", _cell),
+    near_copies.QUESTION,
+]

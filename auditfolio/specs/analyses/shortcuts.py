@@ -5,6 +5,7 @@ from typing import Literal
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.image_shortcuts import IMAGE_METRICS
+from auditfolio.specs.near_copies import NEAR_COPIES
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.spec import (
     COULD_MISS,
@@ -192,7 +193,7 @@ SPEC = Analysis(
         Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", (LEANS_ON_DATE,), Filled),
         Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, in regression", (LEANS_ON_DATE,), Filled),
         Metric("decisions_changed", Unit.SHARE, "likewise", detail=Filled),
-        *(replace(metric, of_media=True) for metric in WORD_METRICS),
+        *(replace(metric, of_media=True) for metric in (*WORD_METRICS, NEAR_COPIES)),
     ),
     WithEffort,
     order=120,

@@ -25,6 +25,11 @@ class MeanImages(TypedDict):
     difference: NotRequired[str]
 
 
+class CuePlot(TypedDict):
+    # The mean training images of two classes, each with the class's index as its `decision`.
+    by_label: NotRequired[list[MeanImage]]
+
+
 class ShortcutsImagePlot(MeanImages):
     # The picture of `cells`.
     map: str

@@ -8,9 +8,11 @@ from scipy import ndimage, signal
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box
 from auditfolio.experiments.analyses.shortcuts_image.moving import Pasted
 from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
+from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.privacy.pictures import png, rows_for_picture
 from auditfolio.privacy_limits import COMPOSITE_OF
-from auditfolio.specs.plots.shortcuts_image import MeanImage, MeanImages
+from auditfolio.specs.plots.shortcuts_image import CuePlot, MeanImage, MeanImages
 
 # The map is at its brightest for this share of flips, or for its largest if that is more.
 FULL_SHARE = 0.3
@@ -50,6 +52,20 @@ def averages(audited: AuditedImages, box: Box, taken: list[int]) -> MeanImages:
         difference = means[shown[0]] - means[shown[1]]
         plot["difference"] = png(0.5 + difference / max(2 * np.abs(difference).max(), 1e-6))
     return plot
+
+
+def by_label(model: MediaModel, train: Rows, label: int) -> CuePlot:
+    """Return the mean training images of a class and of the commonest other one, if both have enough people.
+
+    A class is always shown by the same people, so no two means differ by a few of them.
+    """
+    others = np.bincount(train.y[train.y != label].astype(int), minlength=1).argmax()
+    means = []
+    for each in (label, int(others)):
+        if chosen := rows_for_picture(train, np.flatnonzero(train.y == each), publishes_rows=False):
+            images = model.read(train.places[chosen.rows])
+            means.append(MeanImage(decision=each, png=png(chosen.mean_image(images))))
+    return CuePlot(by_label=means) if len(means) == 2 else CuePlot()
 
 
 def flip_map(audited: AuditedImages, shares: np.ndarray) -> str:

@@ -65,3 +65,4 @@ SMALL_AREA = 1 / 24
 SMALL = Rule(min_rate=0.1, ratio=2.5, significant_ratio=1.5)
 LARGER = Rule(min_rate=0.1, ratio=5, significant_ratio=2)
 MOVING = Rule(min_rate=0.2, ratio=2, significant_ratio=1.5)
+SPREAD = Rule(min_rate=0.1, ratio=3, significant_ratio=1.5)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from PIL import Image
 
 from auditfolio.errors import UserError, quote_cells, quote_error
 from auditfolio.experiments.data.media.arrays import Slice
+from auditfolio.experiments.data.media.near_copies import image_groups, thumbnail
 from auditfolio.experiments.data.media.pixels import (
     MAX_PIXELS,
     PixelArray,
@@ -43,6 +44,8 @@ class Images:
     shapes: tuple[Shape, ...] = field(repr=False)
     # The digest of each image's pixels.
     digests: tuple[bytes, ...] = field(repr=False)
+    # A code for each image, shared by exact and near copies.
+    copies: np.ndarray = field(repr=False, compare=False)
     # The height and width that the study sets.
     size: tuple[int, int] | None = None
     rendering: Rendering = field(default_factory=Rendering)
@@ -63,7 +66,7 @@ class Images:
         rows = cells.index.tolist()
         sources = _with_one_scale(cells)
 
-        def examine(start: int) -> list[tuple[Shape, bytes, Profile]]:
+        def examine(start: int) -> list[_Examined]:
             return [
                 _examine(sources[index], rows[index]) for index in range(start, min(start + CHUNK, len(rows)))
             ]
@@ -74,15 +77,10 @@ class Images:
                 found = [each for chunk in pool.map(examine, range(0, len(rows), CHUNK)) for each in chunk]
         finally:
             pool.shutdown(cancel_futures=True)
-        shapes = tuple(shape for shape, _, _ in found)
-        digests = tuple(digest for _, digest, _ in found)
-        rendering = Rendering.for_images([profile for _, _, profile in found], bits, window, background)
-        return cls(str(cells.name), sources, shapes, digests, size, rendering)
-
-    @property
-    def copies(self) -> np.ndarray:
-        """A code for each row, shared by images with identical pixels."""
-        return np.asarray(pd.factorize(pd.Series(self.digests, dtype=object))[0])
+        shapes = tuple(image.shape for image in found)
+        digests = tuple(image.digest for image in found)
+        rendering = Rendering.for_images([image.profile for image in found], bits, window, background)
+        return cls(str(cells.name), sources, shapes, digests, _copies(found), size, rendering)
 
     @property
     def digest(self) -> str:
@@ -114,7 +112,7 @@ class Images:
             tuple(values[index] for index in indices.tolist())
             for values in (self.sources, self.shapes, self.digests)
         )
-        return replace(self, sources=sources, shapes=shapes, digests=digests)
+        return replace(self, sources=sources, shapes=shapes, digests=digests, copies=self.copies[indices])
 
     def decoded(self, index: int) -> np.ndarray:
         """Return one rendered image at its own size, as H × W × C bytes or floats from 0 to 1."""
@@ -174,8 +172,22 @@ def _in_row(row: object, measure: Callable[[np.ndarray], T], pixels: np.ndarray)
         raise UserError(f"The image in row {row}: {error}.") from None
 
 
-def _examine(source: Any, row: int) -> tuple[Shape, bytes, Profile]:
-    """Decode an image and return its shape, digest and Profile. Raises UserError if it cannot be read.
+class _Examined(NamedTuple):
+    shape: Shape
+    digest: bytes
+    profile: Profile
+    thumbnail: np.ndarray
+
+
+def _copies(images: list[_Examined]) -> np.ndarray:
+    """Return a code for each image, shared by exact and near copies."""
+    exact = pd.factorize(pd.Series([image.digest for image in images], dtype=object))[0]
+    firsts = np.unique(exact, return_index=True)[1]
+    return np.asarray(image_groups(np.array([images[index].thumbnail for index in firsts]))[exact])
+
+
+def _examine(source: Any, row: int) -> _Examined:
+    """Decode an image and return what is kept of it. Raises UserError if it cannot be read.
 
     So it does if `source` is no image at all. The digest covers the shape, pixels, opacity and inversion,
     before any Rendering.
@@ -201,4 +213,4 @@ def _examine(source: Any, row: int) -> tuple[Shape, bytes, Profile]:
     digest.update(image.pixels.tobytes())
     if image.opacity is not None:
         digest.update(image.opacity.tobytes())
-    return Shape(channels, height, width), digest.digest(), Profile.of(image)
+    return _Examined(Shape(channels, height, width), digest.digest(), Profile.of(image), thumbnail(image))

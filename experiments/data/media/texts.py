@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
+from auditfolio.experiments.data.media.near_copies import text_groups
 from auditfolio.experiments.data.parsing.spelling import as_text
 
 MAX_CHARACTERS = 100_000
@@ -45,9 +46,10 @@ class Texts:
 
     @property
     def copies(self) -> np.ndarray:
-        """A code for each row, shared by duplicates of at least SHORTEST_COPY characters."""
+        """A code for each row, shared by exact and near copies of at least SHORTEST_COPY characters."""
         keys = [text if len(text) >= SHORTEST_COPY else index for index, text in enumerate(self.texts)]
-        return np.asarray(pd.factorize(pd.Series(keys, dtype=object))[0])
+        exact, distinct = pd.factorize(pd.Series(keys, dtype=object))
+        return np.asarray(text_groups([key if isinstance(key, str) else "" for key in distinct])[exact])
 
     @property
     def digest(self) -> str:

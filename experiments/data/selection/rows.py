@@ -11,10 +11,12 @@ from auditfolio.experiments.data.censoring import FollowUp
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images, Media, Texts
+from auditfolio.experiments.data.media.near_copies import merged
 from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes, find, fold
 from auditfolio.experiments.data.readers.tables import fetch_all
 from auditfolio.experiments.data.selection.censored_rows import estimate_censoring
+from auditfolio.experiments.data.selection.copies import CopyCounts
 from auditfolio.experiments.data.selection.incomplete_rows import (
     auditable_unlabelled,
     drop,
@@ -60,6 +62,8 @@ class ChosenRows:
     censoring: np.ndarray | None = None
     # False if censored held-out rows were dropped, so that the censoring cannot be estimated again.
     has_all_censored: bool = True
+    # For images or texts: the copies, counted before any were dropped from one side of the split.
+    copies: CopyCounts | None = None
 
     @property
     def held_out(self) -> np.ndarray:
@@ -158,6 +162,9 @@ def choose_rows(
         media_codes = _media_codes(media, unread)
         if not id_columns and not domain.one_row_per_person:
             people = media_codes
+        elif id_columns and domain.image:
+            # Two people may write the same text, but one picture under two ids is of one person.
+            people = merged(people, media_codes)
 
     labels, outcomes, follow_up = _read_outcomes(cells, task, people, kept, left_out)
     unlabelled = np.isnan(outcomes)
@@ -172,6 +179,10 @@ def choose_rows(
         # Only held-out rows are explained.
         parts[np.isin(ids.astype(str), domain.explain)] = TEST
     _drop_for_no_outcome(domain, is_missing & (parts != TEST), kept, left_out)
+    copies = None
+    if media_codes is not None:
+        is_held_out = (parts == TEST)[kept] if how in ("test_data", "time") else None
+        copies = CopyCounts.of(media_codes[kept], outcomes[kept], is_held_out)
     _drop_leakage(domain, how, parts, media_codes, people, kept, left_out)
     censoring = None
     has_all_censored = True
@@ -201,6 +212,7 @@ def choose_rows(
         follow_up=follow_up and follow_up[kept],
         censoring=None if censoring is None else censoring[kept],
         has_all_censored=has_all_censored,
+        copies=copies,
     )
     _check_parts(chosen, domain, task)
     return chosen

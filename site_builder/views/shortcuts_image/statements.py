@@ -97,6 +97,8 @@ def describe(finding: Finding, words: Words) -> str:
             )
         case REGION_COST.name:
             return f"When region {finding.at} is painted over, {occlusion(detail)} for {model}."
+    if finding.text and finding.n is None:
+        return finding.text
     kind = "a small fixed mark" if finding.metric == DETECTABLE_REGION.name else "a moving mark"
     flipping = f"{kind} that flips {PERCENT.number(finding.value, 0)} of decisions or more"
     about = f"{kind} in " if finding.value is None else ""

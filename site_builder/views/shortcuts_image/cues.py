@@ -1,0 +1,229 @@
+"""The part of the view of image shortcuts that is about cues of how the images were acquired."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import COMPOSITE_OF
+from auditfolio.site_builder.components.badges import gravest, is_problem
+from auditfolio.site_builder.components.claims import Claim, Evidence
+from auditfolio.site_builder.components.pictures import Gallery, Picture
+from auditfolio.site_builder.components.scorecard import NOT_TESTED, Question
+from auditfolio.site_builder.components.sketches import Sketch, against
+from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import CAVEAT, UNSOUND
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, capitalised, listed
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.image_shortcuts import ACQUISITION, AUC_WITHIN, BORDER, CUE_METRICS, CUE_RELIANCE
+from auditfolio.specs.plots.shortcuts_image import CuePlot, MeanImages
+
+METRICS = tuple(metric.name for metric in CUE_METRICS)
+RELIANCE = (BORDER.name, CUE_RELIANCE.name)
+STORY = "image acquisition"
+# A cue that is spread over the image usually explains any small region that the model also uses.
+WEIGHT = UNSOUND + 0.99
+ACTION = (
+    "Check whether the classes come from different sources. Test on images from one source before any use."
+)
+CENTRAL = "mainly a difference in the middle of the image"
+INNER_BOX = (1 / 16, 1 / 16, 15 / 16, 15 / 16)
+
+
+def cue_of(finding: Finding, words: Words) -> str:
+    """Return the name of the finding's cue, such as "border" or the label of a column."""
+    return words.label(finding.feature) if finding.feature else str(finding.at or "border")
+
+
+def _class_of(label: int, words: Words) -> str:
+    """Return the quoted name of the class with this index."""
+    if words.is_multiclass:
+        return f"“{words.class_name(words.whole.domain.outcome.classes[label])}”"
+    return words.positive if label else words.negative
+
+
+def describe(finding: Finding, words: Words) -> str:
+    """Return sentences on how well a cue tells the label, or on how much a model relies on it."""
+    cue = cue_of(finding, words)
+    model = words.model(finding.model)
+    label = _class_of(finding.detail.label, words)
+    if finding.metric == ACQUISITION.name:
+        auc = DECIMAL.full(finding)
+        return f"From the {cue} of the images alone, {label} is predicted with an AUC of {auc}."
+    if finding.metric == AUC_WITHIN.name:
+        return (
+            f"Among images with the same {cue}, the AUC of {model} for {label} is {DECIMAL.full(finding)}. "
+            f"Over all images it is {DECIMAL.number(finding.detail.auc)}."
+        )
+    central = f" It is {CENTRAL}, so it is not suspect." if finding.detail.is_central else ""
+    swap = f"Giving each image the {cue} of one with another decision flips {PERCENT.full(finding)}"
+    return f"{swap} of the decisions of {model} on {label}. {_control(finding, cue)}{central}".strip()
+
+
+def _control(finding: Finding, cue: str) -> str:
+    if finding.detail.control is None:
+        return ""
+    return f"The {cue} of an image with the same decision flips {PERCENT.number(finding.detail.control, 0)}."
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim on any cue that gives the label away, and each model's claims on what it relies on."""
+    words = results.words
+    told = sorted(results.find(ACQUISITION, verdict="suspect"), key=lambda finding: -finding.figure)
+    if told:
+        cue = cue_of(told[0], words)
+        yield Claim(
+            f"The label can be told from the {cue} of the images alone.",
+            f"Without a look at what the images show, {_class_of(told[0].detail.label, words)} is predicted "
+            f"with an AUC of {DECIMAL.value(told[0])}. So a high score does not show that a model works.",
+            told,
+            _exhibits(results, str(told[0].model)),
+            WEIGHT + 0.002,
+            STORY,
+            ACTION,
+        )
+    for card in results.models:
+        tests = [test for test in results.find(*RELIANCE, model=card.name) if test.verdict]
+        if tests := [test for test in tests if is_problem(test)] or tests:
+            yield _reliance(results, sorted(tests, key=lambda test: -test.figure))
+        for within in results.find(AUC_WITHIN, model=card.name, verdict="suspect"):
+            cue = cue_of(within, words)
+            yield Claim(
+                f"Much of the performance of {card.label} comes from the {cue}.",
+                f"Its AUC is {DECIMAL.number(within.detail.auc)} over all images, but "
+                f"{DECIMAL.value(within)} among images with the same {cue}.",
+                [within],
+                _exhibits(results, card.name),
+                WEIGHT,
+                STORY,
+                f"Judge the model by its performance within each {cue}.",
+            )
+
+
+def _reliance(results: Results, tests: list[Finding]) -> Claim:
+    """Return the claim that one model relies, or may rely, on these cues. It quotes the first."""
+    words = results.words
+    first = tests[0]
+    model = words.model(first.model)
+    cue = cue_of(first, words)
+    cues = listed(cue_of(test, words) for test in tests)
+    sentences = [
+        f"The {cue} of an image with another decision flips {PERCENT.value(first)} of its decisions.",
+        _control(first, cue),
+    ]
+    exhibits = _exhibits(results, str(first.model))
+    if not is_problem(first):
+        title = f"{model} may rely on the {cues} of the images."
+        action = "Repeat the test with more images."
+        return Claim(title, " ".join(sentences), tests, exhibits, CAVEAT + first.figure / 2, action=action)
+    return Claim(
+        f"{model} relies on the {cues} of the images.",
+        " ".join(sentences),
+        tests,
+        exhibits,
+        WEIGHT,
+        STORY,
+        ACTION,
+    )
+
+
+def _exhibits(results: Results, model: str) -> dict[str, Evidence | None]:
+    return {
+        f"averages {model}": _gallery(results, model),
+        f"cues {model}": table(results, model),
+        f"without the cue {model}": performance(results, model),
+    }
+
+
+def _gallery(results: Results, model: str) -> Gallery | None:
+    """Return the mean images of two classes or, failing that, of two decisions. None if there are neither."""
+    words = results.words
+    box = INNER_BOX if results.find(BORDER, model=model, verdict="suspect") else None
+    means = results.plot_of(model, CuePlot).get("by_label")
+    kind = "labelled" if means else "predicted"
+    means = means or results.plot_of(model, MeanImages).get("means", [])
+    if len(means) < 2:
+        return None
+    pictures = [
+        Picture(each["png"], f"Average image {kind} {_class_of(each['decision'], words)}", box)
+        for each in means
+    ]
+    note = f"Each average is of {COMPOSITE_OF} people."
+    if box:
+        note += " The border lies outside the orange line."
+    return Gallery(f"The average images, as {words.model(model)} receives them", [("", pictures)], note)
+
+
+def table(results: Results, model: str) -> Table:
+    """Return a row for each cue: how well it tells the label, and how many decisions it flips."""
+    words = results.words
+    told = {cue_of(finding, words): finding for finding in results.find(ACQUISITION, model=model)}
+    tests = {cue_of(finding, words): finding for finding in results.find(*RELIANCE, model=model)}
+    rows = []
+    for cue in {**told, **tests}:
+        auc, test = told.get(cue), tests.get(cue)
+        about = [f"for {_class_of(auc.detail.label, words)}"] if auc and words.is_multiclass else []
+        control = test.detail.control if test else None
+        cells = [
+            entry(auc, DECIMAL, *about) if auc else Entry("–"),
+            entry(test, PERCENT, CENTRAL if test.detail.is_central else "") if test else Entry("–"),
+            Entry(PERCENT.number(control, 0)),
+        ]
+        rows.append((capitalised(cue), cells))
+    label = words.model(model)
+    header = [
+        "Cue, with 95% CI",
+        "AUC of the cue alone",
+        f"Decisions of {label} that it flips",
+        "Flips in the control",
+    ]
+    return Table(header, rows, model=model, unit="%")
+
+
+def performance(results: Results, model: str) -> Table:
+    """Return a table of the model's AUC as it is and without each cue, which may have no rows."""
+    words = results.words
+    rows = []
+    for test in results.find(*RELIANCE, model=model):
+        after = {
+            f"The same {cue_of(test, words)} in every image": test.detail.auc_without,
+            "The middle three quarters of each side hidden": test.detail.auc_without_middle,
+        }
+        rows += [
+            (change, [Entry(DECIMAL.number(each)) for each in (test.detail.auc, auc)])
+            for change, auc in after.items()
+            if auc is not None
+        ]
+    for within in results.find(AUC_WITHIN, model=model):
+        cells = [Entry(DECIMAL.number(within.detail.auc)), entry(within, DECIMAL)]
+        rows.append((f"Only images with the same {cue_of(within, words)} compared", cells))
+    return Table(
+        [f"AUC of {words.model(model)}", "As it is", "After the change"], rows, model=model, unit="AUC"
+    )
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return bars that compare a cue with its control, or an AUC with that of guessing or of all images."""
+    cue = cue_of(finding, results.words)
+    if finding.metric == ACQUISITION.name:
+        return against(
+            f"AUC ({finding.n:,} images)", DECIMAL, (f"the {cue} alone", finding.figure), ("guessing", 0.5)
+        )
+    if finding.metric == AUC_WITHIN.name:
+        return against(
+            "AUC", DECIMAL, (f"within one {cue}", finding.figure), ("over all images", finding.detail.auc)
+        )
+    caption = f"Decisions that flip with another image's {cue} ({finding.n:,} images)"
+    bars = ("another decision", finding.figure), ("the same decision", finding.detail.control)
+    return against(caption, PERCENT, *bars, decimals=0)
+
+
+def _cell(results: Results, model: str) -> Entry:
+    found = results.find(*METRICS, model=model)
+    if flagged := [finding for finding in found if finding.verdict]:
+        shown = [finding for finding in flagged if is_problem(finding)] or flagged
+        cues = listed(dict.fromkeys(cue_of(finding, results.words) for finding in shown))
+        return Entry("", (cues,), gravest(shown), finding=shown[0])
+    return Entry("None found") if results.find(BORDER, model=model) else NOT_TESTED
+
+
+QUESTION = Question("Is there a shortcut in how the images were made (source, scanner or border)?", _cell)
