@@ -19,6 +19,7 @@ EXTRA_OF = {
     "mlflow": "mlflow",
     "onnxruntime": "onnx",
     "optax": "tabnet",
+    "pydicom": "dicom",
     "torch": "torch",
     "transformers": "torch",
     "xgboost": "xgboost",

@@ -9,7 +9,8 @@ import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.media.arrays import Slice, arrays_in
-from auditfolio.experiments.data.media.pixels import is_dicom, white_of
+from auditfolio.experiments.data.media.dicom import DICOM_SUFFIXES, has_dicom_signature
+from auditfolio.experiments.data.media.pixels import white_of
 from auditfolio.experiments.data.parsing.spelling import words_in
 from auditfolio.experiments.data.readers.limits import check_size
 from auditfolio.experiments.data.readers.sources import files_in
@@ -31,9 +32,10 @@ SUFFIXES = (
     ".ppm",
     ".pgm",
     ".avif",
+    *DICOM_SUFFIXES,
 )
 # Files that are images, though not of a kind that can be read. They must not be passed over in silence.
-UNREAD_SUFFIXES = (".dcm", ".dicom", ".heic", ".heif", ".svg", ".nii")
+UNREAD_SUFFIXES = (".heic", ".heif", ".svg", ".nii")
 PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
@@ -70,7 +72,7 @@ def _image_files(folder: Path) -> list[Path]:
     """Return the image files at any depth, without hidden ones.
 
     They are sorted by path. Anything in a hidden or `__MACOSX` folder is left out too. Formats that cannot be
-    read, such as DICOM, are included.
+    read, such as HEIC, are included.
     """
     return [
         file
@@ -83,10 +85,12 @@ def _image_files(folder: Path) -> list[Path]:
 def _is_image(file: Path) -> bool:
     """Whether a file is an image, by its suffix or by its content for DICOM, which often has no suffix.
 
-    Formats that cannot be read, such as HEIC, count too, so that they are reported later.
+    Formats that cannot be read, such as HEIC, count too, so that they are reported later. A DICOMDIR is only
+    an index of images.
     """
-    suffix = file.suffix.lower()
-    return suffix in SUFFIXES + UNREAD_SUFFIXES or (not suffix[1:].isalpha() and is_dicom(file))
+    if file.stem.upper() == "DICOMDIR":
+        return False
+    return file.suffix.lower() in SUFFIXES + UNREAD_SUFFIXES or has_dicom_signature(file)
 
 
 def _of_folder(folder: Path) -> pd.DataFrame:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_error
+from auditfolio.experiments.data.media import dicom
 from auditfolio.experiments.data.media.arrays import Slice
 
 # By so much a pixel that was computed may exceed white.
@@ -25,7 +26,6 @@ SEPARATE_PLANES = 2
 DEEP_COLOUR_ADVICE = (
     "its 16-bit channels cannot be read in full. Save it as a 16-bit PNG in grey, RGB or RGBA"
 )
-DICOM_ADVICE = "it is in the DICOM format, which auditfolio does not read. Convert it to PNG or TIFF"
 # PIL would hand some others, such as PostScript, to another program.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
 
@@ -58,14 +58,16 @@ class Decoded(NamedTuple):
     is_inverted: bool = False
     # H × W × 1, from 0 to 1. None where no pixel is transparent.
     opacity: np.ndarray | None = None
+    # For a grey DICOM file, which counts as deep and whose levels are in rescaled units.
+    greyscale: dicom.Greyscale | None = None
 
 
 def decode(source: Source) -> Decoded:
     """Decode an image from any source, without scaling its size or applying a Rendering.
 
-    A file or a PIL image is turned upright by its EXIF orientation. Raises UserError for DICOM, past
-    MAX_PIXELS, and for a layout that cannot be read. A missing or damaged file raises its own error, such as
-    OSError.
+    A file or a PIL image is turned upright by its EXIF orientation. Raises UserError past MAX_PIXELS, and
+    for a layout or a DICOM file that cannot be read. Any other missing or damaged file raises its own error,
+    such as OSError.
     """
     if isinstance(source, Slice):
         return _from_array(source.pixels(), source.white)
@@ -73,19 +75,16 @@ def decode(source: Source) -> Decoded:
         return _from_array(*source)
     if isinstance(source, Image.Image):
         return _from_picture(source)
-    with _opened(source) as picture:
-        return _from_deep_colour(source) if _is_deep_colour(picture) else _from_picture(picture)
-
-
-def is_dicom(source: Path | bytes) -> bool:
-    """Whether the content has DICOM's signature. A file also counts by the suffix .dcm or .dicom.
-
-    The file is always opened, so a missing one raises OSError.
-    """
-    if isinstance(source, bytes):
-        return source[128:132] == b"DICM"
-    with source.open("rb") as file:
-        return source.suffix.lower() in (".dcm", ".dicom") or is_dicom(file.read(132))
+    # The signature comes first, since a DICOM file may also be a valid TIFF.
+    if dicom.has_dicom_signature(source):
+        return _from_dicom(source)
+    try:
+        with _opened(source) as picture:
+            return _from_deep_colour(source) if _is_deep_colour(picture) else _from_picture(picture)
+    except Image.UnidentifiedImageError:
+        if dicom.is_dicom(source):
+            return _from_dicom(source)
+        raise
 
 
 def brightest(pixels: np.ndarray) -> float:
@@ -123,18 +122,31 @@ def white_of(pixels: np.ndarray) -> int:
 
 
 def _opened(source: Path | bytes) -> ImageFile.ImageFile:
-    """Open an image with PIL, allowing only FORMATS. Raises UserError for DICOM.
+    """Open an image with PIL, allowing only FORMATS.
 
     Any other format raises PIL's UnidentifiedImageError. The caller must close the image.
     """
     Image.init()
     formats = [name for name in FORMATS if name in Image.OPEN]
+    return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats)
+
+
+def _from_dicom(source: Path | bytes) -> Decoded:
+    """Decode a DICOM file. Raises UserError if it cannot be read, or past MAX_PIXELS."""
     try:
-        return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats)
-    except Image.UnidentifiedImageError:
-        if is_dicom(source):
-            raise UserError(DICOM_ADVICE) from None
-        raise
+        dataset = dicom.read_dataset(source)
+        _check_size(dataset.get("Columns", 0), dataset.get("Rows", 0))
+        pixels, is_inverted, greyscale = dicom.decode_dataset(dataset)
+    except UserError as error:
+        # The caller ends the sentence.
+        raise UserError(str(error).removesuffix(".")) from None
+    # pydicom raises many kinds of error for a damaged file.
+    except Exception as error:
+        raise UserError(
+            f"this DICOM file is damaged or cannot be read ({quote_error(error)}). Export it again, or "
+            "remove it"
+        ) from None
+    return Decoded(pixels, is_deep=greyscale is not None, is_inverted=is_inverted, greyscale=greyscale)
 
 
 def _from_picture(picture: Image.Image) -> Decoded:

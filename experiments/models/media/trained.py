@@ -101,6 +101,7 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
         description=fit.description,
         supplied=False,
         reads=dataset.media.column,
+        checks=list(dataset.media.rendering.dicom_notes) if isinstance(dataset.media, Images) else [],
     )
     held_out = model.predict_rows(dataset.test.places).chances
     if dataset.is_multiclass:

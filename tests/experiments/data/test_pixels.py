@@ -119,9 +119,9 @@ def test_a_supplied_model_must_state_the_background_of_such_drawings():
 
 
 @pytest.mark.parametrize("name", ["scan.dcm", "IM0001", "1.2.840.10008.5"])
-def test_dicom_is_named_in_the_error(tmp_path, name):
+def test_damaged_dicom_is_named_in_the_error(tmp_path, name):
     for label in "ab":
         (tmp_path / "scans" / label).mkdir(parents=True)
         (tmp_path / "scans" / label / name).write_bytes(bytes(128) + b"DICM" + bytes(100))
-    with pytest.raises(UserError, match=r"DICOM format.*Convert it"):
+    with pytest.raises(UserError, match=r"DICOM file is damaged.*Export it again"):
         opened_in(tmp_path, "scans", target="label")
