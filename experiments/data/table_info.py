@@ -3,6 +3,9 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+# The column that says whose each DICOM file is. It holds digests, and is never shown.
+DICOM_PATIENT = "DICOM PatientID"
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TableInfo:
@@ -18,3 +21,6 @@ class TableInfo:
     is_polars: bool = False
     # The rows are images that came with no table: a folder of them, or an .npz file.
     is_collection: bool = False
+    has_dicom: bool = False
+    # The columns that were made from the tags of DICOM files.
+    tag_columns: tuple[str, ...] = ()

@@ -10,6 +10,7 @@ from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import NO_NUMBER, as_text, without_accents, words_in
 from auditfolio.experiments.data.personal.contact_details import are_addresses, are_emails, are_phone_numbers
 from auditfolio.experiments.data.personal.person_names import are_names, are_places_or_words
+from auditfolio.experiments.data.table_info import DICOM_PATIENT
 
 # Whom rows are about, and who else may be named in one.
 _SUBJECTS = (
@@ -100,6 +101,8 @@ def why_personal(name: str, typed: pd.Series, cells: Cells) -> Personal | None:
     The study's `personal` setting overrules all evidence, in either direction. Numbers can only be phone
     numbers or identifiers, and dates are never personal unless declared so.
     """
+    if name == DICOM_PATIENT:
+        return Personal.IDENTIFIER
     settings = cells.settings(name)
     if settings.personal is not None:
         return Personal.DECLARED if settings.personal else None

@@ -19,10 +19,11 @@ from auditfolio.experiments.data.parsing.raw_frame import new_levels, parsed, ra
 from auditfolio.experiments.data.parsing.spelling import loosely
 from auditfolio.experiments.data.readers.any_format import identify, read_table
 from auditfolio.experiments.data.readers.dataframes import name_of
+from auditfolio.experiments.data.readers.dicom_tags import with_dicom_tags
 from auditfolio.experiments.data.readers.naming import is_among, named_columns
 from auditfolio.experiments.data.readers.sources import locate, read_rdataset
 from auditfolio.experiments.data.selection.counts import rows_of_people
-from auditfolio.experiments.data.table_info import TableInfo
+from auditfolio.experiments.data.table_info import DICOM_PATIENT, TableInfo
 from auditfolio.experiments.user_code import USER_FAULTS, import_named
 from auditfolio.study import Domain, Source
 
@@ -69,7 +70,8 @@ def _fetch_both(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetche
         has_parts = fetched.info.is_collection and PART in fetched.table and not domain.split
         return fetched, held_out(fetched.table.pop(PART)) if has_parts else None
     first = _fetch_training_table(domain, folder, data, wanted)
-    shared = {} if domain.features else dict.fromkeys(first.table, "test_data")
+    own_columns = [name for name in first.table if name not in first.info.tag_columns]
+    shared = {} if domain.features else dict.fromkeys(own_columns, "test_data")
     wanted = {
         name: setting
         for name, setting in (shared | wanted).items()
@@ -108,7 +110,7 @@ def _concatenated(first: Fetched, test: Fetched, wanted: dict[str, str]) -> Fetc
     numbers, so they repeat. The info is that of `first`, with the original names and `is_polars` of `test`.
     If the sources share a name, the digest of `test` gains the suffix " (test_data)".
     """
-    test_table = test.table[[name for name in test.table if name in (*wanted, *first.table)]]
+    test_table = test.table[[name for name in test.table if name in (*wanted, *first.table, DICOM_PATIENT)]]
     test_raw = test.raw[[name for name in test.raw if name in (*wanted, *first.raw)]]
     # A supplied model is audited on the test rows, so the raw frame takes their columns, levels and names.
     raw = pd.concat([first.raw.reindex(columns=test_raw.columns), test_raw])
@@ -133,8 +135,8 @@ def fetch(
 
     `wanted` maps each required column to the setting that needs it. Raises UserError if one is absent.
     `skip_rows_key` is as for `read_table`. The source is downloaded if need be. Image paths are made
-    absolute. The raw frame has no columns unless a supplied model reads the table, and keeps one-hot columns
-    as they are.
+    absolute, and the tags of DICOM files become columns. The raw frame has no columns unless a supplied model
+    reads the table, and keeps one-hot columns as they are.
     """
     if source.rdatasets:
         table = read_rdataset(source.rdatasets)
@@ -155,6 +157,7 @@ def fetch(
         info = replace(info, original_names={})
     if domain.image and domain.image.column in table:
         table[domain.image.column] = located(table[domain.image.column], home)
+        table, info = with_dicom_tags(table, info, domain)
     raw = table[[]]
     if domain.passes_columns_to_model:
         cells = Cells(table, domain, info)

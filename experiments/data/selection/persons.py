@@ -10,6 +10,7 @@ import pandas as pd
 from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import cell_codes, words_in
 from auditfolio.experiments.data.personal.identifiers import names_a_person, names_an_id
+from auditfolio.experiments.data.table_info import DICOM_PATIENT
 
 MAX_ROWS = 200_000
 # A value that more of the rows share is a category or a placeholder, and no person.
@@ -27,18 +28,39 @@ SAME = 0.9
 def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     """Return the columns that together identify people who recur among the indices `rows`, or [].
 
+    The patient of DICOM files is used even if nobody recurs. The table's own columns are preferred only if
+    they find fewer people, as where an anonymiser gave each file its own id. It returns [] if the study says
+    that its people are distinct.
+    """
+    if cells.domain.has_distinct_people:
+        return []
+    inferred = _inferred_columns(cells, rows)
+    if DICOM_PATIENT not in cells.table:
+        return inferred
+    table = cells.table.iloc[rows]
+    if inferred and _count_people(table[inferred]) < _count_people(table[[DICOM_PATIENT]]):
+        return inferred
+    return [DICOM_PATIENT]
+
+
+def _count_people(ids: pd.DataFrame) -> int:
+    """Return the number of distinct rows, counting each that is wholly blank as a person of its own."""
+    is_anonymous = np.all([_is_blank(ids[name]) for name in ids], axis=0)
+    return len(ids[~is_anonymous].drop_duplicates()) + int(is_anonymous.sum())
+
+
+def _inferred_columns(cells: Cells, rows: np.ndarray) -> list[str]:
+    """Return the table's own columns that identify people who recur among the indices `rows`, or [].
+
     It tries a column named like a person, then an id within which another column is constant, then columns
-    whose repeated values predict the outcome. It returns [] if the study says that its people are distinct.
-    The target, weights, scores and columns with `personal: false` are never chosen. At most MAX_ROWS rows are
-    examined.
+    whose repeated values predict the outcome. The target, weights, scores and columns with `personal: false`
+    are never chosen. At most MAX_ROWS rows are examined.
     """
     domain = cells.domain
-    if domain.has_distinct_people:
-        return []
     table = cells.table.iloc[_sample_rows(cells.table, rows)]
     impersonal = {name for name, settings in domain.columns.items() if settings.personal is False}
     never_people = {domain.target.column, domain.target.duration, domain.weights, *domain.score_columns}
-    codes = _column_codes(table, skip=never_people | set(domain.strata))
+    codes = _column_codes(table, skip=never_people | {*domain.strata, DICOM_PATIENT})
     repeating = [
         name
         for name, column_codes in codes.items()
