@@ -11,6 +11,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.adapters.files import KERAS_SUFFIXES, TORCH_SUFFIXES
 from auditfolio.experiments.adapters.versions import loaded_requirements, loaded_versions
 from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.experiments.profiling.media import reads_dicom
 from auditfolio.extras import EXTRA_OF
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import Domain, ModelSettings, Study
@@ -60,7 +61,7 @@ def workflow_settings(study: Study | None, notices: list[str]) -> dict[str, Any]
 
 
 def _extras(domain: Domain) -> set[str]:
-    """Return the extras of auditfolio that the domain's models, Kaggle tables and `errors` need.
+    """Return the extras of auditfolio that the domain's models, Kaggle tables, images and `errors` need.
 
     Keras without torch also brings "tabnet", which installs JAX as its backend.
     """
@@ -68,6 +69,8 @@ def _extras(domain: Domain) -> set[str]:
     extras = {EXTRA_OF[library] for library in libraries if library in EXTRA_OF}
     if any(source and source.kaggle for source in (domain.data, domain.test_data)):
         extras.add("kaggle")
+    if reads_dicom(domain, Path.cwd()):
+        extras.add("dicom")
     if "keras" in extras and "torch" not in extras:
         # This extra installs JAX, as a backend for Keras.
         extras.add("tabnet")

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,14 @@ from auditfolio.experiments.data.media.collections import (
     is_collection,
     read_collection,
 )
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.personal.identifiers import why_personal
+from auditfolio.experiments.data.readers.naming import is_among
+from auditfolio.experiments.data.readers.sources import locate
+from auditfolio.experiments.data.readers.tables import fetch
 from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.specs.tasks import MULTICLASS
+from auditfolio.study import Domain
 
 SAMPLE_ROWS = 1000
 # Cells with this many characters and words, on average, are prose.
@@ -49,6 +56,37 @@ def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
         if table[LABEL].nunique() > 1:
             target = inferred | target
     return {"image": IMAGE} | given | {"target": target}
+
+
+def likely_strata(cells: Cells) -> list[str]:
+    """Return the columns `site` and `scanner` of DICOM files, if they vary and may be shown.
+
+    It is empty if the study already has strata.
+    """
+    if cells.domain.strata or not cells.info.has_dicom:
+        return []
+    columns = {name: cells.category(name) for name in cells.table if is_among(name, ["site", "scanner"])}
+    return [
+        name
+        for name, values in columns.items()
+        if values.nunique() > 1 and not why_personal(name, values, cells)
+    ]
+
+
+def reads_dicom(domain: Domain, folder: Path) -> bool:
+    """Whether the domain has DICOM images. A table that is absent or unreadable is taken to have none.
+
+    Nothing is downloaded.
+    """
+    if not domain.image:
+        return False
+    for source in (domain.data, domain.test_data):
+        with suppress(UserError):
+            if source and source.file:
+                locate(source, folder, None, download=False)
+                if fetch(source, domain, folder, None, {}).info.has_dicom:
+                    return True
+    return False
 
 
 def unread_media(table: pd.DataFrame, info: TableInfo) -> list[str]:

@@ -31,8 +31,9 @@ from auditfolio.experiments.data.selection.features import why_unusable
 from auditfolio.experiments.data.selection.groups import MAX_UNBANDED
 from auditfolio.experiments.data.selection.incomplete_rows import decisions_in
 from auditfolio.experiments.data.selection.persons import MAX_ROWS_A_NAME, person_columns
+from auditfolio.experiments.data.table_info import DICOM_PATIENT
 from auditfolio.experiments.profiling.follow_up import follow_up_columns, other_endpoints
-from auditfolio.experiments.profiling.media import unread_media
+from auditfolio.experiments.profiling.media import likely_strata, unread_media
 from auditfolio.experiments.tasks.binary import usual_positive
 from auditfolio.experiments.tasks.time_to_event import event_values
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -68,6 +69,9 @@ class TableProfile:
     columns: dict[str, Any] = field(default_factory=dict)
     sensitive: dict[str, Any] = field(default_factory=dict)
     likely_sensitive: dict[str, Any] = field(default_factory=dict)
+    likely_strata: list[str] = field(default_factory=list)
+    # The tags of DICOM files say whose each image is.
+    has_dicom_patients: bool = False
     actions: dict[str, Any] = field(default_factory=dict)
     ids: list[str] = field(default_factory=list)
     scores: list[str] = field(default_factory=list)
@@ -107,9 +111,12 @@ def profile_table(domain: Domain, folder: Path, is_uncensored: bool = False) -> 
     profile.counts = likely_counts(cells)
     sets = likely_sets(table, skip={domain.key_column, *domain.sensitive, *domain.score_columns})
     profile.columns = {name: {"one_hot": members} for name, members in sets.items()}
+    repeated = [] if domain.id else person_columns(cells, np.arange(len(table)))
+    profile.has_dicom_patients = repeated == [DICOM_PATIENT]
     # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
-    if not domain.id and len(repeated := person_columns(cells, np.arange(len(table)))) == 1:
+    if len(repeated) == 1 and not profile.has_dicom_patients:
         profile.settings["id"] = repeated[0]
+    profile.likely_strata = likely_strata(cells)
     names = _columns_to_profile(cells, profile)
     if domain.target.task_spec.is_regression or domain.target.above is not None:
         _profile_numeric_target(cells, names, profile)
@@ -175,6 +182,7 @@ def _columns_to_profile(cells: Cells, profile: TableProfile) -> list[str]:
         *domain.score_columns,
         *profile.settings.values(),
         *domain.exclude,
+        DICOM_PATIENT,
         *(name for settings in profile.columns.values() for name in settings["one_hot"]),
     }
     skipped -= set(domain.sensitive)
