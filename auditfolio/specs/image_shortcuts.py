@@ -60,7 +60,7 @@ class Reliance(Detail):
     control: float | None = None
     # The images differ in it mainly in the middle, so it is taken for their content and has no verdict.
     is_central: bool = False
-    # The model's AUC for that class, as it is and with the cue made the same in every image.
+    # The model's AUC for that class, as it is and with each image's cue taken from a random one.
     auc: float | None = None
     auc_without: float | None = None
     # For the border: the AUC with the middle three quarters of each side hidden.

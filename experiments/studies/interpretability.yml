@@ -48,6 +48,23 @@ domains:
     target: *pneumonia
     analyses: *of_images
 
+  scanner:
+    title: X-rays from two scanners
+    description: >-
+      The same X-rays, altered on purpose for this study. A haze is added to 90% of those with pneumonia and 5% of
+      the rest, as if the very ill had been imaged with a portable scanner. A third copy of the network is trained
+      and tested on these.
+    credit: PneumoniaMNIST (Yang et al. 2023), from Kermany et al. (2018), with a haze added. CC BY 4.0.
+    link: *link
+    intended_use: This is a teaching example, with a shortcut planted on purpose.
+    publish: {rows: true}
+    rows_are: X-rays
+    data: *xrays
+    prepare: auditfolio.experiments.studies.scanner:plant
+    image: image
+    target: *pneumonia
+    analyses: [performance, shortcuts]
+
   bikes:
     title: Bike rentals
     description: >-

@@ -1,6 +1,6 @@
 """Cues of how an image was acquired: how each is measured, and how an image is given another's.
 
-Each is measured in the outer eighth of the image, since a scanner affects all of it and a lesion seldom does.
+Each is measured in the rim, just inside the border. A scanner affects that too, and a lesion seldom does.
 Images have the shape N × C × H × W, and measurements N × any.
 """
 
@@ -53,8 +53,11 @@ def border_profile(images: np.ndarray) -> np.ndarray:
 
 
 def _rim(images: np.ndarray) -> np.ndarray:
-    """Return the outer pixels, as N × C × pixels."""
-    return images[..., frame(Shape(*images.shape[1:]), RIM_WIDTH)]
+    """Return the pixels of the rim, as N × C × pixels. In a tiny image, they are those of the border."""
+    shape = Shape(*images.shape[1:])
+    outer = frame(shape, RIM_WIDTH)
+    rim = outer & ~frame(shape, BORDER_WIDTH)
+    return images[..., rim if rim.any() else outer]
 
 
 def _blurred(images: np.ndarray, sigma: float) -> np.ndarray:
@@ -72,6 +75,19 @@ def _tints(images: np.ndarray) -> np.ndarray:
 
 def _shifted(images: np.ndarray, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.asarray(images + (wanted - own)[..., None, None])
+
+
+def _contrast(images: np.ndarray) -> np.ndarray:
+    """Return the logarithm of the rim's standard deviation, after a blur that removes most noise."""
+    shape = Shape(*images.shape[1:])
+    # The border is left out of the blur, so that a frame does not count as contrast.
+    inner = np.where(frame(shape, BORDER_WIDTH), _levels(images)[..., None, None], images)
+    return np.asarray(np.log(FLOOR + _rim(_blurred(inner, EDGE_BLURS[-1])).mean(1).std(1))[:, None])
+
+
+def _stretched(images: np.ndarray, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    level = _levels(images)[..., None, None]
+    return np.asarray(level + np.minimum(np.exp(wanted - own), MAX_GAIN)[..., None, None] * (images - level))
 
 
 def _scaled(bands: Callable[[np.ndarray], list[np.ndarray]], average: Callable[..., np.ndarray]) -> Cue:
@@ -102,7 +118,7 @@ def in_middle(images: np.ndarray) -> np.ndarray:
 
 CUES = {
     "brightness": Cue(_levels, _shifted),
-    "contrast": _scaled(lambda images: [images - _levels(images)[..., None, None]], np.mean),
+    "contrast": Cue(_contrast, _stretched),
     "sharpness": _scaled(_details, np.mean),
     "noise": _scaled(lambda images: [images - _blurred(images, NOISE_BLUR)], np.median),
     "colour": Cue(_tints, _shifted),

@@ -103,16 +103,19 @@ class _Test:
 
     def _flips(self, hosts: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """Return whether the decision on the class changes when each host gets its donor's cue."""
-        rows = self.measured.rows
+        return np.asarray((self._swapped(hosts, donors).decisions == self.label) != self._is_picked[hosts])
+
+    def _swapped(self, hosts: np.ndarray, donors: np.ndarray) -> Predictions:
+        """Return the predictions for the hosts with their donors' cue. Both are positions in the sample."""
 
         def edit(images: np.ndarray, batch: np.ndarray) -> np.ndarray:
             if self.cue == "border":
                 border = frame(self.audited.shape, BORDER_WIDTH)
-                return np.where(border, self.audited.read(rows[donors[batch]]), images)
+                return np.where(border, self.audited.read(self.measured.rows[donors[batch]]), images)
             values = self.measured.cues[self.cue]
             return CUES[self.cue].match(images, values[hosts[batch]], values[donors[batch]])
 
-        return np.asarray((self._scored(hosts, edit).decisions == self.label) != self._is_picked[hosts])
+        return self._scored(hosts, edit)
 
     def _scored(self, hosts: np.ndarray, edit: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Predictions:
         """Return the predictions for the edited hosts. `edit` takes images and their indices in `hosts`."""
@@ -132,22 +135,15 @@ class _Test:
         def auc(scores: np.ndarray) -> float:
             return labelled.auc(self.label, scores[labelled.is_known]).value
 
-        def auc_after(edit: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> float:
-            return auc(self._scored(hosts, edit).chances[:, self.label])
-
-        figures = {"auc": auc(class_scores(self.context, self.label)[rows])}
-        if self.cue != "border":
-            values = self.measured.cues[self.cue]
-            typical = np.median(values, axis=0)
-            match = CUES[self.cue].match
-            return figures | {
-                "auc_without": auc_after(lambda images, batch: match(images, values[batch], typical))
-            }
-        shape = self.audited.shape
-        typical = self.audited.read(rows[:FIRST_PAIRS]).mean(0)
-        return figures | {
-            "auc_without": auc_after(lambda images, _: np.where(frame(shape, BORDER_WIDTH), typical, images)),
-            "auc_without_middle": auc_after(
-                lambda images, _: np.where(frame(shape, RIM_WIDTH), images, typical)
-            ),
+        # The sample is in random order, so its reverse gives each host a random donor.
+        shuffled = self._swapped(hosts, hosts[::-1])
+        figures = {
+            "auc": auc(class_scores(self.context, self.label)[rows]),
+            "auc_without": auc(shuffled.chances[:, self.label]),
         }
+        if self.cue == "border":
+            margin = frame(self.audited.shape, RIM_WIDTH)
+            typical = self.audited.read(rows[:FIRST_PAIRS]).mean(0)
+            hidden = self._scored(hosts, lambda images, _: np.where(margin, images, typical))
+            figures["auc_without_middle"] = auc(hidden.chances[:, self.label])
+        return figures

@@ -14,8 +14,8 @@ THUMBNAIL_SIDE = 32
 # the correlation) is under RELATIVE_DISTANCE of each one's distance to an ordinary neighbour.
 MIN_CORRELATION = 0.95
 RELATIVE_DISTANCE = 0.1
-# The rank of that neighbour: a hundredth of the images, within these limits.
-NEIGHBOUR_RANKS = (10, 50)
+# The ordinary neighbour is the nearest after this many others.
+NEIGHBOUR_RANK = 10
 # The similarities of about this many pairs are held at once.
 BLOCK_PAIRS = 8_000_000
 
@@ -46,7 +46,7 @@ def image_groups(thumbnails: np.ndarray) -> np.ndarray:
     than each of its images is to its other neighbours.
     """
     count = len(thumbnails)
-    rank = min(int(np.clip(count // 100, *NEIGHBOUR_RANKS)), count // 2)
+    rank = min(NEIGHBOUR_RANK, count // 2)
     if rank < 2:
         return np.arange(count)
     ordinary = np.ones(count)

@@ -185,7 +185,7 @@ def performance(results: Results, model: str) -> Table:
     rows = []
     for test in results.find(*RELIANCE, model=model):
         after = {
-            f"The same {cue_of(test, words)} in every image": test.detail.auc_without,
+            f"The {cue_of(test, words)} taken from a random image": test.detail.auc_without,
             "The middle three quarters of each side hidden": test.detail.auc_without_middle,
         }
         rows += [
