@@ -122,13 +122,16 @@ class Style:
         What the finding lacks is left out. A withheld value reads "withheld", without the unit. The interval
         is called "95% CI", or "adjusted 95% CI" if the finding has its own confidence level.
         """
+        unit = "" if finding.withheld else self.unit
+        return f"{self.value(finding)}{unit}{self.details(finding)}"
+
+    def details(self, finding: Finding) -> str:
+        """Return the brackets of `full`, with their leading space, or "" if they would be empty."""
         level = "adjusted 95% CI" if finding.confidence is not None else "95% CI"
         notes = [f"{level} {self.interval(finding)}"] if finding.low is not None else []
         notes += [f"n = {finding.n:,}"] if finding.n is not None else []
         notes += filter(None, [set_aside(finding)])
-        unit = "" if finding.withheld else self.unit
-        details = f" ({'; '.join(notes)})" if notes else ""
-        return f"{self.value(finding)}{unit}{details}"
+        return f" ({'; '.join(notes)})" if notes else ""
 
     def span(self, findings: Iterable[Finding], size: bool = False) -> str:
         """Format the range of the findings' values, with the unit. With `size`, the values are absolute.

@@ -22,6 +22,8 @@ class Subject:
 
     phrase: str
     is_plural: bool
+    # How it opens a sentence, if a capital letter is not enough.
+    opening: str = ""
 
     def __str__(self) -> str:
         return self.phrase
@@ -36,12 +38,10 @@ class Subject:
     def does(self, predicate: str) -> str:
         """Return a sentence from a predicate in the plural: "use race" gives "XGBoost uses race."
 
-        A model's own name keeps its letter case.
+        A model's own name keeps its letter case; see `Words.opening`.
         """
         verb, _, rest = predicate.partition(" ")
-        starts_with_word = self.phrase.startswith(("all ", "both ", "the ")) or " of the " in self.phrase
-        opening = capitalised(self.phrase) if starts_with_word else self.phrase
-        return f"{opening} {self.verb(verb)} {rest}".rstrip() + "."
+        return f"{self.opening or capitalised(self.phrase)} {self.verb(verb)} {rest}".rstrip() + "."
 
 
 def subject(words: Words, findings: Iterable[Finding]) -> Subject:
@@ -55,7 +55,17 @@ def subject(words: Words, findings: Iterable[Finding]) -> Subject:
     models = {finding.model for finding in findings} & audited
     if 2 < len(models) < len(audited):
         return Subject(f"{spelt(len(models))} of the {spelt(len(audited))} models", True)
-    return Subject(words.models(models), len(models) > 1)
+    if len(models) == len(audited) > 1:
+        return Subject(words.models(models), True)
+    names = [card.name for card in words.domain.models if card.name in models]
+    return Subject(words.models(models), len(models) > 1, words.opening(*names))
+
+
+def true_of(words: Words, findings: Sequence[Finding], clause: str) -> str:
+    """Return the clause as a sentence, which starts "For SVM," unless every model has one of the findings."""
+    if {finding.model for finding in findings} >= {card.name for card in words.domain.models}:
+        return f"{capitalised(clause)}."
+    return f"For {subject(words, findings)}, {clause}."
 
 
 def largest_first(

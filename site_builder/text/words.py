@@ -1,5 +1,6 @@
 """A domain's own words for its columns, outcomes, models and people."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -14,6 +15,16 @@ from auditfolio.specs.tasks import TaskTraits
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}
 EXTRA_DECIMALS = 3
+# Group names that can stand before a noun, as in "female applicants", whatever their column is called.
+SEXES = ("female", "male")
+# Others, by their column's label. In a column such as "race of the neighbours" they would mislead.
+RACES = ("asian", "black", "caucasian", "hispanic", "white")
+ADJECTIVES = {
+    "race": RACES,
+    "ethnicity": RACES,
+    "marital status": ("divorced", "married", "separated", "single", "unmarried", "widowed"),
+}
+AGE_BAND = re.compile(r"under \d+|\d+ to \d+|\d+ and over")
 IF_THE_GRAPH = "If the study's assumptions about causes are right"
 
 
@@ -248,13 +259,42 @@ class Words(TaskTraits):
         return CROSS.join(self.value(part, cell) for part, cell in zip(names, cells, strict=True))
 
     def members(self, name: str | None, label: str | None) -> str:
-        """Return a phrase for the rows of a group, as in "applicants with sex “female”".
+        """Return a phrase for the rows of a group, as in "female applicants aged under 25".
 
-        The pooled group reads "applicants in the pooled small groups of sex".
+        A group that has no such plain name is quoted, as in "applicants with sex “F” and race “Other”". A
+        missing value reads "with no recorded sex", and the pooled group "in the pooled small groups of sex".
         """
         if label == RARE:
             return f"{self.rows} in the pooled small groups of {self.label(name)}"
-        return f"{self.rows} with {self.label(name)} “{self.group(name, label)}”"
+        columns = self.parts(name)
+        cells = (label or "").split(CROSS)
+        if RARE in cells or len(columns) != len(cells):
+            return f"{self.rows} with {self.label(name)} “{self.group(name, label)}”"
+        adjectives = []
+        ages = []
+        traits = []
+        for column, cell in zip(columns, cells, strict=True):
+            attribute = self.label(column)
+            group = self.group(column, cell)
+            if group.casefold() in SEXES:
+                adjectives.append(group.casefold())
+            elif group.casefold() in ADJECTIVES.get(attribute.casefold(), ()):
+                adjectives.insert(0, capitalised(group) if group.casefold() in RACES else group.casefold())
+            elif attribute.casefold() == "age" and AGE_BAND.fullmatch(group):
+                ages.append(f"aged {group}")
+            elif cell.casefold() == UNKNOWN:
+                traits.append(f"no recorded {attribute}")
+            else:
+                traits.append(f"{attribute} “{group}”")
+        phrase = " ".join([*adjectives, self.rows, *ages])
+        return f"{phrase} with {listed(traits)}" if traits else phrase
+
+    def other_members(self, name: str | None, label: str | None) -> str:
+        """Return `members` for the second group of a comparison: "male ones", or "those aged under 25"."""
+        phrase = self.members(name, label)
+        if phrase.startswith(f"{self.rows} "):
+            return "those" + phrase.removeprefix(self.rows)
+        return phrase.removesuffix(self.rows) + "ones" if phrase.endswith(f" {self.rows}") else phrase
 
     def card(self, model: str | None) -> ModelCard:
         """Return the card of the named model or baseline, which must exist."""
@@ -263,6 +303,23 @@ class Words(TaskTraits):
     def model(self, name: str | None) -> str:
         """Return the model's label, or "the table" for None."""
         return self.card(name).label if name else "the table"
+
+    def opening(self, *names: str | None) -> str:
+        """List these models to open a sentence. A label in lower case reads "The model “scorer”".
+
+        Such a label is left out if the domain has only that model. Models of images and texts keep their
+        labels as they are.
+        """
+
+        def introduced(name: str | None) -> str:
+            label = self.model(name)
+            if not label[:1].islower() or label.startswith("the ") or self.domain.medium != "table":
+                return label
+            noun = "the decision-maker" if self.card(name).is_recorded else "the model"
+            return noun if [card.name for card in self.domain.models] == [name] else f"{noun} “{label}”"
+
+        phrase = listed(map(introduced, names))
+        return capitalised(phrase) if phrase.startswith("the ") else phrase
 
     def models(self, names: Iterable[str | None]) -> str:
         """List the models' labels in the domain's order, or say "both models" or "all three models".

@@ -287,7 +287,7 @@ def test_the_home_page_tells_of_decisions_that_slight_noise_flips(tmp_path):
     )
     models = [{"name": "m", "python": "jagged:model"}]
     page = home(tmp_path, people(2000)[["x", "y"]], models=models, analyses=["performance", "robustness"])
-    assert "m changes many decisions under slight noise" in page and "no problem" not in page.lower()
+    assert "The model changes many decisions under slight noise" in page and "no problem" not in page.lower()
     smooth = analyse("robustness", loans(), loan_risk).where("noise_flips")
     assert smooth and not any(finding.verdict for finding in smooth)
 

@@ -24,8 +24,8 @@ def test_a_subject_names_or_counts_exactly_the_models_of_its_findings(models):
     sentence = subject(WORDS, [Finding(metric="x", model=model) for model in models]).does("use race")
     distinct = sorted(set(models))
     expected = {
-        1: f"{distinct[0]} uses race.",
-        2: f"{' and '.join(distinct)} use race.",
+        1: f"The model “{distinct[0]}” uses race.",
+        2: f"The model “{distinct[0]}” and the model “{distinct[-1]}” use race.",
         3: "Three of the four models use race.",
         4: "All four models use race.",
     }
@@ -76,3 +76,17 @@ def test_an_unclear_lead_names_the_second_feature():
     assert leader_of(findings).exceptions(WORDS) == (
         "However, “a” is not clearly ahead of “b”: their confidence intervals overlap."
     )
+
+
+@pytest.mark.parametrize(
+    ("column", "group", "expected"),
+    [
+        ("sex × race", "Female × black", "Black female rows"),
+        ("sex × age", "F × 25 to 49", "rows aged 25 to 49 with sex “F”"),
+        ("marital status", "married", "married rows"),
+        ("race of the neighbours", "Black", "rows with race of the neighbours “Black”"),
+        ("age of the house", "under 25", "rows with age of the house “under 25”"),
+    ],
+)
+def test_a_group_loses_its_quotation_marks_only_where_its_meaning_is_clear(column, group, expected):
+    assert WORDS.members(column, group) == expected
