@@ -310,3 +310,17 @@ def test_a_tie_for_the_lowest_impact_ratio_is_mentioned(tmp_path):
         sensitive=["sex", "race"],
     )
     assert "least often, in a tie." in page
+
+
+def test_the_chart_has_every_group_that_the_lead_names(tmp_path):
+    shares = {"married": 0.8, "single": 0.2, "widowed": 0.3, "separated": 0.4}
+    table = pd.concat(
+        pd.DataFrame({"marital status": name, "score": 0.2 + 0.6 * (np.arange(1000) < 1000 * share)})
+        for name, share in shares.items()
+    )
+    models = [{"name": name, "scores": "score", "threshold": 0.5} for name in "ABCD"]
+    built(tmp_path, table, models=models, target=NO_OUTCOME, sensitive=["marital status"])
+    _, claim = next(every_claim(tmp_path / "build/artifacts"))
+    named = {name for name in shares if name in claim.sentences.lower()}
+    chart = next(iter(claim.shown.values()))
+    assert named == set(chart.figure["layout"]["yaxis"]["ticktext"]) == set(shares)

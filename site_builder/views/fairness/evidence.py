@@ -1,5 +1,7 @@
 """The exhibits under a claim about a difference between groups. Each shows all the models together."""
 
+from collections.abc import Sequence
+
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
@@ -27,14 +29,17 @@ MOST_MARKS = 12
 MOST_GROUPS = 10
 
 
-def exhibits_of(results: Results, test: Finding) -> dict[str, Evidence | None]:
+def exhibits_of(
+    results: Results, test: Finding, mentioned: Sequence[Finding] = ()
+) -> dict[str, Evidence | None]:
     """Return a chart of the rates or means that the test compares and, for an impact ratio, a table too.
 
     If the test's figures are withheld, there is only the table of its verdicts. Otherwise there are always
-    two keys, and the one that ends in "ratios" holds None unless the test is an impact ratio.
+    two keys, and the one that ends in "ratios" holds None unless the test is an impact ratio. `mentioned`
+    has the tests of any other groups that the claim speaks of.
     """
     name = f"{test.feature} {TESTS[test.metric]} {test.group}" + (f" {test.at}" if test.at else "")
-    groups = _groups(results, test)
+    groups = _groups(results, test, mentioned)
     same = [
         other
         for group in groups
@@ -48,16 +53,16 @@ def exhibits_of(results: Results, test: Finding) -> dict[str, Evidence | None]:
     return {name: chart, f"{name} ratios": ratios}
 
 
-def _groups(results: Results, test: Finding) -> list[str | None]:
-    """Return the groups to show: the test's two, and then those that differ most in its model.
+def _groups(results: Results, test: Finding, mentioned: Sequence[Finding]) -> list[str | None]:
+    """Return up to MOST_GROUPS groups: the test's two, those `mentioned`, and those that differ most.
 
-    Named groups come before the others. The more models there are, the fewer groups are kept, but never under
-    two.
+    Of the last, named groups come first, and the more models there are, the fewer are kept.
     """
     others = results.find(test.metric, model=test.model, feature=test.feature, value=ANY)
     others = sorted(others, key=lambda other: (not is_named(other), -abs(gap(other))))
-    groups = dict.fromkeys([*in_order(test, results.words), *(other.group for other in others)])
-    return list(groups)[: max(2, min(MOST_GROUPS, MOST_MARKS // len(results.models)))]
+    needed = dict.fromkeys([*in_order(test, results.words), *(other.group for other in mentioned)])
+    groups = needed | dict.fromkeys(other.group for other in others)
+    return list(groups)[: min(MOST_GROUPS, max(len(needed), MOST_MARKS // len(results.models)))]
 
 
 def _results_table(results: Results, tests: list[Finding]) -> Table:

@@ -1,4 +1,4 @@
-"""Name the groups that a claim does not quote, but that its chart shows to fare badly too."""
+"""Name the groups that a claim does not quote, but that fare badly too."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results, grouped
@@ -12,7 +12,7 @@ from auditfolio.site_builder.views.fairness.concerns import (
     is_higher,
     is_named,
 )
-from auditfolio.site_builder.views.fairness.phrases import OPEN, against, compared, sides
+from auditfolio.site_builder.views.fairness.phrases import OPEN, compared, in_brief, is_plain, sides
 from auditfolio.specs.analyses.fairness import RATIO_OF
 from auditfolio.specs.plots.fairness import FairnessPlot
 
@@ -20,13 +20,12 @@ from auditfolio.specs.plots.fairness import FairnessPlot
 MOST_NAMED = 3
 
 
-def other_groups(results: Results, concern: Concern) -> str:
-    """Return sentences on the attribute's other named groups in the same test, or "".
+def other_tests(results: Results, concern: Concern) -> list[Finding]:
+    """Return the same test for each of the attribute's other named groups that fares badly.
 
-    Each says what is higher or lower, for which groups, and than for which. Groups with a disparity in the
-    quoted model come first. Those that are undecided but look bad, in any of the concern's models, follow.
+    Groups with a disparity in the quoted model come first. Those that are undecided but look bad, in any of
+    the concern's models, follow.
     """
-    words = results.words
     failed = [test for test in _peers(results, concern[0]) if test.verdict == "disparity"]
     settled = {test.group for test in failed}
     doubtful = [
@@ -35,15 +34,22 @@ def other_groups(results: Results, concern: Concern) -> str:
         for test in _peers(results, quoted)
         if test.verdict in OPEN and test.group not in settled and _looks_bad(results, test, quoted)
     ]
-    firsts = [same[0] for same in grouped(doubtful, lambda test: test.group).values()]
+    return failed + [same[0] for same in grouped(doubtful, lambda test: test.group).values()]
 
-    def comparison(test: Finding) -> tuple[bool, str, str, str]:
+
+def other_groups(results: Results, concern: Concern) -> str:
+    """Return sentences on `other_tests`, or "". Each says what is higher or lower, and for which groups."""
+    words = results.words
+
+    def comparison(test: Finding) -> tuple[bool, str, str, str | None]:
         """Return whether the test is a disparity, and its measure, direction and reference group."""
-        return test.verdict == "disparity", compared(test, words), _direction(test), against(test, words)
+        return test.verdict == "disparity", compared(test, words), _direction(test), test.detail.reference
 
     sentences = []
     previous = ""
-    for (is_disparity, what, direction, reference), tests in grouped(failed + firsts, comparison).items():
+    by_comparison = grouped(other_tests(results, concern), comparison)
+    for (is_disparity, what, direction, group), tests in by_comparison.items():
+        reference = in_brief(words, concern[0].feature, group)
         start = "It" if what == previous else capitalised(what)
         also = "also " if direction == _direction(concern[0]) else ""
         contrast = f"{direction} for {_names(words, tests)} than for {reference}"
@@ -86,6 +92,10 @@ def _looks_bad(results: Results, test: Finding, quoted: Finding) -> bool:
 
 
 def _names(words: Words, tests: list[Finding]) -> str:
-    """List the tests' groups in quotes or, beyond MOST_NAMED, count them."""
-    names = dict.fromkeys(f"“{words.group(test.feature, test.group)}”" for test in tests)
-    return listed(names) if len(names) <= MOST_NAMED else f"{len(names)} other groups"
+    """List the tests' groups, in quotes unless all have plain names. Beyond MOST_NAMED, count them."""
+    if len(tests) > MOST_NAMED:
+        return f"{len(tests)} other groups"
+    if all(is_plain(words, test.feature, test.group) for test in tests):
+        return listed(words.members(test.feature, test.group) for test in tests)
+    names = listed(f"“{words.group(test.feature, test.group)}”" for test in tests)
+    return f"the {names} {'groups' if len(tests) > 1 else 'group'}"

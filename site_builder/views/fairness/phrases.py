@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from auditfolio.findings import CROSS, RARE, UNKNOWN, Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, RATIO, Style, listed, plain
+from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, RATIO, Style, plain
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, RATIO_OF, Comparison, MeanGap, Rates
 from auditfolio.specs.plots.fairness import FairnessPlot
@@ -45,8 +45,6 @@ WHY_NOT = {
 # The largest multiple of the sample size that is printed. A larger one is out of any study's reach.
 MOST_TIMES = 100
 FOUR_FIFTHS = 0.8
-# Group names that can stand before a noun, as in "female applicants".
-ADJECTIVES = ("female", "male")
 
 
 def fixed(style: Style) -> Style:
@@ -98,35 +96,18 @@ def for_model(words: Words, model: str | None, clause: str) -> str:
     return clause[:1].upper() + clause[1:]
 
 
-def is_adjective(words: Words, feature: str | None, group: str | None) -> bool:
-    """Whether the group's name can stand before a noun."""
-    return words.group(feature, group).casefold() in ADJECTIVES
+def in_brief(words: Words, feature: str | None, group: str | None, is_second: bool = False) -> str:
+    """Return a group whose attribute is known, as in "female applicants" or "the “F” group".
 
-
-def members(words: Words, feature: str | None, group: str | None) -> str:
-    """Return a group in full, as in "female applicants" or "applicants with sex “F” and race “Asian”".
-
-    A missing value reads "no recorded sex". Pooled small groups are worded by `Words.members`.
+    If it `is_second` in a comparison, a plain name reads "male ones" or "those aged under 25".
     """
-    if is_adjective(words, feature, group):
-        return in_brief(words, feature, group)
-    columns = words.parts(feature)
-    labels = (group or "").split(CROSS)
-    if RARE in labels or len(columns) != len(labels):
-        return words.members(feature, group)
-    traits = [
-        f"no recorded {words.label(column)}"
-        if label.casefold() == UNKNOWN
-        else f"{words.label(column)} “{words.group(column, label)}”"
-        for column, label in zip(columns, labels, strict=True)
-    ]
-    return f"{words.rows} with {listed(traits)}"
+    phrase = (words.other_members if is_second else words.members)(feature, group)
+    return phrase if is_plain(words, feature, group) else f"the “{words.group(feature, group)}” group"
 
 
-def in_brief(words: Words, feature: str | None, group: str | None) -> str:
-    """Return a group whose attribute is known, as in "female applicants" or "the “Asian” group"."""
-    name = words.group(feature, group)
-    return f"{name.casefold()} {words.rows}" if is_adjective(words, feature, group) else f"the “{name}” group"
+def is_plain(words: Words, feature: str | None, group: str | None) -> bool:
+    """Whether `Words.members` names the group without quotation marks."""
+    return "“" not in words.members(feature, group)
 
 
 def side_of_median(words: Words, model: str | None, favourable: bool = False) -> str:
@@ -256,7 +237,7 @@ def biases(test: Finding[MeanGap], words: Words) -> str:
     ours = missed_by(test.detail.mean, words)
     theirs = missed_by(test.detail.reference_mean, words)
     return (
-        f"{words.model(test.model)} predicts {ours} for {members(words, test.feature, test.group)} and "
+        f"{words.model(test.model)} predicts {ours} for {words.members(test.feature, test.group)} and "
         f"{theirs} for {in_brief(words, test.feature, test.detail.reference)}"
     )
 

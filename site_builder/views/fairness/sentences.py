@@ -8,7 +8,6 @@ from auditfolio.site_builder.views.fairness.phrases import (
     RATE,
     TESTS,
     USE,
-    VERDICTS,
     WHY_NOT,
     against,
     band,
@@ -16,7 +15,6 @@ from auditfolio.site_builder.views.fairness.phrases import (
     compared,
     in_brief,
     measure,
-    members,
     missed_by,
     result_style,
     sides,
@@ -24,6 +22,16 @@ from auditfolio.site_builder.views.fairness.phrases import (
     times,
 )
 from auditfolio.specs.analyses.fairness import RATIO_OF, Comparison, Gap, MeanGap, NotSwitched, Switched
+from auditfolio.verdicts import VerdictName
+
+# Each verdict, as a predicate of its test.
+RESULTS: dict[VerdictName | None, str] = {
+    "disparity": "shows a disparity",
+    "inconclusive": "is inconclusive",
+    "too_few": "has too few rows for a verdict",
+    "permitted": "shows a use that the study permits",
+    "within_tolerance": "is within tolerance",
+}
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -43,28 +51,29 @@ def describe(finding: Finding, words: Words) -> str:
     if figures := sides(finding):
         return _comparison(finding, words, figures)
     model = words.model(finding.model)
-    group = members(words, finding.feature, finding.group)
-    figure = style_of(finding.metric, words).full(finding) + _verdict(finding)
+    group = words.members(finding.feature, finding.group)
+    figure = style_of(finding.metric, words).full(finding)
     if finding.metric == "bias":
-        return f"On average, {model} predicts {missed_by(finding.figure, words)} for {group}: {figure}."
-    return f"For {model}, among {group}, {measure(finding, words)} is {figure}."
+        bias = missed_by(finding.figure, words)
+        return f"On average, {model} predicts {bias} for {group}: {figure}.{_verdict(finding)}"
+    return f"For {model}, among {group}, {measure(finding, words)} is {figure}.{_verdict(finding)}"
 
 
 def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> str:
     """Describe a test whose `figures`, the group's and its reference group's, are given.
 
     For the reference group's own impact ratio, it gives one figure and says that the ratio is 1. Any other
-    test gives both figures, and then a sentence with its name, size and verdict. A test of bias words the
+    test gives both figures, and then a sentence each on its size and its verdict. A test of bias words the
     figures as predicting too high or too low.
     """
     style = style_of(test.metric, words)
     own = (
         f"For {words.model(test.model)}, {compared(test, words)} is {style.between(figures[:1])} among "
-        f"{members(words, test.feature, test.group)}"
+        f"{words.members(test.feature, test.group)}"
     )
     if test.group == test.detail.reference:
         return f"{own}. They are the reference group, so their impact ratio is 1."
-    result = f"The test of {TESTS[test.metric].lower()} shows {_size(test, words)}{_verdict(test)}."
+    result = f"That is {_size(test, words)}.{_verdict(test)}"
     if test.metric == "bias_gap":
         return f"On average, {biases(test, words)}. {result}"
     reference = in_brief(words, test.feature, test.detail.reference)
@@ -107,34 +116,40 @@ def _outcome_rate(finding: Finding, words: Words) -> str:
     else:
         # For privacy, the first band may hold both decisions.
         where = f"For {model}, in the first band of decisions"
-    group = members(words, finding.feature, finding.group)
+    group = words.members(finding.feature, finding.group)
     return f"{where}, {RATE.full(finding)} of {group} had the outcome {words.positive}."
 
 
 def _verdict(finding: Finding) -> str:
-    """Return ": VERDICT" with any reason, to end a sentence. It is empty for a verdict not in VERDICTS.
+    """Return a space and a sentence with the test's name and verdict, or "" if it has no verdict."""
+    if finding.verdict not in RESULTS:
+        return ""
+    names = {metric: f"test of {name.lower()}" for metric, name in TESTS.items()}
+    name = (names | {USE: "counterfactual flip test"}).get(finding.metric, "estimate")
+    return f" The {name} {RESULTS[finding.verdict]}{_reason(finding)}."
+
+
+def _reason(finding: Finding) -> str:
+    """Return the reason for a verdict, to end its sentence, or "". There is no final full stop.
 
     The reason is the first that holds: nearly everyone gets one decision; an inconclusive flip test moves
     scores; the whole interval is beyond tolerance; or the groups may differ in one band. Failing those,
-    further sentences give any significant difference and the multiple of the rows needed. There is no final
-    full stop.
+    further sentences give any significant difference and the multiple of the rows needed.
     """
-    if finding.verdict not in VERDICTS:
-        return ""
-    text = f": {VERDICTS[finding.verdict]}"
     detail = finding.detail
     if isinstance(detail, Comparison | Switched) and detail.one_decision:
-        return f"{text}, because nearly everyone gets the same decision"
+        return ", because nearly everyone gets the same decision"
     if isinstance(detail, Switched) and detail.moves_scores and finding.verdict == "inconclusive":
-        return f"{text}, because it does change their scores"
+        return ", because the scores do change"
     if not isinstance(detail, Comparison):
-        return text
+        return ""
     if detail.wholly_beyond:
-        return f"{text}, with the whole interval beyond the tolerance"
+        return ", with the whole interval beyond the tolerance"
     if detail.bands_differ:
-        return f"{text}, because the groups may differ in one band of scores"
+        return ", because the groups may differ in one band of scores"
+    text = ""
     if detail.open_gap:
-        text += f". It is significantly {detail.open_gap}, and may be beyond the tolerance"
+        text = f". The group's figure is significantly {detail.open_gap}, and may be beyond the tolerance"
     if not detail.times_the_rows:
         return text
     if detail.would_confirm:
@@ -149,19 +164,18 @@ def _without_figures(finding: Finding, words: Words) -> str:
     ratio is undefined if the reference group's rate is 0%, and the sentence says so.
     """
     model = words.model(finding.model)
-    group = members(words, finding.feature, finding.group)
+    group = words.members(finding.feature, finding.group)
     verdict = _verdict(finding)
     is_test = finding.metric in TESTS
     name = f"{TESTS[finding.metric].lower()} test" if is_test else finding.metric.replace("_", " ")
     if finding.direction:
         return (
             f"For {model}, {compared(finding, words)} is {finding.direction} among {group} than among "
-            f"{in_brief(words, finding.feature, finding.detail.reference)}{verdict}. "
+            f"{in_brief(words, finding.feature, finding.detail.reference)}.{verdict} "
             f"The figures are {WHY_WITHHELD}."
         )
     if finding.withheld and is_test:
-        result = f" The result{verdict}." if verdict else ""
-        return f"For {model}, the figures of the {name} for {group} are {WHY_WITHHELD}.{result}"
+        return f"For {model}, the figures of the {name} for {group} are {WHY_WITHHELD}.{verdict}"
     if finding.withheld:
         return f"For {model}, the {name} of {group} is {WHY_WITHHELD}."
     if finding.metric in RATIO_OF and finding.verdict != "too_few":
@@ -185,14 +199,15 @@ def _switch(finding: Finding, words: Words) -> str:
             return f"The counterfactual flip test of {attribute} does not apply to recorded decisions."
         return f"The {attribute} cannot be changed to test {model}, because {WHY_NOT[finding.detail.why]}."
     what = words.terms.result if finding.metric == USE else "decision"
-    effect = f"changes the {what} of {model} for {PERCENT.full(finding)} of {words.rows}"
+    effect = f"changes the {what} of {model} for {PERCENT.value(finding)} of {words.rows}"
+    effect += PERCENT.details(finding)
     if finding.metric == USE:
         if others := finding.detail.other_classes:
             effect = (
                 f"moves no row into or out of {words.positive}, but changes which other class {model} picks "
                 f"for {PERCENT.number(others)} of {words.rows}"
             )
-        return f"In the counterfactual flip test, changing only the {attribute} {effect}{_verdict(finding)}."
+        return f"Changing only the {attribute} {effect}.{_verdict(finding)}"
     change = (
         f"Changing only the {attribute} from {against(finding, words)} to "
         f"“{words.group(finding.feature, finding.group)}”"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import ANY, Results
-from auditfolio.site_builder.text.numbers import WHY_WITHHELD, capitalised, counted
-from auditfolio.site_builder.text.quantifiers import subject
+from auditfolio.site_builder.text.numbers import WHY_WITHHELD, counted
+from auditfolio.site_builder.text.quantifiers import true_of
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.concerns import (
     Concern,
@@ -24,9 +24,8 @@ from auditfolio.site_builder.views.fairness.phrases import (
     given,
     impact_rule,
     in_brief,
-    is_adjective,
     is_forecast,
-    members,
+    is_plain,
     side_of_median,
     sides,
     style_of,
@@ -60,7 +59,7 @@ def of_difference(results: Results, concern: Concern) -> Statement:
     sentences = [figures(results, test), _context(results, test)]
     if test.detail.open_gap:
         sentences.append("The difference is significant, and may exceed the tolerance.")
-    title = _about_models(results.words, concern, _finding(concern, results.words))
+    title = true_of(results.words, concern, _finding(concern, results.words))
     return Statement(title, " ".join(filter(None, sentences)))
 
 
@@ -76,19 +75,12 @@ def of_lowest(results: Results, ratios: Concern, groups_differ: bool) -> Stateme
     ratios_of_model = results.find(ratio.metric, model=ratio.model, feature=ratio.feature, value=ANY)
     is_tied = sum(math.isclose(other.figure, ratio.figure) for other in ratios_of_model) > 1
     least = "least often, in a tie" if is_tied else "least often"
-    clause = f"{members(words, ratio.feature, ratio.group)} {_selected(ratio, words)} {least}"
+    clause = f"{words.members(ratio.feature, ratio.group)} {_selected(ratio, words)} {least}"
     doubt = "There are too few people to be sure of this shortfall"
     if groups_differ:
         doubt += ", but others fail the test of demographic parity"
     text = f"{figures(results, ratio)} {_context(results, ratio)} {doubt}."
-    return Statement(_about_models(words, ratios, clause), text)
-
-
-def _about_models(words: Words, concern: Concern, clause: str) -> str:
-    """Return the clause as a sentence, which says of which models it holds unless it holds of all."""
-    if len(concern) == len(words.domain.models):
-        return f"{capitalised(clause)}."
-    return f"For {subject(words, concern)}, {clause}."
+    return Statement(true_of(words, ratios, clause), text)
 
 
 def _selected(test: Finding, words: Words, wrongly: bool = False) -> str:
@@ -121,7 +113,7 @@ def _finding(concern: Concern, words: Words) -> str:
     test = concern[0]
     first, second = in_order(test, words)
     is_above = is_higher(test) == (first == test.group)
-    group = members(words, test.feature, first)
+    group = words.members(test.feature, first)
     often = "more often" if is_above else "less often"
     level = "higher" if is_above else "lower"
     decision = words.decided(test.model)
@@ -149,40 +141,38 @@ def _finding(concern: Concern, words: Words) -> str:
     }.get(test.metric, (f"{group} {_selected(test, words)} {often}", "than"))
     if test.metric in RATIO_OF and len({item.detail.reference for item in concern}) > 1:
         return f"{clause} {than} the best-treated group"
-    if is_adjective(words, test.feature, first) and is_adjective(words, test.feature, second):
-        return f"{clause} {than} {words.group(test.feature, second).casefold()} ones"
-    other = members(words, test.feature, second)
-    if other.startswith(f"{words.rows} "):
-        other = "those" + other.removeprefix(words.rows)
-    return f"{clause} {than} {other}"
+    return f"{clause} {than} {words.other_members(test.feature, second)}"
 
 
 def figures(results: Results, test: Finding) -> str:
     """Return a sentence with the two figures that a test compares, and the test's name.
 
-    The group that fares worse is first. A disparity is said to fail the test, except for an impact ratio,
-    whose verdict `_context` gives. If the figures are not given, the sentence says that they are withheld. It
-    notes any extreme rows that were capped. A test of bias puts the tested group first, whichever fares
-    worse.
+    The group that fares worse is first. A second sentence says that a disparity fails the test. An impact
+    ratio gets its name and verdict from `_context` instead. If the figures are not given, the sentence says
+    that they are withheld. It notes any extreme rows that were capped. A test of bias puts the tested group
+    first, whichever fares worse.
     """
     words = results.words
     name = TESTS[test.metric].lower()
     if not (values := sides(test)):
         return f"The figures of this test ({name}) are {WHY_WITHHELD}."
-    fails = test.verdict == "disparity" and test.metric not in RATIO_OF
-    ending = f", which fails the test of {name}" if fails else f" (a test of {name})"
-    if capped := capped_rows(test):
-        ending += f", after capping {counted(capped, 'extreme row')}"
+    capped = capped_rows(test)
+    ending = f", after capping {counted(capped, 'extreme row')}" if capped else ""
+    if test.metric not in RATIO_OF:
+        ending += (
+            f". That fails the test of {name}" if test.verdict == "disparity" else f" (a test of {name})"
+        )
     if test.metric == "bias_gap":
         return f"On average, {biases(test, words)}{ending}."
     by_group = dict(zip((test.group, test.detail.reference), values, strict=True))
     groups = in_order(test, words)
-    first, second = (in_brief(words, test.feature, group) for group in groups)
+    first = in_brief(words, test.feature, groups[0])
+    second = in_brief(words, test.feature, groups[1], is_plain(words, test.feature, groups[0]))
     ours, theirs = (style_of(test.metric, words).between([by_group[group]]) for group in groups)
     if test.metric not in ("group_fairness", *RATIO_OF):
         clause = f"{compared(test, words)} is {ours} for {first} and {theirs} for {second}"
     elif test.metric != "scoring_impact_ratio" and is_forecast(words, test.model):
-        model = words.model(test.model) if len(words.domain.models) > 1 else "The model"
+        model = words.opening(test.model) if len(words.domain.models) > 1 else "The model"
         decision = words.decided(test.model, _counts_positive(test, words))
         return f"{model} predicts {decision} for {ours} of {first} and {theirs} of {second}{ending}."
     else:
@@ -199,9 +189,8 @@ def _context(results: Results, test: Finding) -> str:
     words = results.words
     if test.metric in RATIO_OF and test.value is not None:
         ratio = f"That is an impact ratio of {IMPACT.value(test)} (95% CI {IMPACT.interval(test)})"
-        return (
-            f"{ratio}, which {'fails' if test.verdict == 'disparity' else 'may fail'} {impact_rule(results)}."
-        )
+        verb = "fails" if test.verdict == "disparity" else "may fail"
+        return f"{ratio}. It {verb} {impact_rule(results)} ({TESTS[test.metric].lower()})."
     outcomes = [actual(results, test, group) for group in in_order(test, words)]
     if not all(outcomes):
         return _consequence(results, test)
@@ -246,5 +235,5 @@ def _consequence(results: Results, test: Finding) -> str:
     if is_higher(test):
         group = in_brief(results.words, test.feature, test.group)
         return f"The false positive rate is also higher for {group}, which violates equalized odds."
-    group = members(results.words, test.feature, test.group)
+    group = results.words.members(test.feature, test.group)
     return f"A larger share of actual cases is missed among {group}, which violates equal opportunity."

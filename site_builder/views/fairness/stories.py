@@ -22,7 +22,7 @@ from auditfolio.site_builder.views.fairness.concerns import (
     unproven_lowest,
 )
 from auditfolio.site_builder.views.fairness.evidence import exhibits_of
-from auditfolio.site_builder.views.fairness.other_groups import other_groups
+from auditfolio.site_builder.views.fairness.other_groups import other_groups, other_tests
 from auditfolio.site_builder.views.fairness.phrases import USE
 from auditfolio.site_builder.views.fairness.statements import Statement, of_difference, of_lowest
 from auditfolio.site_builder.views.fairness.summary import hint, standing, without_disparity
@@ -178,7 +178,7 @@ def _difference_claim(results: Results, concern: Concern) -> Claim:
         within_strata.qualified(results, concern, title),
         f"{text} {other_groups(results, concern)}".strip(),
         concern + others,
-        exhibits_of(results, test),
+        exhibits_of(results, test, other_tests(results, concern)),
         _weight(results, concern),
         f"group {test.feature}",
         _action(results, test.feature) if test.verdict == "disparity" else action,
