@@ -100,7 +100,7 @@ def test_a_cause_of_the_outcome_is_not_said_to_make_the_model_wrong():
     outcome = DOMAIN.outcome.column
     for edges in ([(treatment, "other"), ("other", outcome)], [(treatment, "other")]):
         claim = error_claim([(8, 8)], edges)
-        assert claim.title.endswith("predictions less common.") and "need not be a flaw" in claim.text
+        assert "leads to fewer “y is 1” predictions." in claim.title and "need not be a flaw" in claim.text
     unrelated = error_claim([(8, 8)], [("other", treatment), ("other", outcome)])
     assert unrelated.title.endswith("raises false negatives.") and "flaw" not in unrelated.text
 
@@ -170,7 +170,7 @@ def test_lewis_explains_a_better_value_only_where_it_reverses_partial_dependence
         analyses=["partial_dependence", "lewis"],
     )
     _, (lead, *reversals) = claims_of(tmp_path, "lewis")
-    assert lead.text.startswith("If the study's assumptions about causes are right")
+    assert "“0”. If the study's assumptions about causes are right, 100" in lead.text
     assert lead.text.endswith("Each row was rescored with both values.") and "evidence" not in lead.text
     assert len(reversals) == (direct == 1)
     for claim in reversals:

@@ -7,8 +7,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import counted
-from auditfolio.site_builder.text.quantifiers import largest_first, subject
-from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.text.quantifiers import largest_first, subject, true_of
 from auditfolio.site_builder.views.alternatives.exhibits import (
     best_by_model,
     blind_by_model,
@@ -116,18 +115,12 @@ def _covers(searches: list[Frontier], problem: Finding) -> bool:
     return problem.group is None or any(problem.group in each.gap.detail.groups for each in searches)
 
 
-def _for_models(words: Words, findings: list[Finding]) -> str:
-    """Return a phrase such as " for SVM", or "" if the findings cover every model."""
-    is_all = len({finding.model for finding in findings}) == len(words.domain.models)
-    return "" if is_all else f" for {subject(words, findings)}"
-
-
 def narrowing(searches: list[Frontier]) -> Claim:
     """Return the claim on what narrows one attribute's difference. It quotes the first search that did.
 
     If that search's best alternative infers the group, the title says so and the text warns of the law. The
-    title covers only the models whose best is alike in this. If no search confirmed an alternative, the claim
-    says that, and counts those that the first one tried.
+    title covers only the models whose best is alike in this, and the text names any that can only infer it.
+    If no search confirmed an alternative, the claim says that, and counts those that the first one tried.
     """
     words = searches[0].results.words
     attribute = searches[0].gap.feature
@@ -146,10 +139,15 @@ def narrowing(searches: list[Frontier]) -> Claim:
     alike = [other for _, other in confirmed if infers_group(other) == infers_group(best)]
     text = f"The best alternative is to {step(best, words)}. That {gain(frontier, best)}"
     if infers_group(best):
-        title = f"An alternative model that infers {label} narrows the difference{_for_models(words, alike)}."
+        title = true_of(words, alike, f"an alternative model that infers {label} narrows the difference")
         text += f" The alternative estimates {label} from other columns, which some laws forbid."
     else:
-        title = f"An alternative model narrows the difference by {label}{_for_models(words, alike)}."
+        title = true_of(words, alike, f"an alternative model narrows the difference by {label}")
+        if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
+            text += (
+                f" For {subject(words, inferring)}, every confirmed alternative infers {label} from other "
+                "columns, which some laws forbid."
+            )
     if unconfirmed:
         text += f" None was confirmed for {subject(words, (each.gap for each in unconfirmed))}."
     return Claim(title, text, alike, exhibits, is_remedy_for=is_remedy_for)
@@ -174,7 +172,7 @@ def leaving_out(searches: list[Frontier]) -> Claim:
     findings = [frontier.accuracy(blind) for frontier, blind in covered]
     frontier, blind = covered[0]
     columns = _columns_left_out(frontier.results, attribute)
-    title = f"Leaving out {columns} {predicate}{_for_models(words, findings)}."
+    title = true_of(words, findings, f"leaving out {columns} {predicate}")
     text = f"For {words.model(blind.model)}, {cost(frontier, blind)}."
     if frontier.gap.detail.has_gap and blind.verdict != "narrower":
         text += " This alone is not confirmed to narrow the difference between the groups."

@@ -55,37 +55,31 @@ def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 
 
 def best_by_model(searches: list[Frontier]) -> Table:
-    """Return a row for each model: its difference, its best alternative's figures, and any runner-up's.
+    """Return a row for each model: its difference, and its best alternative's figures.
 
-    Notes say what the best alternative is, and whether the runner-up infers the attribute. If it does, and
-    leaves a smaller difference, they say that this is why it is not chosen. A model without a best
-    alternative reads "none confirmed". The runner-up's column is left out if no model has one. `searches`
-    must not be empty.
+    Notes say what the best alternative is, and whether it infers the attribute. They mention the runner-up
+    only if it leaves a smaller difference. A model without a best alternative reads "none confirmed".
+    `searches` must not be empty.
     """
     words = searches[0].results.words
-    has_runner_up = any(frontier.runner_up for frontier in searches)
     rates_differ = len({frontier.gap.detail.rate for frontier in searches}) > 1
     rows = []
     for frontier in searches:
         remarks = [f"in the {rate_name(frontier.gap, words)}"] if rates_differ else []
         cells = [_cell(frontier.gap, DIFFERENCE, *remarks)]
         if best := frontier.best:
-            caveat = [inference(best, words)] if infers_group(best) else []
-            cells += [_remaining(best, name(best, words), *caveat), *_costs(frontier, best)]
+            notes = [name(best, words)]
+            if infers_group(best):
+                notes.append(f"which {inference(best, words)}")
+            second = frontier.runner_up
+            if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
+                smaller = DIFFERENCE.between([second.detail.gap])
+                notes.append(f"(a model that {inference(second, words)} reaches {smaller})")
+            cells += [_remaining(best, *notes), *_costs(frontier, best)]
         else:
             cells += [Entry("none confirmed"), Entry("–"), Entry("–")]
-        if second := frontier.runner_up:
-            auc = frontier.auc(second)
-            in_auc = [f"AUC {AUC_CHANGE.value(auc)}"] if auc else []
-            is_smaller = best and round(second.detail.gap, 3) < round(best.detail.gap, 3)
-            is_passed_over = is_smaller and infers_group(second)
-            why = "leaves less, but is not chosen because it " if is_passed_over else ""
-            cells.append(_remaining(second, why + inference(second, words), *in_auc))
-        elif has_runner_up:
-            cells.append(Entry("–"))
         rows.append((words.model(frontier.gap.model), cells))
-    header = ["Model", "Difference now", "With the best alternative", *COSTS]
-    return Table([*header, "With the runner-up"] if has_runner_up else header, rows)
+    return Table(["Model", "Difference now", "With the best alternative", *COSTS], rows)
 
 
 def blind_by_model(choices: list[Choice]) -> Table:

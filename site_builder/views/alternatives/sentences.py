@@ -49,6 +49,8 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
     """
     detail = alternative.detail
     base = NEW_MODEL if detail.base == "refit" else words.model(detail.base or alternative.model)
+    if any(card.name == detail.base for card in words.domain.baselines):
+        base = f"the {base.lower()}"
     proxies = listed(map(words.quoted, detail.without), "or")
     return {
         "blind": f"{base} without the sensitive columns",

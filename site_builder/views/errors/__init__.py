@@ -9,6 +9,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.weights import CONTEXT, strength
 from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.model_names import named_after, said_of
 from auditfolio.site_builder.text.numbers import capitalised
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import IF_THE_GRAPH, Words
@@ -110,8 +111,8 @@ def _predicate(effect: Finding, words: Words, is_firm: bool) -> str:
     if why_no_fault(effect, words):
         is_more = is_rise == (kind_of(effect) == "false_positive")
         noun = "decisions" if words.card(effect.model).is_recorded else "predictions"
-        verb = "make"
-        rest = f"{words.decided(effect.model)} {noun} {'more' if is_more else 'less'} common"
+        verb = "lead"
+        rest = f"to {'more' if is_more else 'fewer'} {words.decided(effect.model)} {noun}"
     else:
         verb = "raise" if is_rise else "lower"
         rest = _errors(effect, words)
@@ -121,6 +122,7 @@ def _predicate(effect: Finding, words: Words, is_firm: bool) -> str:
 def _size(results: Results, effect: Finding) -> str:
     """Return a clause with the size of one model's clear effect, and any clear one on the opposite error.
 
+    If one error rises and the other falls, the clause says so, and the sizes follow in a new sentence.
     A withheld size reads "an amount that is withheld". The model is named only if the domain has several.
     """
     words = results.words
@@ -133,11 +135,13 @@ def _size(results: Results, effect: Finding) -> str:
 
     both = results.find(*HEADLINES, model=effect.model, question=effect.detail.question)
     opposite = next((item for item in both if item.metric != effect.metric and item.verdict in CLEAR), None)
-    whose = f"{words.model(effect.model)}'s" if len(words.domain.models) > 1 else "the"
-    clause = f"{whose} {movement(effect)}"
+    whose = named_after("for", words, effect.model)
     if opposite is None:
-        return clause
-    return f"{clause} {'and' if opposite.verdict == effect.verdict else 'but'} the {movement(opposite)}"
+        return f"the {movement(effect)}{whose}"
+    sizes = f"the {movement(effect)}, and the {movement(opposite)}"
+    if opposite.verdict == effect.verdict:
+        return sizes + whose
+    return f"that trades one kind of error for another. {said_of(words, effect.model, sizes)}"
 
 
 def _trust(results: Results, effect: Finding) -> Trust:

@@ -38,7 +38,7 @@ def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding
         if effect.value is not None and _is_refuted(effect.figure, refuters):
             return Trust(Level.TENTATIVE, "there is no second estimate, and it fails a stress test (refuter)")
         return Trust(Level.TENTATIVE, "there is no second estimate to check it")
-    check = f"a second estimate for {error}, made by comparing similar rows,"
+    check = f"a second estimate for {error}"
     low, high = sorted(sign * end for end in second.interval)
     if high < 0:
         return Trust(Level.CONFLICTING, f"{check} points the other way")

@@ -7,6 +7,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.leaders import is_clear, leader_of
 from auditfolio.site_builder.components.tables import entry
 from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.model_names import named_after
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import IF_THE_GRAPH
@@ -65,10 +66,10 @@ def _leading(results: Results) -> Claim:
     verb = "flips" if is_firm else "appears to flip"
     title = f"Of the features tested, {words.quoted(leader.feature)} {verb} the most decisions{where}."
     better, worse = contrasted_values(quoted, words)
-    whose = f"{words.model(quoted.model)}'s" if len(words.domain.models) > 1 else "the"
     sentences = [
-        f"{IF_THE_GRAPH}, then for {entry(quoted, PERCENT).text} of {words.rows}, {whose} decision would be "
-        f"{words.favourable} with the value “{better}”, but not with “{worse}”.",
+        f"The test compares the values “{better}” and “{worse}”.",
+        f"{IF_THE_GRAPH}, {entry(quoted, PERCENT).text} of {words.rows} would get {words.favourable}"
+        f"{named_after('from', words, quoted.model)} only with “{better}”.",
         leader.exceptions(words) if leader.rivals else "",
         _trust(leader.findings),
     ]

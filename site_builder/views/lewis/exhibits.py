@@ -40,7 +40,7 @@ def scores(results: Results, metric: str, first: str | None = None) -> Chart | T
     words = results.words
     found = sorted(overall(results, metric), key=lambda finding: finding.feature != first)
     title = {
-        BOTH: f"How often changing one feature flips the decision, as a share of {words.rows}",
+        BOTH: f"The share of {words.rows} whose decision flips when one feature changes",
         "necessity": (
             f"Of the {words.rows} that get {words.favourable} with the favoured value, the share that would "
             "lose it with the other value"
@@ -64,7 +64,7 @@ def _key(results: Results, found: list[Finding]) -> str:
     drawn = [item for item in found if item.feature in plotted and item.value is not None]
     key = ""
     if any(item.upper not in (None, item.value) for item in drawn):
-        key = ". A thick bar runs from the share's lower bound to its upper bound"
+        key = ". A thick bar gives a range where the exact share is unknown. Thin lines add the 95% CI"
     fairness = results.siblings.get("fairness")
     flipped = {use.feature for use in fairness.find(CAUSAL_DISCRIMINATION, value=ANY)} if fairness else set()
     if any(item.feature in flipped and item.detail.redrawn for item in drawn):
