@@ -97,7 +97,7 @@ def claims(results: Results) -> Iterator[Claim]:
 
 def _verdicts(words: Words, found: list[Finding]) -> str:
     """Return the sentence that says in which metrics one model is better or worse than the first."""
-    model = words.model(found[0].model)
+    model = words.opening(found[0].model)
     better, worse = (
         listed(NAMES[finding.metric] for finding in found if finding.verdict == verdict)
         for verdict in ("better", "worse")
@@ -107,14 +107,19 @@ def _verdicts(words: Words, found: list[Finding]) -> str:
     if better or worse:
         return f"{model} is {'better' if better else 'worse'} than {first(words)} in {better or worse}."
     if all(finding.verdict == "too_few" for finding in found):
-        return f"There are too few rows to compare {model} with {first(words)}."
+        return f"There are too few rows to compare {words.model(found[0].model)} with {first(words)}."
     return f"{model} is not clearly better or worse than {first(words)}."
 
 
 def _figures(words: Words, found: list[Finding]) -> str:
-    """Return a sentence with the first published difference, and one that names those that are unclear."""
+    """Return a sentence with the first published difference, and one that names those that are unclear.
+
+    A clear difference is preferred, since the title is about those.
+    """
     sentences = []
-    for finding in [finding for finding in found if finding.value is not None][:1]:
+    published = [finding for finding in found if finding.value is not None]
+    published.sort(key=lambda finding: finding.verdict not in ("better", "worse"))
+    for finding in published[:1]:
         change, level = _styles(finding.metric, words)
         own, other = (level.between([side]) for side in (finding.detail.own, finding.detail.first))
         sentences.append(
@@ -140,7 +145,7 @@ def _changes(results: Results, shares: list[Finding]) -> tuple[str, str]:
     if sum(share.figure for share in shares) < 0.1:
         changed = "under a tenth"
     return (
-        f"{model} changes {changed} of the decisions of {first(words)}.",
+        f"{words.opening(shares[0].model)} changes {changed} of the decisions of {first(words)}.",
         f"It newly flags {gained} of all {words.rows} as {words.positive}, and no longer flags {lost}.",
     )
 

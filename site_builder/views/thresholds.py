@@ -12,7 +12,7 @@ from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, position, size
 from auditfolio.site_builder.text.model_names import named_after
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, Style, counted, plain
-from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject
+from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject, true_of
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.guessing import common_outcome
 from auditfolio.specs.analyses.thresholds import ACCURACY
@@ -124,31 +124,31 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
     best = largest_first(best, gain)
     gaining = [finding for finding in best if gain(finding) >= MIN_GAIN]
     if gaining:
-        title = f"Another threshold could make {subject(words, gaining)} more accurate."
+        title = f"Changing the threshold could make {subject(words, gaining)} more accurate."
     else:
-        title = f"No other threshold gains a point of accuracy{_unless_all(words, best)}."
+        title = true_of(words, best, "changing the threshold adds little or no accuracy")
     before = RATE.value(in_use[best[0].model or ""])
     after = RATE.value(best[0])
     change = f"stays at {after}" if before == after else f"rises from {before} to {after}"
     whose = named_after("of", words, best[0].model)
     price = _price(results, best[0]) if gaining else ""
-    text = f"At best, the accuracy{whose} {change}{price}."
+    text = f"At the best threshold tried, the accuracy{whose} {change}.{price}"
     compared = {"In use": list(in_use.values()), "Best threshold tried": best}
     table = _summary(results, "Accuracy", RATE, compared)
     performance = results.siblings.get("performance")
     if performance and (measured := performance.one("accuracy", value=ANY)):
         majority = RATE.number(measured.detail.majority)
         always = f"predicting {common_outcome(performance, measured.model)}"
-        text += f" Always {always} would be {majority} accurate."
+        text += f" For comparison, always {always} would be {majority} accurate."
         table.rows.append((f"Always {always}", [Entry(majority) for _ in results.models]))
         if gaining and all(finding.figure <= measured.detail.majority for finding in gaining):
-            title = f"No threshold tried is more accurate than always {always}{_unless_all(words, gaining)}."
+            title = true_of(words, gaining, f"always {always} is at least as accurate as any threshold tried")
     chart = _chart(results, every_line, RATE, "Accuracy", "accuracy")
     yield Claim(title, text, gaining or best, {"best accuracy": table, "accuracy": chart})
 
 
 def _price(results: Results, accuracy: Finding) -> str:
-    """Return ", but" and the error that grows at this finding's threshold, or "" if the counts show none.
+    """Return a sentence, after a space, on the error that grows at this threshold, or "" if none does.
 
     That is missed cases if fewer positives are flagged than at the threshold in use, or else wrong flags if
     more negatives are.
@@ -161,12 +161,10 @@ def _price(results: Results, accuracy: Finding) -> str:
         for side, counts in plot["all"].items()
     }
     if extra_flags.get("positives", 0) < 0:
-        return f", but more {words.positive} cases are missed"
-    return (
-        f", but more {words.negative} cases are wrongly flagged"
-        if extra_flags.get("negatives", 0) > 0
-        else ""
-    )
+        return f" However, more {words.positive} cases are missed."
+    if extra_flags.get("negatives", 0) > 0:
+        return f" However, more {words.negative} cases are wrongly flagged."
+    return ""
 
 
 def nearby(line: list[Point]) -> list[Finding]:
@@ -183,12 +181,11 @@ def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Fi
     """Return a title on whether a nearby threshold closes a difference, given each model's line.
 
     If any model has another nearby threshold, and its difference is significant at all of them, the title
-    says that none closes it. Otherwise it says that one could narrow it, if a significant difference in use
+    says that it remains. Otherwise it says that one could narrow it, if a significant difference in use
     is smaller nearby. With it come the smallest nearby differences of the models of which it is true, from
-    the largest down. If neither holds, there are none, and the title says that the rounded counts show no
-    clear effect.
+    the largest down. If neither holds, there are none, and the title says that the effect is unclear.
     """
-    difference = f"the difference by {words.label(lines[0][0].finding.feature)}"
+    difference = f"difference by {words.label(lines[0][0].finding.feature)}"
     lasting = []
     narrowed = []
     for line in lines:
@@ -199,13 +196,12 @@ def parity_verdict(words: Words, lines: list[list[Point]]) -> tuple[str, list[Fi
         elif in_use.interval[0] > 0 and smallest.figure < in_use.figure:
             narrowed.append(smallest)
     if lasting:
-        return f"No nearby threshold closes {difference}{_unless_all(words, lasting)}.", largest_first(
-            lasting
-        )
+        title = true_of(words, lasting, f"the {difference} remains at every nearby threshold")
+        return title, largest_first(lasting)
     if narrowed:
-        title = f"A nearby threshold could narrow {difference}{_unless_all(words, narrowed)}."
+        title = true_of(words, narrowed, f"a nearby threshold could narrow the {difference}")
         return title, largest_first(narrowed)
-    return f"The rounded counts show no clear effect of thresholds on {difference}.", []
+    return f"It is unclear whether a nearby threshold would narrow any {difference}.", []
 
 
 def _parity_claim(results: Results, feature: str | None) -> Claim:
@@ -222,9 +218,11 @@ def _parity_claim(results: Results, feature: str | None) -> Claim:
         f"trade-off {feature}": _chart(results, lines, ROUGH, caption, "approximate difference, in points")
     }
     if not findings:
-        return Claim(
-            title, "The fairness analysis tests demographic parity at the threshold in use.", exhibits=chart
+        text = (
+            "The rounded counts show no clear effect. The fairness analysis tests demographic parity at the "
+            "threshold in use."
         )
+        return Claim(title, text, exhibits=chart)
     quoted = findings[0]
     points = counted(round(ROUGH.scale * quoted.figure), "point")
     smallest = [min(nearby(line), key=size) for line in lines.values()]
@@ -239,11 +237,6 @@ def _parity_claim(results: Results, feature: str | None) -> Claim:
     }
     table = _summary(results, f"Approximate difference by {label}, in points", ROUGH, rows)
     return Claim(title, text.strip(), findings, {f"nearby {feature}": table, **chart})
-
-
-def _unless_all(words: Words, findings: list[Finding]) -> str:
-    """Return " for" and the findings' models, or "" if they are all the domain's models."""
-    return "" if len(findings) == len(words.domain.models) else f" for {subject(words, findings)}"
 
 
 def _summary(results: Results, heading: str, style: Style, rows: dict[str, list[Finding]]) -> Table:

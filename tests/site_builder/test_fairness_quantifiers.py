@@ -52,7 +52,7 @@ def test_the_smallest_difference_is_each_models_own(values):
     smallest = dict(zip(NAMES, map(min, values), strict=True))
     lasting = {model for model, value in smallest.items() if value >= 3}
     assert all(finding.value == smallest[finding.model] for finding in findings)
-    assert title.startswith("No nearby threshold") == bool(lasting)
+    assert title.endswith("remains at every nearby threshold.") == bool(lasting)
     if lasting:
         assert {finding.model for finding in findings} == lasting
         assert {name for name in NAMES if name in title} == (lasting if len(lasting) < 3 else set())

@@ -48,15 +48,16 @@ def test_home_says_how_good_a_model_is_and_the_slices_where_it_misses_most(tmp_p
     (summary,) = (claim for claim in claims if claim.is_performance)
     missed = (table.score[table.y] < 0.5).mean()
     assert (
-        summary.title.startswith(f"m misses {rough_shares([missed])} of") and len(summary.text.split()) <= 25
+        summary.title.startswith(f"The model misses {rough_shares([missed])} of")
+        and len(summary.text.split()) <= 25
     )
     home, performance, slices = text(tmp_path, "index", "results/d/performance", "results/d/slices")
     assert summary.title in home and "(calibration) Roughly" in home
     assert all(term in performance for term in ("Confusion matrix", "Sensitivity", "Specificity"))
     marker = summary.exhibits["roc"].figure["data"][-1]
     assert marker["y"] == [pytest.approx(100 * (1 - missed), abs=0.5)]
-    assert "cases where group is B. The false negative rate of m is" in slices
-    assert "higher false negative rate where group is B" in home
+    assert "cases among rows with group “B”. The false negative rate of m is" in slices
+    assert "higher false negative rate among rows with group “B”" in home
 
 
 def test_squashed_probabilities_are_a_problem_but_pass_the_gate_on_suspect(tmp_path):
@@ -64,7 +65,7 @@ def test_squashed_probabilities_are_a_problem_but_pass_the_gate_on_suspect(tmp_p
     gates = {"gates": [{"analysis": "performance", "verdict": "suspect"}]}
     claims = claims_of(tmp_path, table, gates, models=SCORES, analyses=["performance"])
     assert [claim.title for claim in claims if claim.is_problem] == [
-        "m gives probabilities that are too cautious."
+        "The model gives probabilities that are too cautious."
     ]
     assert "(calibration) miscalibrated" in text(tmp_path, "index")[0]
     assert command("build", tmp_path) == 0 and command("check", tmp_path) == 0
@@ -85,9 +86,9 @@ def test_recorded_decisions_are_not_called_predictions(tmp_path, target):
 @pytest.mark.parametrize(
     ("score", "title"),
     [
-        (lambda frame: 1 - frame.score, "m does worse than guessing."),
-        (lambda frame: frame.x.rank(pct=True), "m is not clearly better than guessing."),
-        (lambda frame: frame.score / 3, "m is not clearly better than guessing."),
+        (lambda frame: 1 - frame.score, "The model does worse than guessing."),
+        (lambda frame: frame.x.rank(pct=True), "The model is not clearly better than guessing."),
+        (lambda frame: frame.score / 3, "The model is not clearly better than guessing."),
     ],
 )
 def test_a_useless_model_is_summed_up_as_useless(tmp_path, score, title):
@@ -157,7 +158,7 @@ def test_a_threshold_is_not_praised_for_an_accuracy_below_that_of_flagging_nobod
     analyses = ["performance", "thresholds"]
     claims = claims_of(tmp_path, table, models=SCORES, analyses=analyses)
     (claim,) = (claim for claim in claims if "best accuracy" in claim.exhibits)
-    assert claim.title.startswith("No threshold tried is more accurate than always predicting")
+    assert claim.title.startswith("Always predicting “y is False” is at least as accurate as any")
     assert "cases are missed" in claim.text
     (page,) = text(tmp_path, "results/d/performance")
     assert "Measure, with 95% CI (n = 4,000 unless shown)" in page

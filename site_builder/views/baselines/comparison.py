@@ -104,7 +104,7 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim("The interpretable models cannot be compared.", reason, exhibits=exhibits)
         return
     baseline = baseline_name(best.group, words)
-    own = f"{capitalised(baseline)} has an {by.name} of {by.style.value(best)}{by.style.unit}."
+    own = f"Its {by.name} is {by.style.value(best)}{by.style.unit}."
     found = largest_first(gains(results, group=best.group), lambda gain: gain.figure)
     if not found:
         yield Claim(f"{capitalised(baseline)} is the best interpretable model.", own, [best], exhibits)
@@ -112,7 +112,7 @@ def claims(results: Results) -> Iterator[Claim]:
     title, quoted = _conclusion(found, best, words)
     # The verdicts compare single models, and would contradict a title such as "does about as well".
     findings = [gain.updated(verdict=None) for gain in quoted]
-    text = f"{_gain_sentence(quoted[0], found, words)} {own}"
+    text = f"The best interpretable model is {baseline}. {own} {_gain_sentence(quoted[0], found, words)}"
     if ties := [gain for gain in found if gain not in quoted and gain.verdict != "worse"]:
         text += f" There is no clear difference for {subject(words, ties)}."
     yield Claim(title, text, findings, exhibits, WEIGHT)
@@ -128,21 +128,20 @@ def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str,
     trails by more than MOST_DOUBT small gains. A gain is small only if it is published and its interval also
     ends within that limit.
     """
-    baseline = baseline_name(best.group, words)
     small = SMALL_RELATIVE_GAIN * best.figure if words.is_amount else SMALL_GAIN
 
     def is_small(gain: Finding) -> bool:
         return gain.value is not None and gain.value <= small and gain.interval[1] <= MOST_DOUBT * small
 
     if all(gain.verdict == "worse" for gain in found):
-        return f"{capitalised(baseline)} does better than {subject(words, found)}.", found
+        return f"An interpretable model does better than {subject(words, found)}.", found
     if all(map(is_small, found)):
         how_well = (
             "at least as well"
             if any(gain.figure < -MOST_DOUBT * small for gain in found)
             else "about as well"
         )
-        return f"{capitalised(baseline)} does {how_well} as {subject(words, found)}.", found
+        return f"An interpretable model does {how_well} as {subject(words, found)}.", found
     if better := [gain for gain in found if gain.verdict == "better"]:
         worse = [gain for gain in found if gain.verdict == "worse"]
         if all(gain.value is not None and gain.interval[1] <= MOST_DOUBT * small for gain in better):
@@ -150,7 +149,7 @@ def _conclusion(found: list[Finding], best: Finding, words: Words) -> tuple[str,
             return f"The best interpretable model is close behind {subject(words, better)}{ahead}.", better
         behind = f", which beats {subject(words, worse)}" if worse else ""
         return subject(words, better).does(f"beat the best interpretable model{behind}"), better
-    return f"It is unclear whether {baseline} does as well as {subject(words, found)}.", found
+    return f"It is unclear whether an interpretable model does as well as {subject(words, found)}.", found
 
 
 def _gain_sentence(gain: Finding, found: list[Finding], words: Words) -> str:
@@ -158,22 +157,19 @@ def _gain_sentence(gain: Finding, found: list[Finding], words: Words) -> str:
 
     It says that the model leads, ties or trails by the sign alone, or that the figure is withheld. A lead is
     called the largest only if there are several gains and all are published. The gain must be over the best
-    interpretable model, which the sentence calls so and names.
+    interpretable model, which the sentence calls "it".
     """
     by = measure(words)
-    model = words.model(gain.model)
-    baseline = f"the best interpretable model ({baseline_name(gain.group, words)})"
+    model = words.opening(gain.model)
     if gain.value is None:
-        return f"The difference for {model} is {WHY_WITHHELD}."
-    size = f"{by.size.number(abs(gain.value), by.gain.decimals(gain))}{by.size.unit} in {by.name}"
+        return f"The difference for {words.model(gain.model)} is {WHY_WITHHELD}."
+    size = f"{by.size.number(abs(gain.value), by.gain.decimals(gain))}{by.size.unit}"
     if gain.value == 0:
-        return f"{model} ties with {baseline}."
+        return f"{model} ties with it."
     if gain.value < 0:
-        return f"{model} trails {baseline} by {size}."
+        return f"{model} trails it by {size}."
     is_largest = gain is found[0] and len(found) > 1 and all(item.value is not None for item in found)
-    if is_largest:
-        return f"The largest lead over {baseline} is {size}, for {model}."
-    return f"{model} leads {baseline} by {size}."
+    return f"{model} leads it by {size}{', and no model leads by more' if is_largest else ''}."
 
 
 def _gain_chart(results: Results, best: Finding | None) -> Chart | None:
@@ -191,7 +187,7 @@ def _gain_chart(results: Results, best: Finding | None) -> Chart | None:
         found,
         lambda gain: f"against {baseline_name(gain.group, words)}",
         by.gain,
-        "Right of zero, the audited model does better than the interpretable one",
+        "How far each audited model is ahead of the interpretable ones. Left of zero, it is behind",
         f"{change} {by.name}{unit}, with paired 95% CI",
     )
 

@@ -80,7 +80,7 @@ def _constant_share(finding: Finding, words: Words) -> str:
 
     A withheld share reads "nearly all", and the decision is not named.
     """
-    model = words.model(finding.model)
+    model = words.opening(finding.model)
     if finding.withheld:
         return f"{model} gives nearly all {words.rows} one decision."
     decision, share = _commonest_decision(finding, words)
@@ -106,7 +106,8 @@ def _lead_figures(finding: Finding, words: Words) -> str:
         if words.is_amount:
             scope += " for values above the median"
         figures = (
-            f"{model} has an AUC of {own}{scope}, where cross-validation on the same rows reaches {rival}."
+            f"{words.opening(finding.model)} has an AUC of {own}{scope}, where cross-validation on the same "
+            f"rows reaches {rival}."
         )
     if isinstance(finding.detail, LeadBasis) and finding.detail.basis:
         return f"{figures} {BASES[finding.detail.basis]}"
@@ -126,8 +127,8 @@ def _describe_auc_lead(finding: Finding, words: Words) -> str:
     if finding.verdict != "suspect":
         return figures
     return (
-        f"{model} was probably trained on the rows that test it, which would make every figure here too "
-        f"good. {figures} Audit it on rows that it never saw."
+        f"{words.opening(finding.model)} was probably trained on the rows that test it, which would make "
+        f"every figure here too good. {figures} Audit it on rows that it never saw."
     )
 
 

@@ -62,8 +62,8 @@ def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim for each attribute with undercoverage, or else one on the widest interval.
 
     Undercoverage over all rows gets a claim of its own. With none at all, the claim says that the intervals
-    hold if the gravest verdict is a pass, and otherwise that this is not confirmed. It then gives the
-    measured coverage, and says where rows are too few to rule out a shortfall. Nothing is yielded if no model
+    hold if the gravest verdict is a pass, and otherwise that rows are too few to confirm this. It then gives
+    the measured coverage. Nothing is yielded if no model
     has an interval.
     """
     words = results.words
@@ -99,14 +99,12 @@ def claims(results: Results) -> Iterator[Claim]:
     text = _measured(results, widest)
     if verdict and verdict.tone == "pass":
         title = "The prediction intervals contain the actual value about as often as they should."
-    else:
-        scope = " for every group" if results.find("coverage", feature=ANY) else ""
-        title = f"It is unclear whether the prediction intervals are wide enough{scope}."
+    elif verdict:
         in_groups = gravest(results.find("coverage", feature=ANY))
-        if in_groups and in_groups.tone != "pass":
-            text += " Some groups have too few rows to rule out a shortfall."
-        elif verdict:
-            text += " There are too few rows to rule out a shortfall."
+        who = "Some groups have" if in_groups and in_groups.tone != "pass" else "There are"
+        title = f"{who} too few rows to confirm that the prediction intervals are wide enough."
+    else:
+        title = "It is unclear whether the prediction intervals are wide enough."
     yield Claim(title, text, [widest], exhibits)
 
 
@@ -118,13 +116,14 @@ def _measured(results: Results, width: Finding) -> str:
     """
     words = results.words
     whose = named_after("of", words, width.model)
-    within = f"within {_margin(width, words)} of the prediction{whose}"
+    target = (
+        f"The interval{whose} is {_margin(width, words)} around each prediction. It should contain {MEANT} "
+        "of actual values (coverage)."
+    )
     overall = results.one("coverage", model=width.model, feature=None)
     if overall is None or overall.value is None:
-        return f"{MEANT} of actual values should lie {within}."
-    return (
-        f"Overall, {PERCENT.value(overall)} of actual values lie {within} (coverage). The target is {MEANT}."
-    )
+        return target
+    return f"{target} Over all {words.rows}, it contains {PERCENT.value(overall)}."
 
 
 def widths(results: Results) -> Table:
@@ -165,7 +164,7 @@ def _by_group(results: Results) -> Chart | Table:
         found,
         label,
         PERCENT,
-        f"Coverage by group. The target is {MEANT}, and the grey band from {LEAST} is tolerated",
+        f"Coverage by group. The target is {MEANT}. The grey band is the tolerance: {LEAST} or more",
         "actual values inside the interval",
         zero=False,
         band=(MIN_COVERAGE, 1),

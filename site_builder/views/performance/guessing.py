@@ -56,9 +56,9 @@ def _figures(finding: Finding, results: Results) -> str:
     with 0, and a multiclass accuracy with always picking the most common class.
     """
     words = results.words
-    model = words.model(finding.model)
+    model = words.opening(finding.model)
     if finding.value is None:
-        return f"The figure for {model} is {WHY_WITHHELD}."
+        return f"The figure for {words.model(finding.model)} is {WHY_WITHHELD}."
     if finding.metric == "auc":
         hint = ", so its scores may be reversed" if finding.verdict == "suspect" else ""
         return f"{model} has an AUC of {DECIMAL.value(finding)}{hint}. Guessing gives 0.5."

@@ -87,12 +87,12 @@ def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
         share = rough_shares(1 - _error_saved(error) for error in errors)
         predicate = f"have {share} of the error of simply guessing the average"
     worst = errors[0]
-    who = words.model(worst.model) if len(words.domain.models) > 1 else "It"
+    who = words.opening(worst.model) if len(words.domain.models) > 1 else "It"
     if len(errors) > 1:
-        who = f"The least accurate of them, {who},"
+        who = f"The least accurate of them, {words.model(worst.model)},"
     text = (
         f"{who} is off by {words.size.value(worst)}{words.size.unit} on average (mean "
-        f"absolute error), against {_baseline_error(worst, words)} for always predicting the mean."
+        f"absolute error). Guessing the average is off by {_baseline_error(worst, words)}{words.size.unit}."
     )
     return Claim(subject(words, errors).does(predicate), text, errors, shown, SUMMARY)
 

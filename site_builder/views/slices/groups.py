@@ -95,8 +95,8 @@ def contrasts(results: Results) -> list[Contrast]:
 
 
 def where(finding: Finding, words: Words) -> str:
-    """Return a clause for the finding's group, such as "where race is not recorded"."""
-    return f"where {words.label(finding.feature)} is {words.group(finding.feature, finding.group)}"
+    """Return a phrase for the finding's group, such as "among female applicants"."""
+    return f"among {words.members(finding.feature, finding.group)}"
 
 
 def claims(results: Results) -> Iterator[Claim]:
@@ -107,8 +107,8 @@ def claims(results: Results) -> Iterator[Claim]:
     """
     words = results.words
     faults = {
-        "false_negative_rate": f"miss more of the {words.positive} cases",
-        "false_positive_rate": f"flag more of the {words.negative} cases wrongly",
+        "false_negative_rate": f"miss a larger share of {words.positive} cases",
+        "false_positive_rate": "have a higher false positive rate",
         "group_error_rate": "are wrong more often",
         "group_mae": "make larger errors",
     }
@@ -123,8 +123,10 @@ def claims(results: Results) -> Iterator[Claim]:
         order = {worse.group: 0, other.group: 1}
         peers = [item for item in _errors(results) if (item.metric, item.feature) == (metric, worse.feature)]
         rows = min(MOST_ROWS, max(len(order), MOST_POINTS // len(results.models)))
-        is_cut = len({item.group for item in peers}) > rows
-        rest = ". The numbers below include groups that are not drawn" if is_cut else ""
+        total = len({item.group for item in peers})
+        drawable = {item.group for item in peers if item.value is not None and item.verdict != "too_few"}
+        drawn = min(rows, len(drawable))
+        rest = f" ({drawn} of {total} groups shown)" if drawn < total else ""
         chart = dots(
             results,
             sorted(peers, key=lambda item: (order.get(item.group, len(order)), -(item.value or 0))),
@@ -136,8 +138,8 @@ def claims(results: Results) -> Iterator[Claim]:
         )
         yield Claim(
             audited(words, same).does(f"{faults[metric]} {where(worse, words)}"),
-            f"The {name} of {words.model(worse.model)} is {style.value(worse)}{style.unit} there, against "
-            f"{style.value(other)} {where(other, words)}.",
+            f"The {name} of {words.model(worse.model)} is {style.value(worse)}{style.unit} in that group, "
+            f"against {style.value(other)} {where(other, words)}.",
             same,
             {f"worst {name}": chart},
             CAVEAT + magnitude(top.margin / words.scale) / 3,

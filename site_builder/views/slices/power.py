@@ -82,10 +82,14 @@ def claim(results: Results, has_found_some: bool) -> Claim:
         text = "The search could have missed a small or mild one."
     elif least.value is None:
         text = "The search could have missed one of any size."
+    elif is_inconclusive:
+        text = (
+            f"{said_of(words, least.model, 'the search could have missed one.')} A subgroup with "
+            f"{PERCENT.number(least.detail.share, 0)} of the {words.rows} would need "
+            f"{WEAKNESSES[least.metric]} {_size(words, least)} to be found reliably."
+        )
     else:
-        scope = said_of(words, least.model, "the")
-        only = "only " if is_inconclusive else ""
-        text = f"{scope} search would reliably find {only}{findable(words, least)}."
+        text = said_of(words, least.model, f"the search would reliably find {findable(words, least)}.")
     findings = [least] if least else []
     if limit := results.one("one_sided"):
         title = "Only one of the two decisions could be searched for weak subgroups."
