@@ -74,8 +74,9 @@ def describe(finding: Finding, words: Words) -> str:
                 f"{words.change.full(finding)}."
             )
     return (
-        f"{model} {VERDICTS[finding.verdict]} the expectation that {expectation(finding, words)}: "
-        f"{_stretch(finding, words)}, it changes by {words.change.full(finding)}."
+        f"{words.opening(finding.model)} {VERDICTS[finding.verdict]} the expectation that "
+        f"{expectation(finding, words)}. As this feature goes {_stretch(finding, words)}, the change is "
+        f"{words.change.full(finding)}."
     )
 
 
@@ -123,8 +124,10 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
     text = (
         f"The study expects that {expectation(quoted, words)}. For {words.model(quoted.model)} it "
         f"{'rises' if quoted.figure > 0 else 'falls'} by {words.size.span([quoted], size=True)} "
-        f"{_stretch(quoted, words)}{', although the overall trend is as expected' if is_dip else ''}."
+        f"as this feature goes {_stretch(quoted, words)}."
     )
+    if is_dip:
+        text += " The overall trend is as expected."
     table = expectations(results)
     return Claim(
         title,

@@ -93,7 +93,9 @@ def claims(results: Results) -> Iterator[Claim]:
     for card in filter(_is_additive, results.models):
         cause = "keeping predictions within range" if words.is_amount else "converting to a probability"
         text = f"It adds up each feature's separate effect. Its values in the chart come only from {cause}."
-        yield Claim(f"{card.label} has no interactions, by design.", text, exhibits=exhibits)
+        yield Claim(
+            f"{results.words.opening(card.name)} has no interactions, by design.", text, exhibits=exhibits
+        )
     without = [card.name for card in results.models if card.name not in tops and not _is_additive(card)]
     if without:
         findings = largest_first(max(results.find("strength", model=name), key=size) for name in without)

@@ -76,7 +76,7 @@ def test_a_strongest_pair_is_named_only_for_models_that_have_it(strengths):
     ]
     claims = list(interactions.claims(results_of("interactions", findings)))
     interacting = {model for model in ("one", "two") if max(by_model[model]) >= 0.02}
-    assert "gam has no interactions, by design." in [claim.title for claim in claims]
+    assert "The model “gam” has no interactions, by design." in [claim.title for claim in claims]
     assert ("the strongest interaction" in claims[0].title) == bool(interacting)
     if interacting:
         assert "gam" not in claims[0].sentences and "all three" not in claims[0].title
@@ -148,7 +148,7 @@ def test_a_proxy_joins_the_story_of_its_sensitive_column():
         estimate("proxy", auc, None, feature=name, **fields) for name, auc in (("a", 0.8), ("b", 0.9))
     ]
     [claim] = proxies.claims(results_of("shortcuts", findings))
-    assert claim.story == "group sex" and claim.title == "“b” is a proxy for sex."
+    assert claim.story == "group sex" and claim.title == "The feature “b” is a proxy for sex."
 
 
 def test_recorded_decisions_leave_no_question_open_about_noise_or_training(tmp_path):

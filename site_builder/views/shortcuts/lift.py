@@ -66,7 +66,7 @@ def claims(results: Results) -> Iterator[Claim]:
         )
         shares = table(results)
         yield Claim(
-            f"{feature} provides much of the predictive power.",
+            f"The feature {feature} provides much of the predictive power.",
             text,
             [top],
             {shares.name: shares},

@@ -119,7 +119,7 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
         text += f" All features together reach {DECIMAL.value(together)}{group}."
     shown = table(results, attribute)
     return Claim(
-        f"{feature} is a proxy for {words.label(attribute)}.",
+        f"The feature {feature} is a proxy for {words.label(attribute)}.",
         text,
         proxies,
         {shown.name: shown},
