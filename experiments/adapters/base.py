@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .heads import select_head
+from .multilabel import configured_activation
 from .offsets import OffsetRows, call_with_offset, required_offsets
 from .versions import recording_saved_versions
 
@@ -81,6 +82,21 @@ class Adapter:
             return None
         # A CatBoost regressor has an empty list.
         return list(classes.tolist() if hasattr(classes, "tolist") else classes) or None
+
+    @property
+    def predictor(self) -> Any:
+        """The object whose attributes describe the outputs: the model itself, or a pipeline's network."""
+        return self.native
+
+    @property
+    def is_multi_label(self) -> bool:
+        """Whether its Hugging Face configuration says that its outputs are independent labels."""
+        return configured_activation(self.predictor) == "sigmoid"
+
+    @property
+    def stated_activation(self) -> str | None:
+        """The function that it says turns its logits into probabilities: "sigmoid", "softmax" or None."""
+        return configured_activation(self.predictor)
 
     @property
     def threshold(self) -> float | None:

@@ -23,7 +23,7 @@ class HuggingFace(Module):
     gives_logits = True
 
     def __init__(self, native: Any, medium: str, processor: Any = None) -> None:
-        """Wrap a model, or its name. Raises UserError for a multi-label or regression model.
+        """Wrap a model, or its name. Raises UserError for a regression model.
 
         The model is loaded at once. It is put in evaluation mode and moved to the CPU, in place.
         """
@@ -31,10 +31,10 @@ class HuggingFace(Module):
         self._processor = processor
         super().__init__(native)
         self.kind = f"Hugging Face model ({type(self.module).__name__})"
-        if getattr(self.module.config, "problem_type", None) in ("multi_label_classification", "regression"):
+        if getattr(self.module.config, "problem_type", None) == "regression":
             raise UserError(
-                "it gives several labels or a regression output, and not one class. Wrap it in a function "
-                "that gives the probability of the label to audit."
+                "it gives a regression output, and not a class. Wrap it in a function that gives the score "
+                "to audit."
             )
 
     @property
@@ -203,7 +203,7 @@ def from_hub(name: str, folder: Path, medium: str) -> Adapter:
     """The adapter of a classifier, by its name on the hub or its folder.
 
     A subfolder of `folder` takes precedence over the hub. It is read afresh, which clears the caches of all
-    models and processors. Raises UserError unless it is a trained, single-label classifier of this medium.
+    models and processors. Raises UserError unless it is a trained classifier of this medium.
     """
     if (folder / name).is_dir():
         # Its files may have changed since this process last opened it.

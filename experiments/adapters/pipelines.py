@@ -9,6 +9,7 @@ import numpy as np
 from ...errors import UserError
 from .base import Adapter
 from .huggingface import HuggingFace, as_pictures
+from .multilabel import configured_activation
 from .pytorch import named_labels
 
 
@@ -40,7 +41,7 @@ class Pipeline(HuggingFace):
     def __init__(self, pipeline: Any, medium: str) -> None:
         """Take the pipeline's model and settings. The user's pipeline is moved to the CPU, in place.
 
-        Its tokenizer settings override the model's. Raises UserError for a multi-label or regression model.
+        Its tokenizer settings override the model's. Raises UserError for a regression model.
         """
         import torch
 
@@ -54,6 +55,10 @@ class Pipeline(HuggingFace):
         self.has_independent_scores = _has_independent_scores(pipeline)
         if medium == "text":
             self.tokenizer_settings = {**self.tokenizer_settings, **_stated_tokenizer_settings(pipeline)}
+
+    @property
+    def stated_activation(self) -> str | None:
+        return _stated_activation(self.pipeline)
 
     @property
     def decides(self) -> bool:
@@ -81,6 +86,14 @@ class CustomTextPipeline(Adapter):
         self.kind = f"Hugging Face pipeline ({type(pipeline).__name__})"
         self.method = "__call__"
         self.has_independent_scores = _has_independent_scores(pipeline)
+
+    @property
+    def predictor(self) -> Any:
+        return self.native.model
+
+    @property
+    def stated_activation(self) -> str | None:
+        return _stated_activation(self.native)
 
     @property
     def classes(self) -> list[Any] | None:
@@ -123,12 +136,21 @@ def _stated_tokenizer_settings(pipeline: Any) -> dict[str, Any]:
 def _activation(pipeline: Any) -> str:
     """The name of the function that it applies to the logits: "softmax", "sigmoid" or "none".
 
-    Unless the pipeline was built with one, it is "sigmoid" for a single label and otherwise "softmax".
+    Unless the pipeline was built with one, it is "sigmoid" for a single output or a multi-label model, and
+    otherwise "softmax".
     """
     stated = pipeline._postprocess_params.get("function_to_apply")
     if stated is not None:
         return str(getattr(stated, "value", stated)).lower()
-    return "sigmoid" if pipeline.model.config.num_labels == 1 else "softmax"
+    if pipeline.model.config.num_labels == 1:
+        return "sigmoid"
+    return configured_activation(pipeline.model) or "softmax"
+
+
+def _stated_activation(pipeline: Any) -> str | None:
+    """The function that it applies to the logits, or else the one that its configuration implies, if any."""
+    activation = _activation(pipeline)
+    return configured_activation(pipeline.model) if activation == "none" else activation
 
 
 def _has_independent_scores(pipeline: Any) -> bool:

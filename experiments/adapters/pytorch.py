@@ -59,6 +59,10 @@ class Module(Adapter):
             return self.native
 
     @property
+    def predictor(self) -> Any:
+        return self.module
+
+    @property
     def classes(self) -> list[Any] | None:
         return named_labels(self.module) or super().classes
 
