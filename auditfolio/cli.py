@@ -30,7 +30,7 @@ from auditfolio.study_file import load_study
 # The options of `init` that are keys of the target.
 TARGET_OPTIONS = ("task", "duration", "horizon", "positive", "above", "aim", "positive_is")
 # The options of `init` that are keys of a supplied model.
-MODEL_OPTIONS = ("environment", "exposure", "head", "offset", "pixels", "production_scores")
+MODEL_OPTIONS = ("environment", "exposure", "head", "label", "offset", "pixels", "production_scores")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -398,6 +398,7 @@ def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     init.add_argument("--exposure", metavar="COLUMN", help="the exposure that --model takes")
     init.add_argument("--offset", metavar="COLUMN", help="the offset that --model takes")
     init.add_argument("--head", metavar="OUTPUT", help="the index or key to audit, among --model's outputs")
+    init.add_argument("--label", metavar="OUTPUT", help="the index or name to audit, in a multi-label model")
     init.add_argument("--size", type=int, metavar="PIXELS", help="the side to which images are resized")
     init.add_argument("--pixels", metavar="SCALE", help="what --model takes: 0-1, 0-255, signed or imagenet")
     init.add_argument(

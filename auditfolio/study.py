@@ -153,6 +153,10 @@ class ModelSettings(Section):
     offset: Text | None = None
     # The index or key of the output to audit, among several.
     head: Text | None = None
+    # The index or name of the label to audit, among independent sigmoid outputs.
+    label: Text | None = None
+    # Confirms that its logits are of classes that exclude one another.
+    softmax: bool | None = None
     # For images and texts: a model's name on the hub, or its folder; and a function of a batch of inputs.
     huggingface: Text | None = None
     preprocess: ImportPath | None = None
@@ -209,9 +213,9 @@ class ModelSettings(Section):
         """Return a message that says why these settings do not suit the task and medium, or None.
 
         Only the first mistake is reported. A trained model needs an outcome, and must support the medium and
-        any regression. `huggingface`, `preprocess`, `pixels`, `exposure` and `offset` each suit only some
-        media. `scores` must be a mapping for multiclass and one column otherwise. Regression takes no
-        `decisions`, and keys that belong to another task are refused.
+        any regression. `huggingface`, `preprocess`, `pixels`, `label`, `softmax`, `exposure` and `offset`
+        each suit only some media. `scores` must be a mapping for multiclass and one column otherwise.
+        Regression takes no `decisions`, and keys that belong to another task are refused.
         """
         if not self.supplied and (reads := MODELS[self.name].medium) != medium:
             fix = (
@@ -223,6 +227,11 @@ class ModelSettings(Section):
         if medium == "table" and (self.huggingface or self.preprocess):
             return (
                 "huggingface and preprocess are for images and texts. Name their column under image or text"
+            )
+        if medium == "table" and (self.label is not None or self.softmax):
+            return (
+                "label and softmax are for a model of images or texts. For a table, wrap the model in a "
+                "function that returns the score to audit"
             )
         if medium != "table" and self.offset_columns:
             return "exposure and offset are for a model of a table"
@@ -280,17 +289,31 @@ class ModelSettings(Section):
             raise ValueError("a model gives probabilities, so its threshold must lie between 0 and 1")
         return self
 
+    @model_validator(mode="after")
+    def _check_label(self) -> Self:
+        """Raise ValueError if `label` comes with `softmax`, or with a `positive_class` other than 0 or 1."""
+        if self.label is not None and self.softmax:
+            raise ValueError("give either label, for independent sigmoids, or softmax")
+        if self.label is not None and self.positive_classes not in ([], ["0"], ["1"]):
+            raise ValueError(
+                "label already names the output. Remove positive_class, or set it to 0 if the positive "
+                "outcome is that label's absence"
+            )
+        return self
+
 
 # The keys that only a model under file, python or huggingface takes.
 _CALLABLE_KEYS = (
     "environment",
     "exposure",
     "head",
+    "label",
     "missing",
     "offset",
     "pixels",
     "preprocess",
     "production_scores",
+    "softmax",
     "trees",
 )
 # The keys of a model that suit only some tasks.

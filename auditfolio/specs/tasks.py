@@ -56,7 +56,8 @@ BINARY = TaskSpec(
         {"positive", "negative", "above", "negative_label", "event", "duration", "horizon", "competing"}
     ),
     target_advice="For a numeric target, set task: regression",
-    model_keys=_SINGLE_OUTPUT_KEYS | {"threshold", "higher_is", "positive_class", "favourable"},
+    model_keys=_SINGLE_OUTPUT_KEYS
+    | {"threshold", "higher_is", "positive_class", "favourable", "label", "softmax"},
     min_performance=("auc", 0.6),
 )
 NO_OUTCOME = replace(

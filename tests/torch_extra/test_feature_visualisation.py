@@ -37,8 +37,9 @@ def planted():
     return module
 
 
-def visualised(module, table=None, **domain):
-    audit = media_audit(blobs() if table is None else table, supplied(module, wrap=False), **domain)
+def visualised(module, table=None, softmax=True, **domain):
+    entry = supplied(module, wrap=False, softmax=softmax)
+    audit = media_audit(blobs() if table is None else table, entry, **domain)
     artifact = artifact_of(audit, "feature_visualisation")
     pictures = {
         (item["group"], item["at"]): np.asarray(Image.open(io.BytesIO(base64.b64decode(item["png"])))) / 255
@@ -110,7 +111,7 @@ def test_a_transformer_of_three_classes_has_three_layers_and_hides_a_small_class
     config = transformers.ViTConfig(image_size=16, patch_size=4, num_channels=1, num_labels=3, **sizes)
     module, table = nn.Sequential(transformers.ViTForImageClassification(config)), blobs()
     table.loc[:24, "y"] = 2
-    _, _, pictures = visualised(module, table, target={"column": "y", "task": "multiclass"})
+    _, _, pictures = visualised(module, table, softmax=None, target={"column": "y", "task": "multiclass"})
     assert {group for group, _ in pictures} == {None, "early", "middle", "late"}
     assert [at for group, at in pictures if group is None] == ["0", "1"]
     assert {each.shape for (group, _), each in pictures.items() if group == "early"} == {(4, 4)}

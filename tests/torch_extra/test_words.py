@@ -38,7 +38,7 @@ def tiny(tmp_path_factory):
 
     table = reviews(120)
     table["y"] = (chance(table.text.tolist()) > chance(table.text.tolist()).median()).int().numpy()
-    entry = {"name": "bert", "huggingface": str(folder)}
+    entry = {"name": "bert", "huggingface": str(folder), "softmax": True}
     audit = media_audit(table, entry, examples=[" ".join(WORDS)], effort={"rows": 30})
     return model, tokenizer, chance, artifact_of(audit, "word_attributions").plot["texts"][0]
 

@@ -29,6 +29,8 @@ class Network:
     tokenizer: Any = None
     # The index or key of the output to explain, if the module has several.
     head: str | None = None
+    # The column of that output to explain, if the module is multi-label.
+    label: int | None = None
 
     def logits(self, inputs: Any) -> torch.Tensor:
         """Return logits, inputs by the module's own classes. A single output becomes two columns."""
@@ -37,10 +39,12 @@ class Network:
     def as_logits(self, answer: torch.Tensor) -> torch.Tensor:
         """Return the module's raw output as logits with at least two columns.
 
-        A single output is taken as the second of two classes. Probabilities are raised to at least
-        MIN_PROBABILITY, and become their logarithms.
+        A single output, or the column `label`, is taken as the second of two classes. Probabilities are
+        raised to at least MIN_PROBABILITY, and become their logarithms.
         """
         answer = answer.reshape(len(answer), -1)
+        if self.label is not None:
+            answer = answer[:, self.label, None]
         if answer.shape[1] == 1:
             answer = torch.cat([1 - answer if self.gives_probabilities else 0 * answer, answer], 1)
         return answer.clamp(min=MIN_PROBABILITY).log() if self.gives_probabilities else answer

@@ -17,7 +17,9 @@ from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.media import scaling
+from auditfolio.experiments.models.media.labels import choose_label, label_is_logit
 from auditfolio.experiments.models.media.model import Inputs, MediaModel, NoNetwork, Predictions
+from auditfolio.experiments.models.media.softmax import check_softmax
 from auditfolio.experiments.models.media.verification import check_pipeline, check_processor
 from auditfolio.experiments.models.media.wrapper import SuppliedMedia
 from auditfolio.experiments.models.model import Model
@@ -75,7 +77,7 @@ class SuppliedMediaModel(MediaModel):
         own_scores = decoder.own_scores(supplied.answer(inputs))
         outputs = decoder.outputs(own_scores)
         if decoder.decides:
-            decisions = decoder.decisions(supplied.ask("labels", inputs))
+            decisions = decoder.decisions(supplied.decide(inputs))
         elif isinstance(decoder, MulticlassDecoder):
             decisions = decoder.most_probable(own_scores)
         else:
@@ -114,8 +116,15 @@ class SuppliedMediaModel(MediaModel):
         has_tokens = isinstance(adapter, HuggingFace) and self.supplied.has_processor and not self.shape
         tokenizer = adapter.processor if isinstance(adapter, HuggingFace) and has_tokens else None
         gives_probabilities = not (self.supplied.gives_logits or adapter.is_pipeline)
+        label = self.supplied.label.index if self.supplied.label else None
         network = Network(
-            adapter.module, self.supplied.as_input, classes, gives_probabilities, tokenizer, adapter.head
+            adapter.module,
+            self.supplied.as_input,
+            classes,
+            gives_probabilities,
+            tokenizer,
+            adapter.head,
+            label,
         )
         return in_single_precision(network) if adapter.is_half_precision else network
 
@@ -125,17 +134,21 @@ def _examine(
 ) -> tuple[np.ndarray, BinaryDecoder | MulticlassDecoder, list[str]]:
     """Check the model, and return its held-out output, its decoder, and sentences for the model card.
 
-    Logits in the output are turned into probabilities. Sets `supplied.shape` and `supplied.gives_logits`.
-    Raises UserError if a check fails: of the image shape, the pipeline, the pixel scale, the classes,
-    repeatability or any production scores.
+    Logits in the output are turned into probabilities. Sets the `shape`, `label` and `gives_logits` of
+    `supplied`. Raises UserError if a check fails: of the image shape, the label, the pipeline, the pixel
+    scale, the softmax, the classes, repeatability or any production scores.
     """
     assert dataset.media
     frame = _frame(dataset.test.places)
-    notes = _choose_shape(supplied, dataset.test.places[:2])
-    if not dataset.is_multiclass and (classes := supplied.adapter.classes):
+    sample = dataset.test.places[:2]
+    notes = _choose_shape(supplied, sample)
+    supplied.label = choose_label(supplied, sample, dataset.is_multiclass)
+    if not dataset.is_multiclass and (classes := supplied.classes):
         # Fail now if no class is positive, since a network can take minutes to score the rows.
         positive_indices(tuple(map(normalised_label, classes)), supplied, table)
-    answer = _first_answer(supplied, frame, table)
+    raw = supplied.raw_scores(frame)
+    supplied.gives_logits = _gives_logits(supplied, raw, table)
+    answer = supplied.as_probabilities(raw)
     looseness = HALF_PRECISION_LOOSENESS if supplied.adapter.is_half_precision else LOOSENESS
     if supplied.adapter.is_pipeline and supplied.has_processor:
         notes.append(
@@ -146,9 +159,9 @@ def _examine(
         notes += dataset.media.rendering.notes
     if supplied.settings.head is not None:
         notes.append(f"Of its outputs, the one audited is {supplied.settings.head}.")
-    if supplied.gives_logits:
-        curve = "sigmoid" if answer.ndim == 1 else "softmax"
-        notes.append(f"It gives logits. Its scores, and any threshold, are their {curve}.")
+    notes += _reading_notes(supplied, answer)
+    if supplied.gives_logits and answer.ndim > 1 and not dataset.is_multiclass:
+        notes[-1] += " " + check_softmax(supplied, raw.astype(float), table, sample)
     decoder, decoder_notes = DECODER_FINDERS[dataset.task_spec.family](supplied, frame, answer, table)
     assert isinstance(decoder, BinaryDecoder | MulticlassDecoder)
     own_scores = decoder.own_scores(answer)
@@ -282,28 +295,44 @@ def _stated_shape(adapter: Adapter) -> Shape | None:
     return Shape(*filter(None, sizes)) if len(sizes) == 3 and all(sizes) else None
 
 
-def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame, table: Table) -> np.ndarray:
-    """Return the model's output for `frame`, with logits turned into probabilities.
+def _gives_logits(supplied: SuppliedMedia, raw: np.ndarray, table: Table) -> bool:
+    """Whether `raw`, the model's output for the held-out rows, holds logits.
 
-    Sets `supplied.gives_logits`. Output that is not float, a decision function, and one number from a plain
-    function are left as they are. Raises UserError for other output that is not finite, or for probabilities
-    that do not add up to 1, unless the model declares independent scores.
+    Output that is not float, a decision function, and one number from a plain function with no `label` do
+    not. Raises UserError for other output that is not finite, or for probabilities that do not add up to 1,
+    unless the model declares independent scores or the study names a `label`.
     """
-    answer = supplied.scores(frame)
     adapter = supplied.adapter
-    if answer.dtype.kind != "f" or adapter.method == "decision_function":
-        return answer
-    verification.check_finite(answer, table)
+    if raw.dtype.kind != "f" or adapter.method == "decision_function":
+        return False
+    if supplied.label:
+        verification.check_finite(supplied.label.column_of(raw), table)
+        return label_is_logit(raw, supplied.label, adapter.gives_logits)
+    verification.check_finite(raw, table)
     if adapter.gives_logits or adapter.has_independent_scores:
-        supplied.gives_logits = adapter.gives_logits
-    elif answer.ndim == 1:
-        supplied.gives_logits = adapter.is_network and not are_probabilities(answer)
-    elif are_probabilities(answer) and not rows_sum_to_one(answer):
-        raise UserError(
-            "it gives a probability for each of several labels, and they do not add up to 1. Wrap it so "
-            "that it gives only the probability of the label to audit, or the logits of classes that "
-            "exclude one another."
+        return adapter.gives_logits
+    if raw.ndim == 1:
+        return adapter.is_network and not are_probabilities(raw)
+    if not are_probabilities(raw):
+        return True
+    if rows_sum_to_one(raw):
+        return False
+    raise UserError(
+        "it gives a probability for each of several labels, and they do not add up to 1. In a study that is "
+        f"not multiclass, name the one to audit under label (init: --label), from 0 to {raw.shape[1] - 1}."
+    )
+
+
+def _reading_notes(supplied: SuppliedMedia, answer: np.ndarray) -> list[str]:
+    """Return a sentence for the model card on how the output is read, or none if it is taken as it is."""
+    if label := supplied.label:
+        reading = (
+            "It gives logits. Its scores, and any threshold, are the sigmoid of that one."
+            if supplied.gives_logits
+            else "Its scores are that output as it stands."
         )
-    else:
-        supplied.gives_logits = not are_probabilities(answer)
-    return supplied.as_probabilities(answer)
+        return [f"Its outputs are read as independent labels, and the one audited is {label}. {reading}"]
+    if supplied.gives_logits:
+        curve = "sigmoid" if answer.ndim == 1 else "softmax"
+        return [f"It gives logits. Its scores, and any threshold, are their {curve}."]
+    return []

@@ -45,7 +45,7 @@ def check_pipeline(supplied: SuppliedMedia, indices: np.ndarray, answer: np.ndar
         own = supplied.adapter.run(pipeline_scores, inputs)
     except USER_FAULTS as error:
         raise UserError(f"calling the pipeline raised {quote_error(error)}.") from None
-    own = supplied.as_probabilities(own.reshape(answer[sample].shape))
+    own = supplied.as_probabilities(own.ravel() if own.shape[1] == 1 else own)
     if (difference := np.abs(own - answer[sample]).max()) > tolerance:
         raise UserError(
             "calling the pipeline gives other scores than its model and settings do, by up to "

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -26,6 +27,23 @@ from auditfolio.study import ModelSettings
 BATCH_CHARACTERS = 6000
 
 
+@dataclass(frozen=True)
+class Label:
+    """The output to audit, among the independent outputs of a multi-label model."""
+
+    index: int
+    name: str | None
+    # Whether the model's own `predict` gives a decision for each label.
+    has_decisions: bool
+
+    def __str__(self) -> str:
+        return f"{self.index} ({self.name})" if self.name else str(self.index)
+
+    def column_of(self, outputs: np.ndarray) -> np.ndarray:
+        """Return this label's value for each row of the model's output."""
+        return outputs.reshape(len(outputs), -1)[:, self.index]
+
+
 class SuppliedMedia(Supplied):
     """A Supplied model of images or texts. Its frames have one column, which holds the rows' indices."""
 
@@ -38,11 +56,21 @@ class SuppliedMedia(Supplied):
         super().__init__(settings, folder)
         # Whether it is a PyTorch module in this process.
         self.is_module = isinstance(self.adapter, Module)
-        # These four are set once the table has been read, and the model tried.
+        # These five are set once the table has been read, and the model tried.
         self.media: Media
         self.shape: Shape | None = None
         self.pixels: str = settings.pixels or ("0-255" if self.adapter.takes_bytes else "0-1")
         self.gives_logits = False
+        self.label: Label | None = None
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The class label of each column of `scores`. One label of a multi-label model has no classes."""
+        return super().classes if self.settings.label is None else None
+
+    @property
+    def decides(self) -> bool:
+        return self.label.has_decisions if self.label else super().decides
 
     @property
     def has_processor(self) -> bool:
@@ -84,11 +112,21 @@ class SuppliedMedia(Supplied):
         return model_input(self.adapter, inputs, self._form)
 
     def answer(self, inputs: Inputs) -> np.ndarray:
-        """Return the model's output for a batch, with any logits turned into probabilities."""
+        """Return the model's output for a batch, as `as_probabilities` leaves it."""
         return self.as_probabilities(self.ask("scores", inputs))
 
+    def decide(self, inputs: Inputs) -> np.ndarray:
+        """Return the output of the model's own `predict` for a batch; with a `label`, only that column."""
+        predicted = self.ask("labels", inputs)
+        return self.label.column_of(predicted).astype(int) if self.label else predicted
+
     def as_probabilities(self, answer: np.ndarray) -> np.ndarray:
-        """Apply the sigmoid or softmax if the model gives logits; otherwise return `answer` unchanged."""
+        """Return the raw output, or its column for any `label`, with logits turned into probabilities.
+
+        One logit goes through the sigmoid, and several through the softmax.
+        """
+        if self.label:
+            answer = self.label.column_of(answer)
         if not self.gives_logits:
             return answer
         return np.asarray(expit(answer) if answer.ndim == 1 else softmax(answer.astype(float), axis=1))
@@ -130,11 +168,19 @@ class SuppliedMedia(Supplied):
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         return self._over(self.answer, frame)
 
+    def raw_scores(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return every column of the model's output for the rows in `frame`, with logits left as they are."""
+        return self._over(partial(self.ask, "scores"), frame)
+
     def labels(self, frame: pd.DataFrame) -> np.ndarray:
-        return self._over(partial(self.ask, "labels"), frame)
+        return self._over(self.decide, frame)
 
     def column_names(self, frame: pd.DataFrame) -> list[Any]:
-        inputs = self.read(_places(frame).repeat(self.fixed_batch or 1))
+        return self.names_of_columns(_places(frame))
+
+    def names_of_columns(self, places: np.ndarray) -> list[Any]:
+        """Return the names in the model's output for one row, if that is a DataFrame or the like."""
+        inputs = self.read(places.repeat(self.fixed_batch or 1))
         return list(self.adapter.run(call_on_media, "column_names", inputs, self._form))
 
     def _over(self, predict: Callable[[Inputs], np.ndarray], frame: pd.DataFrame) -> np.ndarray:

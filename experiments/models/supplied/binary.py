@@ -183,16 +183,19 @@ def find_decoder(
         predicted = predicted_labels(supplied, frame, "Give it a threshold, to decide by its scores.")
     notes = [_decision_source_note(predicted is not None, settings.threshold)]
 
-    labels = _class_labels(adapter.classes, predicted, answer)
-    has_class_names = bool(labels and (adapter.classes or only_labels or set(labels) <= _table_labels(table)))
-    classes = labels if has_class_names else ("0", "1")
+    labels = _class_labels(supplied.classes, predicted, answer)
+    has_class_names = bool(labels and (supplied.classes or only_labels or set(labels) <= table_labels(table)))
+    classes = labels if has_class_names else numbered_classes(answer, supplied)
     positive, source = positive_indices(classes, supplied, table)
+    if settings.label is not None and source == "guessed":
+        # The study has named this output, so only outcomes that run against it cast doubt on it.
+        source = "convention"
     decoder = BinaryDecoder(
         positive,
         labels,
         only_labels=only_labels,
         decides=predicted is not None and not only_labels,
-        are_independent=adapter.has_independent_scores,
+        are_independent=adapter.has_independent_scores and answer.ndim > 1,
     )
 
     if not only_labels and _gives_raw_scores(supplied, answer):
@@ -213,6 +216,16 @@ def find_decoder(
     return decoder, notes
 
 
+def numbered_classes(answer: np.ndarray, supplied: Supplied) -> tuple[str, ...]:
+    """Return the labels of classes that have no names: "0" and "1".
+
+    If the study sets `positive_class`, any further columns of `answer` are numbered too, so that it can name
+    them.
+    """
+    count = answer.shape[1] if answer.ndim > 1 and supplied.settings.positive_classes else 2
+    return tuple(map(str, range(count)))
+
+
 def _gives_only_labels(supplied: Supplied, answer: np.ndarray) -> bool:
     """Whether `answer` is a class label for each row, judging by its dtype and the method that gave it.
 
@@ -223,7 +236,7 @@ def _gives_only_labels(supplied: Supplied, answer: np.ndarray) -> bool:
         return False
     adapter = supplied.adapter
     is_text = answer.dtype.kind in "OUS"
-    return is_text or (adapter.method == "predict" and adapter.classes is not None)
+    return is_text or (adapter.method == "predict" and supplied.classes is not None)
 
 
 def _gives_raw_scores(supplied: Supplied, answer: np.ndarray) -> bool:
@@ -336,7 +349,7 @@ def _ambiguity_message(classes: tuple[str, ...] | None, guess: int, auc: float, 
     )
 
 
-def _table_labels(table: Table) -> set[str]:
+def table_labels(table: Table) -> set[str]:
     """Return the target column's normalised labels; none if it is absent or the outcome is derived."""
     target = table.cells.domain.target
     if target.is_derived or not target.column:
@@ -388,7 +401,7 @@ def positive_indices(
     if named := supplied.settings.positive_classes:
         indices = {classes.index(find(each, classes, "positive_class")) for each in named}
         return tuple(sorted(indices)), "stated"
-    labels = _table_labels(table)
+    labels = table_labels(table)
     positive_labels = set(map(fold, table.rows.positives))
     matching = tuple(index for index, label in enumerate(classes) if label in positive_labels)
     if matching and set(classes) <= labels:
@@ -401,14 +414,17 @@ def positive_indices(
         return (1,), "guessed"
     if matching:
         return matching, "guessed"
+    multi_label_advice = ""
+    if supplied.medium != "table" and supplied.adapter.stated_activation is None:
+        multi_label_advice = " If each output has a sigmoid of its own, name one under label instead."
     if not table.cells.domain.target.column:
         raise UserError(
             f"with no outcome, nothing shows which of its classes ({quote_cells(*classes[:8])}) means "
-            f"“{table.rows.outcome.positive}”. Set positive_class to it."
+            f"“{table.rows.outcome.positive}”. Set positive_class to it.{multi_label_advice}"
         )
     raise UserError(
         f"none of its classes ({quote_cells(*classes[:8])}) is the positive label. Set positive_class (init: "
-        "--positive-class) to one."
+        f"--positive-class) to one.{multi_label_advice}"
     )
 
 

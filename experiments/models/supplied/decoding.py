@@ -164,14 +164,14 @@ def predicted_labels(supplied: Supplied, frame: pd.DataFrame, advice: str = "") 
     UserError with the advice `advice`. Output counts as scores if it has several columns, or has fractions
     and is not all among the listed classes.
     """
-    if supplied.settings.threshold is not None or not supplied.adapter.decides:
+    if supplied.settings.threshold is not None or not supplied.decides:
         return None
     try:
         labels = supplied.labels(frame)
     except ModelRaised as error:
         raise UserError(f"its predict failed: {error} {advice}".strip()) from None
     are_scores = labels.ndim > 1 or (labels.dtype.kind == "f" and (labels % 1 != 0).any())
-    listed = set(map(normalised_label, supplied.adapter.classes or []))
+    listed = set(map(normalised_label, supplied.classes or []))
     if are_scores and (labels.ndim > 1 or set(normalised_labels(labels)[0]) - listed):
         return None
     return labels

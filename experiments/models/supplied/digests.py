@@ -36,9 +36,13 @@ def digests(supplied: Supplied, dataset: Dataset, scores: np.ndarray) -> dict[st
 def _rows_id(supplied: Supplied, dataset: Dataset) -> str:
     """Return a short hash of the rows and settings. Only fingerprints with equal ids can be compared.
 
-    The settings that only name or locate the model are left out.
+    The settings that only name or locate the model are left out. So is an unset `label`, which keeps the ids
+    of audits from before that key, and `softmax`, which changes no score.
     """
-    settings = supplied.settings.model_dump(exclude={"name", "file", "python", "huggingface", "environment"})
+    left_out = {"name", "file", "python", "huggingface", "environment", "softmax"}
+    if supplied.settings.label is None:
+        left_out.add("label")
+    settings = supplied.settings.model_dump(exclude=left_out)
     described = [
         settings,
         dataset.feature_names,

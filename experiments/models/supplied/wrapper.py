@@ -112,6 +112,16 @@ class Supplied:
                 "save the fitted model and load that."
             )
 
+    @property
+    def classes(self) -> list[Any] | None:
+        """The class label of each column of `scores`. None if the model lists none."""
+        return self.adapter.classes
+
+    @property
+    def decides(self) -> bool:
+        """Whether `labels` gives decisions of the model's own, beside its scores."""
+        return self.adapter.decides
+
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         """Return the model's raw output: a column for each class, or one number or label for each row."""
         return self._call(self.adapter.scores, frame)
