@@ -58,8 +58,8 @@ class Reliance(Detail):
     label: int
     # The share of decisions that flip when the cue comes from an image with the same decision.
     control: float | None = None
-    # The images differ in it mainly in the middle, so it is taken for their content and has no verdict.
-    is_central: bool = False
+    # The difference is not even over the image, so it is taken for the content and has no verdict.
+    is_content: bool = False
     # The model's AUC for that class, as it is and with each image's cue taken from a random one.
     auc: float | None = None
     auc_without: float | None = None

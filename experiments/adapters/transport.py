@@ -116,7 +116,10 @@ def _reduce_pandas(value: Any) -> Any:
 
 
 class _Column:
-    """A pandas Series, which arrives as a Series; or as a NumPy array, where there is no pandas."""
+    """Holds a Series for pickling. Only its values and dtype travel, and not its index or name.
+
+    It arrives as a Series, or as a NumPy array where there is no pandas.
+    """
 
     def __init__(self, series: Any) -> None:
         self.series = series

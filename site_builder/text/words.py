@@ -307,13 +307,12 @@ class Words(TaskTraits):
     def opening(self, *names: str | None) -> str:
         """List these models to open a sentence. A label in lower case reads "The model “scorer”".
 
-        Such a label is left out if the domain has only that model. Models of images and texts keep their
-        labels as they are.
+        Such a label is left out if the domain has only that model.
         """
 
         def introduced(name: str | None) -> str:
             label = self.model(name)
-            if not label[:1].islower() or label.startswith("the ") or self.domain.medium != "table":
+            if not label[:1].islower() or label.startswith("the "):
                 return label
             noun = "the decision-maker" if self.card(name).is_recorded else "the model"
             return noun if [card.name for card in self.domain.models] == [name] else f"{noun} “{label}”"

@@ -32,7 +32,7 @@ GIVES_AWAY_AUC = 0.8
 SURELY_ABOVE = 0.7
 # The fall in the model's AUC, from all images to those of one level, that is suspect.
 LARGE_FALL = 0.1
-# A difference is spread over the image if it is at least this share as large at the rim as in the middle.
+# A difference counts as a scanner's if it is at least this share of the one that should go with it.
 EVEN_SHARE = 0.4
 
 
@@ -45,15 +45,19 @@ class Measured:
     # The brightness and the colour, measured in the middle of the image.
     middle: dict[str, np.ndarray]
 
-    def is_central(self, cue: str, is_of_class: np.ndarray) -> bool:
-        """Whether two sets of rows differ in this cue mainly in the middle, as if by what the images show."""
-        if cue not in self.middle:
-            return False
-        at_rim, in_the_middle = (
-            np.linalg.norm(values[is_of_class].mean(0) - values[~is_of_class].mean(0))
-            for values in (self.cues[cue], self.middle[cue])
-        )
-        return bool(at_rim < EVEN_SHARE * in_the_middle)
+    def is_content(self, cue: str, is_of_class: np.ndarray) -> bool:
+        """Whether two sets of rows differ in this cue as they would by what the images show.
+
+        A scanner shifts the brightness and colour of the rim as much as the middle's, and its contrast scales
+        the noise too. A large object that reaches the rim does neither.
+        """
+
+        def difference(values: np.ndarray) -> float:
+            return float(np.linalg.norm(values[is_of_class].mean(0) - values[~is_of_class].mean(0)))
+
+        if cue == "contrast":
+            return difference(self.cues["noise"]) < EVEN_SHARE * difference(self.cues[cue])
+        return cue in self.middle and difference(self.cues[cue]) < EVEN_SHARE * difference(self.middle[cue])
 
 
 @dataclass(frozen=True)

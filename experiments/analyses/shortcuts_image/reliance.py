@@ -80,10 +80,10 @@ class _Test:
         verdict = None
         if rate.value >= SPREAD.min_rate:
             control = self._rate(self._flips(hosts[: len(flips)], alike[: len(flips)]), alike)
-            is_central = self.measured.is_central(self.cue, self._is_picked)
-            verdict = None if is_central else SPREAD.verdict(rate, control)
+            is_content = self.measured.is_content(self.cue, self._is_picked)
+            verdict = None if is_content else SPREAD.verdict(rate, control)
             performance = self._performance(hosts) if verdict or goes_with_label else {}
-            detail = Reliance(label=self.label, control=control.value, is_central=is_central, **performance)
+            detail = Reliance(label=self.label, control=control.value, is_content=is_content, **performance)
         metric, at = (BORDER.name, None) if self.cue == "border" else (CUE_RELIANCE.name, self.cue)
         return rate.estimate().finding(metric, at=at, verdict=verdict, detail=detail)
 

@@ -25,7 +25,7 @@ WEIGHT = UNSOUND + 0.99
 ACTION = (
     "Check whether the classes come from different sources. Test on images from one source before any use."
 )
-CENTRAL = "mainly a difference in the middle of the image"
+CONTENT = "probably a difference in what the images show"
 INNER_BOX = (1 / 16, 1 / 16, 15 / 16, 15 / 16)
 
 
@@ -54,9 +54,9 @@ def describe(finding: Finding, words: Words) -> str:
             f"Among images with the same {cue}, the AUC of {model} for {label} is {DECIMAL.full(finding)}. "
             f"Over all images it is {DECIMAL.number(finding.detail.auc)}."
         )
-    central = f" It is {CENTRAL}, so it is not suspect." if finding.detail.is_central else ""
+    content = f" It is {CONTENT}, so it is not suspect." if finding.detail.is_content else ""
     swap = f"Giving each image the {cue} of one with another decision flips {PERCENT.full(finding)}"
-    return f"{swap} of the decisions of {model} on {label}. {_control(finding, cue)}{central}".strip()
+    return f"{swap} of the decisions of {model} on {label}. {_control(finding, cue)}{content}".strip()
 
 
 def _control(finding: Finding, cue: str) -> str:
@@ -165,7 +165,7 @@ def table(results: Results, model: str) -> Table:
         control = test.detail.control if test else None
         cells = [
             entry(auc, DECIMAL, *about) if auc else Entry("–"),
-            entry(test, PERCENT, CENTRAL if test.detail.is_central else "") if test else Entry("–"),
+            entry(test, PERCENT, CONTENT if test.detail.is_content else "") if test else Entry("–"),
             Entry(PERCENT.number(control, 0)),
         ]
         rows.append((capitalised(cue), cells))

@@ -119,7 +119,9 @@ def test_the_flaw_leads_the_home_page_even_if_only_scores_are_supplied(tmp_path,
     for name, image in zip(names, table["image"], strict=True):
         Image.fromarray(image).save(tmp_path / name)
     scores = model(np.array(list(table["image"]))[:, None] / 255)
-    entry = supplied(model, "m", wrap=False) if is_callable else {"name": "m", "scores": "score"}
+    source = "def model(images):\n    return 0.98 - 2 * images[..., [0, -1], :].mean((1, 2, 3))\n"
+    (tmp_path / "reads_border.py").write_text(source)
+    entry = {"name": "m"} | ({"python": "reads_border:model"} if is_callable else {"scores": "score"})
     settings = {
         "image": "image",
         "models": [entry],
