@@ -226,7 +226,7 @@ def test_each_of_several_models_has_claims_that_its_exhibits_bear_out(tmp_path):
     found = list(every_claim(tmp_path / "build/artifacts"))
     assert not [fault for results, claim in found for fault in faults_of(results, claim)]
     assert {claim.title for _, claim in found if claim.is_problem} == {
-        "white relies on a small mark, wherever it appears.",
-        "noisy changes many decisions under moderate noise.",
+        "The model “white” relies on a small mark, wherever it appears.",
+        "The model “noisy” changes many decisions under moderate noise.",
     }
     assert "(needs two thirds)" in text(tmp_path, "results/d/saliency")[0]
