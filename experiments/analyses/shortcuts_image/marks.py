@@ -9,6 +9,7 @@ import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts_image import moving, pictures, regions
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
+from auditfolio.experiments.analyses.shortcuts_image.contrast_map import standout_box
 from auditfolio.experiments.analyses.shortcuts_image.rules import LARGER, MOVING, SMALL, SMALL_AREA, TRIES
 from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial
 from auditfolio.experiments.context import Context, NotApplicable, Result
@@ -80,8 +81,8 @@ def run(context: Context[WithEffort]) -> Result:
 def _search(context: Context[WithEffort]) -> Search:
     """Search for fixed and moving marks, choosing them on some people and confirming them on the others.
 
-    A costly model is tried with one box fewer, and mapped on fewer images. Raises NotApplicable if the model
-    cannot be called, the images are tiny, or nearly all get the same decision.
+    For a costly model, one box comes from the images alone, and fewer are mapped. Raises NotApplicable if the
+    model cannot be called, the images are tiny, or nearly all get the same decision.
     """
     model = context.need_media()
     rng = context.rng()
@@ -98,7 +99,15 @@ def _search(context: Context[WithEffort]) -> Search:
     confirming = second[: max(MIN_TO_CONFIRM, calls // CALLS_TO_CONFIRM)]
     is_costly = calls < CALLS_TO_CONFIRM * len(confirming)
     trial = Trial(audited, choosing, audited.donors(choosing, first, rng))
-    boxes = regions.candidates(trial, TRIES - 1 if is_costly else TRIES)
+    if is_costly:
+        # On so few pairs the windows can miss a mark, which the images themselves may still show.
+        compared = first[:MAX_TO_CHOOSE]
+        standout = standout_box(audited.read(compared), audited.decisions[compared])
+        boxes = regions.candidates(
+            trial, TRIES if standout else TRIES - 1, regions.PROMISING_IF_COSTLY, standout
+        )
+    else:
+        boxes = regions.candidates(trial, TRIES)
 
     # The rest of the first side lent parts to the choice, so it is mapped but confirms nothing.
     spare = first[count:][: max(0, calls // CALLS_TO_CONFIRM - len(confirming))]

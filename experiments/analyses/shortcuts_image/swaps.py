@@ -12,6 +12,9 @@ from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media.model import MediaModel, Predictions, batches
 from auditfolio.experiments.stats.intervals import Rate
 
+# The number of images on which reduced precision is checked.
+SAMPLE = 8
+
 
 @dataclass(frozen=True)
 class AuditedImages:
@@ -75,7 +78,10 @@ def swapped(
 
 
 class Trial:
-    """A limited number of image pairs, kept in memory, on which boxes are tried. Results are cached."""
+    """A limited number of image pairs, kept in memory, on which boxes are tried. Results are cached.
+
+    They may be of reduced precision, so they serve to choose boxes and not to confirm them.
+    """
 
     def __init__(self, audited: AuditedImages, rows: np.ndarray, donors: np.ndarray) -> None:
         """Read the images of `rows` and of their `donors`, and score the former unchanged."""
@@ -85,7 +91,11 @@ class Trial:
         self.images = audited.read(rows)
         self.others = audited.read(donors)
         self._decisions = audited.decisions[rows]
-        self.before = audited.model.judge(self.images).probability_of(self._decisions)
+        self._screening = audited.model.screening(self.images[:SAMPLE])
+        with self._screening:
+            unchanged = audited.model.judge(self.images)
+        self.before = unchanged.probability_of(self._decisions)
+        self._unchanged_decisions = unchanged.decisions
         self._tried: dict[Box, Predictions] = {}
 
     def _predictions(self, box: Box) -> Predictions:
@@ -93,12 +103,13 @@ class Trial:
         if box not in self._tried:
             changed = self.images.copy()
             box.of(changed)[:] = box.of(self.others)
-            self._tried[box] = self.audited.model.judge(changed)
+            with self._screening:
+                self._tried[box] = self.audited.model.judge(changed)
         return self._tried[box]
 
     def flips(self, box: Box) -> np.ndarray:
         """Return whether each image's decision flips when the box is swapped."""
-        return np.asarray(self._predictions(box).decisions != self._decisions)
+        return np.asarray(self._predictions(box).decisions != self._unchanged_decisions)
 
     def after(self, box: Box) -> np.ndarray:
         """Return the probability of each image's original decision once the box is swapped."""

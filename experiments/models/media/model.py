@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from auditfolio.experiments.data.media.pixels import Shape
+from auditfolio.experiments.models.media.precision import screening_precision
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network
@@ -60,6 +62,19 @@ class MediaModel(ABC):
     @abstractmethod
     def network(self) -> "Network":
         """Return the model as a Network. Raises NoNetwork unless it is a usable PyTorch module."""
+
+    def screening(self, sample: np.ndarray) -> AbstractContextManager[Any]:
+        """Return a reusable context in which predictions may be faster and less exact.
+
+        `sample` holds a few images to check that on. See `precision.screening_precision`.
+        """
+        try:
+            network = self.network()
+        except NoNetwork:
+            return nullcontext()
+        import torch
+
+        return screening_precision(network, torch.tensor(sample))
 
     def judge(self, inputs: Inputs) -> Predictions:
         """Return the predictions for one or more inputs, computed in batches."""

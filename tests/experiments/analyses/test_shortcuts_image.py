@@ -13,6 +13,7 @@ from media import artifact_of, blob_chance, blobs, media_audit
 from PIL import Image
 from reading import every_claim, faults_of, text
 
+from auditfolio.experiments.analyses.shortcuts_image.contrast_map import standout_box
 from auditfolio.experiments.analyses.shortcuts_image.rules import SMALL
 from auditfolio.experiments.stats.intervals import Rate
 from support import command, supplied, write_study
@@ -230,3 +231,11 @@ def test_each_of_several_models_has_claims_that_its_exhibits_bear_out(tmp_path):
         "The model “noisy” changes many decisions under moderate noise.",
     }
     assert "(needs two thirds)" in text(tmp_path, "results/d/saliency")[0]
+
+
+def test_the_images_alone_point_at_a_mark_and_at_nothing_without_one():
+    table = marked(120)
+    images = np.array(list(table["image"]))[:, None] / 255
+    box = standout_box(images, table["y"].to_numpy())
+    assert box.left <= LEFT and box.top <= TOP and box.right >= LEFT + WIDTH and box.bottom >= TOP + HEIGHT
+    assert standout_box(images, np.arange(120) % 2) is None
