@@ -14,13 +14,21 @@ from auditfolio.site_builder.components.weights import CAVEAT, UNSOUND
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, capitalised, listed
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.image_shortcuts import ACQUISITION, AUC_WITHIN, BORDER, CUE_METRICS, CUE_RELIANCE
+from auditfolio.site_builder.views.shortcuts_image import marks
+from auditfolio.specs.image_shortcuts import (
+    ACQUISITION,
+    AUC_WITHIN,
+    BORDER,
+    CUE_METRICS,
+    CUE_RELIANCE,
+    REGION,
+)
 from auditfolio.specs.plots.shortcuts_image import CuePlot, MeanImages
 
 METRICS = tuple(metric.name for metric in CUE_METRICS)
 RELIANCE = (BORDER.name, CUE_RELIANCE.name)
 STORY = "image acquisition"
-# A cue that is spread over the image usually explains any small region that the model also uses.
+# A cue that is spread over the image undermines more than any small mark does.
 WEIGHT = UNSOUND + 0.99
 ACTION = (
     "Check whether the classes come from different sources. Test on images from one source before any use."
@@ -62,7 +70,8 @@ def describe(finding: Finding, words: Words) -> str:
 def _control(finding: Finding, cue: str) -> str:
     if finding.detail.control is None:
         return ""
-    return f"The {cue} of an image with the same decision flips {PERCENT.number(finding.detail.control, 0)}."
+    share = PERCENT.number(finding.detail.control, 0)
+    return f"In the control, the {cue} comes from an image with the same decision, and {share} flip."
 
 
 def claims(results: Results) -> Iterator[Claim]:
@@ -107,23 +116,20 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"The {cue} of an image with another decision flips {PERCENT.value(first)} of its decisions.",
+        f"When an image is given the {cue} of one with another decision, {PERCENT.value(first)} of decisions "
+        "flip.",
         _control(first, cue),
     ]
     exhibits = _exhibits(results, str(first.model))
     if not is_problem(first):
         title = f"{model} may rely on the {cues} of the images."
         action = "Repeat the test with more images."
-        return Claim(title, " ".join(sentences), tests, exhibits, CAVEAT + first.figure / 2, action=action)
-    return Claim(
-        f"{model} relies on the {cues} of the images.",
-        " ".join(sentences),
-        tests,
-        exhibits,
-        WEIGHT,
-        STORY,
-        ACTION,
-    )
+        return Claim(title, " ".join(sentences), tests, exhibits, CAVEAT, action=action)
+    title = f"{model} relies on the {cues} of the images."
+    # A confirmed mark is the more exact finding, and may itself lie in the border.
+    if results.find(REGION, model=first.model, verdict="suspect"):
+        return Claim(title, " ".join(sentences), tests, exhibits, UNSOUND, marks.STORY, marks.ASK)
+    return Claim(title, " ".join(sentences), tests, exhibits, WEIGHT, STORY, ACTION)
 
 
 def _exhibits(results: Results, model: str) -> dict[str, Evidence | None]:

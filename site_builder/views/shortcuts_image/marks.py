@@ -36,6 +36,7 @@ from auditfolio.specs.image_shortcuts import (
 )
 from auditfolio.specs.plots.shortcuts_image import ShortcutsImagePlot
 
+STORY = "image shortcut"
 ASK = "Ask an expert whether this is a real sign, or an artefact such as a ruler or a label."
 
 
@@ -91,7 +92,7 @@ def _shortcut_claim(found: list[Finding], results: Results, exhibits: dict[str, 
         found,
         exhibits,
         UNSOUND + strength([first], results),
-        story="image shortcut",
+        story=STORY,
         action=ASK,
     )
 
