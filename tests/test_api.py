@@ -31,7 +31,7 @@ def test_a_frame_and_fitted_models_give_the_command_lines_findings(tmp_path):
     assert report.site.is_file() and not report.failed
     aucs = report.findings.query("metric == 'auc'").set_index("model")["value"]
     assert aucs["formula"] == pytest.approx(roc_auc_score(table.y, loan_risk(table)))
-    write_study(tmp_path, table, models=[supplied(model)], **SETTINGS)
+    write_study(tmp_path, table, models=[supplied(each, name) for name, each in models.items()], **SETTINGS)
     assert command("build", tmp_path) == 0
     texts = [
         [item["text"] for item in published(folder).where(model="model")] for folder in (tmp_path, out.parent)

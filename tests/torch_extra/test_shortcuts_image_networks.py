@@ -13,7 +13,7 @@ def test_deciding_marks_are_found_and_a_harmless_one_is_not():
     assert validated("shortcuts_image", settings, 1).to_dict() == {
         "fixed mark found, at its place": 1,
         "moving mark found": 1,
-        "false alarm: region or moving mark": 0,
+        "false alarm: any shortcut": 0,
     }
 
 

@@ -112,7 +112,7 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     """Return the claim that one model relies, or may rely, on these cues. It quotes the first."""
     words = results.words
     first = tests[0]
-    model = words.model(first.model)
+    model = words.opening(first.model)
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [

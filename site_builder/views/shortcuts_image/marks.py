@@ -75,7 +75,7 @@ def _shortcut_claim(found: list[Finding], results: Results, exhibits: dict[str, 
     first = found[0]
     is_region = isinstance(first.detail, Region)
     part = f"a small region {location_of(first.detail)}" if is_region else "a small mark, wherever it appears"
-    model = words.model(first.model)
+    model = words.opening(first.model)
     if not is_problem(first):
         return Claim(
             f"{model} may rely on {part}.",

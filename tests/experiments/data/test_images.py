@@ -88,7 +88,7 @@ LAYOUTS = {
     "Keras": {"x_train": 255 - X, "y_train": Y, "x_test": X, "y_test": Y},
     "MedMNIST": {
         f"{part}_{what}": array
-        for part, images in (("train", 255 - X), ("val", X // 2), ("test", X))
+        for part, images in (("train", 255 - X), ("val", X[:, ::-1]), ("test", X))
         for what, array in (("images", images), ("labels", Y[:, None]))
     },
 }
