@@ -768,6 +768,8 @@ class ReportSettings(Section):
 
     # A YAML file that maps a regulation's items to the evidence, in place of the EU AI Act's Annex IV.
     mapping: Text | None = None
+    # The titles under `site.pages` whose pages the report includes. None stands for all.
+    pages: Texts | None = None
     # The roles that sign.
     signatures: Texts | None = None
 
@@ -811,8 +813,13 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        """Raise ValueError if two domains' names have the same slug, or a gate or acceptance is malformed."""
+        """Raise ValueError if two domains' names have the same slug, or another section has a mistake."""
         _need_distinct("domains", list(self.domains))
+        for title in self.report.pages or []:
+            if title not in self.site.pages:
+                raise ValueError(
+                    f"report.pages: site.pages has no {title!r}. {suggest(title, self.site.pages)}"
+                )
         for key in ("gates", "accepted"):
             for number, selector in enumerate(getattr(self, key), 1):
                 if selector.mistake:

@@ -433,6 +433,7 @@ class SiteText(Stored):
     mkdocs: dict[str, Any] = {}
     # For the report. None stands for the default.
     mapping: Mapping | None = None
+    report_pages: list[str] | None = None
     signatures: list[str] | None = None
 
 

@@ -42,6 +42,7 @@ def site_text(study: Study) -> SiteText:
         templates=[_file(path, path.relative_to(overrides).as_posix()) for path in templates],
         mkdocs=site.mkdocs,
         mapping=_mapping(folder / study.report.mapping) if study.report.mapping else None,
+        report_pages=study.report.pages,
         signatures=study.report.signatures,
     )
 

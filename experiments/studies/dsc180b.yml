@@ -10,6 +10,8 @@ site:
       Jerry (Yung-Chieh) Chan, Apoorv Pochiraju, Zhendong Wang and Yujie Zhang.
       [DSC180B: Explainable AI](https://github.com/zhw005/DSC180B-Project). Capstone project, UC San Diego.
 
+report: {pages: [The study]}
+
 domains:
   healthcare:
     title: Healthcare

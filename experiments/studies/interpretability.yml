@@ -13,6 +13,8 @@ site:
       Cynthia Rudin (2019). Stop explaining black box machine learning models for high stakes decisions and use
       interpretable models instead. Nature Machine Intelligence 1.
 
+report: {pages: [The study]}
+
 domains:
   xrays:
     title: Original X-rays

@@ -36,6 +36,15 @@ class Chart:
         """The figure as JSON, for its page and for its plot file."""
         return script_json(self.figure)
 
+    @property
+    def printed_script(self) -> Markup:
+        """The figure as JSON for the report, without the hover text that paper cannot show."""
+        traces = [
+            {key: value for key, value in trace.items() if not key.startswith("hover")}
+            for trace in self.figure["data"]
+        ]
+        return script_json({"data": traces, "layout": self.figure["layout"] | {"hovermode": False}})
+
 
 @lru_cache(maxsize=10_000)
 def text(label: str, width: int = 0, lines: int = 3) -> str:

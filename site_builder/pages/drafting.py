@@ -102,6 +102,7 @@ class Pages:
                 if (method := view_of(name).method(tasks)).summary or method.details
             ],
             bulk=self._add_bulk,
+            is_report=lambda: self.page.page.as_posix() == "report.md",
             data_script=self._data_script,
             save_plot=lambda name, chart: add_plot(
                 self.plots, str(self.page.page), name, chart, self._with_banner("")
@@ -166,6 +167,7 @@ class Pages:
         pages += [
             (section if len(listed) == 1 else Path(file.name).stem, slug(section), file.content.decode())
             for section, listed in site.pages.items()
+            if site.report_pages is None or section in site.report_pages
             for file in listed
             if file.name.endswith(".md")
         ]

@@ -29,7 +29,7 @@ def describe(finding: Finding[Copies], words: Words) -> str:
         sentences.append(f"For {copies.conflicting:,} of them, the copies have different labels.")
     if copies.across_split:
         held_out = counted(copies.across_split, f"held-out {noun}")
-        sentences.append(f"The given split has a copy of {held_out} on its other side.")
+        sentences.append(f"The training data holds a copy of {held_out}.")
     return " ".join(sentences)
 
 
@@ -45,9 +45,7 @@ def claims(results: Results) -> Iterator[Claim]:
     if not first.verdict:
         yield Claim(f"Some {noun}s are near copies of each other.", text, found, exhibits)
     elif first.detail.across_split:
-        action = (
-            f"Split the {noun}s again so that copies stay together, and retrain. This audit dropped one side."
-        )
+        action = f"Split the {noun}s again so that copies stay together, and retrain."
         yield Claim(
             f"Some held-out {noun}s have copies among the training ones.",
             text,

@@ -94,6 +94,11 @@ def test_a_breached_limit_is_in_the_summary_and_an_accepted_one_is_not_shown_as_
     assert "passed" not in text[text.index("1 Acceptance criteria") : text.index("Contents")]
 
 
+def test_a_study_chooses_which_of_its_pages_the_report_includes(built, tmp_path):
+    write(tmp_path, report={"pages": []})
+    assert "Policy" in text_of(built[1]) and "Policy" not in text_of(report_of(tmp_path))
+
+
 def test_the_appendix_cites_only_what_the_report_has(built):
     rows = dict(re.findall(r'<tr><th scope="row">([^<]+)</th><td>[^<]+</td><td>(.*?)</td></tr>', built[1]))
     cited = {html.unescape(item): text_of(cell) for item, cell in rows.items()}

@@ -38,7 +38,7 @@ PREDICATES: dict[Pattern, str] = {
 # The patterns that qualify the title of a claim about the overall difference.
 ENDINGS: dict[Pattern, str] = {
     "reverses": "but within {} the reverse holds",
-    "vanishes": "but not within {}",
+    "vanishes": "but that difference vanishes within {}",
 }
 # With less of a group in strata that hold both groups, a claim says how much of it was compared.
 MOST_OF_A_GROUP = 0.9

@@ -126,8 +126,8 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
         action = "Repeat the test with more images."
         return Claim(title, " ".join(sentences), tests, exhibits, CAVEAT, action=action)
     title = f"{model} relies on the {cues} of the images."
-    # A confirmed mark is the more exact finding, and may itself lie in the border.
-    if results.find(REGION, model=first.model, verdict="suspect"):
+    # A confirmed mark is a more exact finding than the border, in which it may lie.
+    if first.metric == BORDER.name and results.find(REGION, model=first.model, verdict="suspect"):
         return Claim(title, " ".join(sentences), tests, exhibits, UNSOUND, marks.STORY, marks.ASK)
     return Claim(title, " ".join(sentences), tests, exhibits, WEIGHT, STORY, ACTION)
 

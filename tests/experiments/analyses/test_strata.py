@@ -131,7 +131,7 @@ def test_the_berkeley_difference_vanishes_within_departments(tmp_path):
         -0.1416, abs=1e-4
     )
     for page in text(tmp_path, "results/d/fairness", "report"):
-        assert "vanishes within the same Dept" in page and "but not within the same Dept" in page
+        assert "vanishes within the same Dept" in page and "but that difference vanishes within" in page
 
 
 @pytest.mark.parametrize(
