@@ -106,6 +106,9 @@ expected = {
     for model in [*TRAINED, "production"]
     for name, analysis in ANALYSES.items()
     if analysis.only_model in (None, model) and not analysis.only_with and "table" in analysis.media
+    # The other models are compared with the first.
+    if not ("first" in analysis.needs and model == TRAINED[0])
 }
 assert expected <= computed, sorted(expected - computed)
 print(f"The small study has all {len(expected)} results")
+succeed("report", "--to", "report.html")

@@ -173,7 +173,7 @@ def _decision_curve_summary(results: Results) -> str:
     model = worst_of(curves, key=lambda model: count(model) / len(curves[model]))
     does = "does clearly worse than treating all or" if harms else "clearly beats treating all and"
     share = f"{count(model)} of {counted(len(curves[model]), 'threshold')}"
-    rank = "" if len(curves) == 1 else f". No other model does so {'more' if harms else 'less'} often"
+    rank = "" if len(curves) == 1 else f". The others do so {'at most' if harms else 'at least'} as often"
     return f"{words.model(model)} {does} treating none at {share}{rank}"
 
 
