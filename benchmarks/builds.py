@@ -25,6 +25,14 @@ auditfolio.audit(pandas.read_csv(keys.pop("data")), out=sys.argv[3], **keys)
 Arguments = tuple[str | Path, ...]
 
 
+def unpack_release(commit: str, folder: Path) -> Path:
+    """Write the source at a commit into a new folder, and return the folder."""
+    folder.mkdir()
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "--extract"], input=archive, cwd=folder, check=True)
+    return folder
+
+
 def seconds(source: Path, *arguments: str | Path) -> float:
     started, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(source)}
     subprocess.run([sys.executable, *arguments], cwd=source, env=environment, capture_output=True, check=True)
@@ -61,9 +69,7 @@ def main() -> None:
     options = parser.parse_args()
     print("| Study | Command | Release, s | Now, s | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        (release := Path(scratch, "release")).mkdir()
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "--extract"], input=archive, cwd=release, check=True)
+        release = unpack_release(RELEASE, Path(scratch, "release"))
         # Both compile their kernels once after they are installed, which is left out.
         for kind in ("forest", "mlp"):
             (first := Path(scratch, f"first-{kind}")).mkdir()
