@@ -1,6 +1,6 @@
 """The input (`Context`) and output (`Result`) of an analysis."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -13,12 +13,14 @@ from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Disclosure, Plans, disclosure_of
+from auditfolio.experiments.steps import Steps
 from auditfolio.findings import Cell, Finding
 from auditfolio.privacy_limits import PUBLIC, Privacy
 
 RARE_DECISION = 0.01
 S = TypeVar("S", covariant=True)
 T = TypeVar("T")
+Batch = TypeVar("Batch")
 
 
 class NotApplicable(Exception):
@@ -63,6 +65,7 @@ class JobState:
     # Whether the analysis has asked for the privacy limits. If not, its public figures are exact.
     used_privacy: bool = False
     memory: dict[Hashable, Any] = field(default_factory=dict)
+    steps: Steps = field(default_factory=Steps)
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,10 @@ class Context(Generic[S]):
         if key not in self.state.memory:
             self.state.memory[key] = compute()
         return self.state.memory[key]
+
+    def step(self, name: str, work: Callable[[Batch], T], batches: Iterable[Batch]) -> list[T]:
+        """Return `work(batch)` for each batch, using all the workers if that is slow. See `Steps.run`."""
+        return self.state.steps.run(f"{name} for {self.output}" if self.output else name, work, batches)
 
     @property
     def model(self) -> Model:

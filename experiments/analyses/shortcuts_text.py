@@ -1,6 +1,8 @@
 """Shortcut words in texts: screen the vocabulary, then insert and remove the strongest in fresh texts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.words import Split
+from auditfolio.experiments.models.media.model import Predictions
 from auditfolio.experiments.models.media.texts import TextPredictor, decision_name, strongest, support
 from auditfolio.experiments.privacy.words import Vocabulary, shared_words
 from auditfolio.experiments.stats import intervals, power
@@ -122,16 +125,29 @@ class Search:
         shortlist_size = np.clip(
             self.predictor.affords(SHORTLISTING / TRIAL_TEXTS, self.length), FINALISTS, SHORTLIST
         )
+        trials = {
+            (word, decision): [
+                host.with_word(self.vocabulary.spellings[words[word]])
+                for host in self.eligible(hosts, decision, words[word])[:TRIAL_TEXTS]
+            ]
+            for word, decision in strongest(screened, shortlist_size)
+        }
+        # Scored together, so that the workers can share them.
+        if texts := list(chain.from_iterable(trials.values())):
+            self.predictor.screen(texts)
         effects = np.zeros_like(screened)
-        for word, decision in strongest(screened, shortlist_size):
-            if tried := self.eligible(hosts, decision, words[word])[:TRIAL_TEXTS]:
-                predictions = self.predictor(
-                    [host.with_word(self.vocabulary.spellings[words[word]]) for host in tried]
-                )
+        for (word, decision), tried in trials.items():
+            if tried:
+                predictions = self.predictor.screen(tried)
                 effects[word, decision] = np.mean(
                     (predictions.decisions == decision) + predictions.chances[:, decision]
                 )
         return [(words[word], decision) for word, decision in strongest(effects, FINALISTS)]
+
+    def versions(self, word: str, hosts: list[Host]) -> tuple[list[str], list[str]]:
+        """Return the hosts' texts with the word inserted, and with their control words."""
+        spelling = self.vocabulary.spellings[word]
+        return [host.with_word(spelling) for host in hosts], [host.with_word(host.ordinary) for host in hosts]
 
     def insert(self, word: str, decision: int, hosts: list[Host]) -> Insertion:
         """Return the effect of inserting the word into the hosts, against that of their control words.
@@ -140,8 +156,7 @@ class Search:
         but not with the control, and its interval has a Bonferroni correction for FINALISTS words.
         """
         design = self.design(hosts)
-        with_word = self.predictor([host.with_word(self.vocabulary.spellings[word]) for host in hosts])
-        with_control = self.predictor([host.with_word(host.ordinary) for host in hosts])
+        with_word, with_control = map(self.predictor.screen_and_confirm, self.versions(word, hosts))
         flipped = with_word.decisions == decision
         control = with_control.decisions == decision
         beyond_control = Rate.of(flipped & ~control, design).estimate(ALPHA / FINALISTS)
@@ -157,9 +172,12 @@ class Search:
         matters too. Otherwise it is `inconclusive` if the estimate is over `limit`, and has no verdict if
         not.
         """
-        removal_matters, removal = self.remove(insertion.word, insertion.decision, rng)
+        overrides = insertion.excess.low > limit
+        # Only such a word's verdict depends on the small differences in the removal test.
+        predict = self.predictor if overrides else self.predictor.screen_and_confirm
+        removal_matters, removal = self.remove(insertion.word, insertion.decision, predict, rng)
         verdict: VerdictName | None
-        if insertion.excess.low > limit and removal_matters:
+        if overrides and removal_matters:
             verdict = "suspect"
         elif insertion.excess.value > limit:
             verdict = "inconclusive"
@@ -173,7 +191,9 @@ class Search:
             detail=Tried.model_validate({"control": insertion.control, "limit": limit} | removal),
         )
 
-    def remove(self, word: str, decision: int, rng: np.random.Generator) -> tuple[bool, dict[str, float]]:
+    def remove(
+        self, word: str, decision: int, predict: Callable[[list[str]], Predictions], rng: np.random.Generator
+    ) -> tuple[bool, dict[str, float]]:
         """Return whether removing the word matters, and the fields of `Tried` that describe the removal.
 
         It matters if, by a sign test, it weakens the decision more than removing a random other word does.
@@ -185,9 +205,9 @@ class Search:
         whole = [self.texts[index] for index in indices]
         texts = list(map(Split.of, whole))
         others = [rng.choice([key for key in text.keys if key != word] or [""]) for text in texts]
-        had_decision = self.predictor(whole).decisions == decision
-        without = self.predictor([text.without(word) for text in texts])
-        control = self.predictor([text.without(other) for text, other in zip(texts, others, strict=True)])
+        had_decision = predict(whole).decisions == decision
+        without = predict([text.without(word) for text in texts])
+        control = predict([text.without(other) for text, other in zip(texts, others, strict=True)])
         loss = (support(control) - support(without))[:, decision]
         removal_matters = intervals.rate(loss[loss != 0] > 0, design[loss != 0]).low > 0.5
         return bool(removal_matters), {
@@ -215,7 +235,7 @@ def _search(context: Context[WithEffort]) -> Result:
     parts = dataset.test, dataset.validation, dataset.train
     rows = Rows.joined(*(part.at_most(MAX_TEXTS, rng) for part in parts if len(part)))
     texts = model.read(rows.places)
-    vocabulary = shared_words(rows, texts)
+    vocabulary = context.once("vocabulary", lambda: shared_words(rows, texts))
     words = list(vocabulary.holders)
     if not words or dataset.test.design.head_count < MIN_ROWS:
         searched = Searched(tried=0, shared=len(words), rare=vocabulary.rare)
@@ -223,7 +243,7 @@ def _search(context: Context[WithEffort]) -> Result:
 
     order = rng.permutation(len(dataset.test))[:MAX_TEXTS]
     held_out = list(map(Split.of, model.read(dataset.test.places[order])))
-    predictor = TextPredictor(model, context.settings.effort.rows)
+    predictor = TextPredictor(model, context.settings.effort.rows, context.step)
     search = Search(context, predictor, rows, texts, vocabulary, float(np.mean(list(map(len, held_out)))))
     screened = predictor.screening_scores(list(vocabulary.spellings.values()), held_out, SCREENING)
     # The half of the words that sway the model least.
@@ -239,11 +259,15 @@ def _search(context: Context[WithEffort]) -> Result:
     ]
     trial, fresh = _split_hosts(search, hosts, screened.shape[1])
 
-    insertions = []
-    for word, decision in search.finalists(words, screened, trial):
-        tried = search.confirming(fresh, decision, word)
-        if search.design(tried).head_count >= MIN_PEOPLE:
-            insertions.append(search.insert(word, decision, tried))
+    finalists = [
+        (word, decision, tried)
+        for word, decision in search.finalists(words, screened, trial)
+        if search.design(tried := search.confirming(fresh, decision, word)).head_count >= MIN_PEOPLE
+    ]
+    # Scored together, so that the workers can share them.
+    if texts := [text for word, _, tried in finalists for text in chain(*search.versions(word, tried))]:
+        predictor.screen_and_confirm(texts)
+    insertions = [search.insert(*finalist) for finalist in finalists]
     insertions.sort(key=lambda each: -each.flip_rate.value)
     findings = [search.finding_for(each, _flip_limit(each, insertions), rng) for each in insertions]
     designs = [search.design(search.confirming(fresh, each)) for each in range(screened.shape[1])]

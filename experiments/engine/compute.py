@@ -8,6 +8,7 @@ from auditfolio.experiments.engine.audit import Audit
 from auditfolio.experiments.engine.cache import keys
 from auditfolio.experiments.engine.cache.store import Store
 from auditfolio.experiments.engine.execution import jobs
+from auditfolio.experiments.engine.execution.batching import Batching
 from auditfolio.experiments.engine.execution.jobs import Done, Job
 from auditfolio.experiments.engine.execution.memory import release_memory
 from auditfolio.experiments.engine.execution.workers import Workers
@@ -40,6 +41,7 @@ class Computation:
         self.store = store
         self.selection = selection
         self.workers = workers
+        self.batching = Batching(workers)
         # The artifacts of the analyses that failed.
         self.failed: list[Artifact] = []
         self._domains: dict[str, _Domain] = {}
@@ -64,7 +66,7 @@ class Computation:
         """
         for domain in self._domains.values():
             domain.advance()
-        for done in self.workers.finished():
+        for done in self.batching.finished():
             stage, *names = done.label
             # A plan that fails is made again by each analysis that needs it, which then reports why.
             if stage != PLANNING:
@@ -94,7 +96,6 @@ class _Domain:
         self.waiting = sorted(self.questions, key=lambda each: not audit.domain.spec(each.analysis).is_slow)
         self.fitting = set(self._start_fitting())
         self.has_cases = False
-        self.has_warned = False
         # By model: its plan of disclosure, or None while that is being made.
         self.plans: dict[str, Plans | None] = {}
         # By its job's label, the blank artifact of each running analysis.
@@ -159,8 +160,7 @@ class _Domain:
     def advance(self) -> None:
         """Start every analysis that no longer waits for a model or a disclosure plan.
 
-        Nothing starts until the first model's fitting has ended, and the cases are then chosen. For a
-        supplied network of images or texts, it warns once that analyses are slow.
+        Nothing starts until the first model's fitting has ended, and the cases are then chosen.
         """
         audit = self.audit
         if audit.domain.models[0].name in self.fitting:
@@ -170,11 +170,8 @@ class _Domain:
             self.has_cases = True
         ready = [question for question in self.waiting if self._is_ready(question)]
         self.waiting = [question for question in self.waiting if question not in ready]
-        started = [question.analysis for question in ready if self._start(question)]
-        has_network = any(model.adapter.is_network for model in audit.supplied.values())
-        if started and audit.dataset.media and has_network and not self.has_warned:
-            say(f"{audit.name}: for a large network, some analyses take 5 to 20 minutes")
-            self.has_warned = True
+        for question in ready:
+            self._start(question)
 
     def _is_ready(self, question: Question) -> bool:
         """Whether an analysis can start now, which it cannot while a model that it needs is being fitted.
@@ -202,12 +199,12 @@ class _Domain:
             self.run.workers.submit(Job((PLANNING, audit.name, model), jobs.plan, arguments))
         return self.plans[model] is not None
 
-    def _start(self, question: Question) -> bool:
-        """Submit an analysis's job and return True.
+    def _start(self, question: Question) -> None:
+        """Submit an analysis's job.
 
-        Return False if it is cached or not selected, or if a model that it needs could not be fitted. In that
-        last case, a selected analysis gets a failed artifact. A cached failure is run again. The key of any
-        cached or selected analysis is recorded for the card.
+        It is skipped if it is cached or not selected, or if a model that it needs could not be fitted. In
+        that last case, a selected analysis gets a failed artifact. A cached failure is run again. The key of
+        any cached or selected analysis is recorded for the card.
         """
         audit = self.audit
         blank = self.audit.blank(*question)
@@ -222,9 +219,8 @@ class _Domain:
             self._fail(blank, "Fitting the model", errors[0])
         if errors or not is_due:
             self.run.count_skipped()
-            return False
-        self._submit(question, blank)
-        return True
+        else:
+            self._submit(question, blank)
 
     def _submit(self, question: Question, blank: Artifact) -> None:
         """Submit the job that fills a copy of `blank`, and record `blank` in `running`.
@@ -238,9 +234,7 @@ class _Domain:
         calls_users_model = any(audit.settings[name].is_callable for name in self._required_models(question))
         is_slow = audit.domain.spec(question.analysis).is_slow
         wants_exact = question.analysis in self.run.store.gated or not is_slow
-        self.run.workers.submit(
-            Job(label, jobs.analyse_public_and_exact, (blank, context, wants_exact), calls_users_model)
-        )
+        self.run.batching.submit_analysis(label, blank, context, wants_exact, calls_users_model)
 
     def _required_models(self, question: Question) -> set[str]:
         """Return the names of the models that an analysis needs."""

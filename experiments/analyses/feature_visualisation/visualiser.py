@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -60,19 +61,26 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
     count = int(np.clip(MAX_REAL_OPERATIONS / cost, MIN_IMAGES, MAX_IMAGES))
     most_units, most_decisions = SHOWN if steps == MOST_STEPS else SHOWN_IF_COSTLY
     rows = context.sample(min(count, context.settings.effort.rows))
-    visualiser = FeatureVisualiser(
-        model, network, rows, ActivationMaximiser(shape, media.shape.channels == 1, steps, context.rng())
-    )
     names = context.dataset.outcome.levels if context.dataset.is_multiclass else ("no", "yes")
     all_decisions = _commonest_first(context, network, len(names))
     decisions = sorted([each for each in all_decisions if _may_show(context, each)][:most_decisions])
-    pictured = list(visualiser.of_decisions(decisions, names)) if decisions else []
-    tallied_decisions = all_decisions[: SHOWN[1]]
-    for layer, sums in tally(
-        network, choose_layers(network, shape), tallied_decisions, visualiser.real()
-    ).items():
-        if units := sums.leading(most_units):
-            pictured += visualiser.of_units(layer, units, names)
+
+    def leading_units(_: None) -> list[tuple[Layer, list[Unit]]]:
+        tallies = tally(network, choose_layers(network, shape), all_decisions[: SHOWN[1]], _real(model, rows))
+        return [(layer, units) for layer, sums in tallies.items() if (units := sums.leading(most_units))]
+
+    (layers,) = context.step("choosing units", leading_units, [None])
+
+    def pictures_of(index: int) -> list[Pictured]:
+        """Return the pictures of the decisions for the index 0, and otherwise those of a layer."""
+        rng = np.random.default_rng([context.seed, index])
+        maximiser = ActivationMaximiser(shape, media.shape.channels == 1, steps, rng)
+        visualiser = FeatureVisualiser(model, network, rows, maximiser)
+        if index == 0:
+            return list(visualiser.of_decisions(decisions, names)) if decisions else []
+        return list(visualiser.of_units(*layers[index - 1], names))
+
+    pictured = list(chain(*context.step("optimising pictures", pictures_of, range(1 + len(layers)))))
     if not pictured:
         raise NotApplicable("No layer can be read, and no class has enough people to be pictured.")
     findings = [finding for finding, _ in pictured]
@@ -82,6 +90,11 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
         not_shown=len(all_decisions) - len(decisions),
     )
     return Result(findings, plot)
+
+
+def _real(model: MediaModel, rows: Rows) -> Iterator[np.ndarray]:
+    """Yield the images of these rows in batches."""
+    return (model.read(indices) for indices in batches(rows.places, model.shape))
 
 
 def _commonest_first(context: Context[VisualisationSettings], network: Network, count: int) -> list[int]:
@@ -107,16 +120,15 @@ def _may_show(context: Context[VisualisationSettings], decision: int) -> bool:
 
 @dataclass(frozen=True)
 class FeatureVisualiser:
-    """Optimises pictures for a network, and compares them with the real images in `rows`."""
+    """Optimises pictures on any fast copy of a network, and measures them on the network itself.
+
+    They are compared with the real images in `rows`.
+    """
 
     model: MediaModel
     network: Network
     rows: Rows
     maximiser: ActivationMaximiser
-
-    def real(self) -> Iterator[np.ndarray]:
-        """Yield the real images in batches."""
-        return (self.model.read(indices) for indices in batches(self.rows.places, self.model.shape))
 
     def of_decisions(self, decisions: list[int], names: tuple[str, ...]) -> Iterator[Pictured]:
         """Yield a finding and a picture that maximises the log-odds, for each decision.
@@ -125,14 +137,17 @@ class FeatureVisualiser:
         or if the model gives the picture another decision.
         """
 
-        def objective(images: torch.Tensor) -> torch.Tensor:
-            return log_odds(self.network, self.network.logits(images), np.array(decisions))
+        def objective(network: Network, images: torch.Tensor) -> torch.Tensor:
+            return log_odds(network, network.logits(images), np.array(decisions))
 
         shape = self.maximiser.shape
-        pictures = self.maximiser.maximise(objective, [(0, 0, shape.width, shape.height)] * len(decisions))
+        boxes = [(0, 0, shape.width, shape.height)] * len(decisions)
+        pictures = self.maximiser.maximise(partial(objective, self.model.fast_network()), boxes)
         with torch.no_grad():
-            logits = torch.cat([self.network.logits(torch.tensor(batch)) for batch in self.real()])
-            reached = objective(pictures).tolist()
+            logits = torch.cat(
+                [self.network.logits(torch.tensor(batch)) for batch in _real(self.model, self.rows)]
+            )
+            reached = objective(self.network, pictures).tolist()
         given = self.model.judge(pictures.numpy()).decisions
         for decision, picture, value, decided in zip(decisions, pictures, reached, given, strict=True):
             real = log_odds(self.network, logits, np.full(len(logits), decision)).numpy()
@@ -153,9 +168,14 @@ class FeatureVisualiser:
             lambda images: read(images)[unit_indices, :, positions], len(units)
         )
         maximiser = replace(self.maximiser, is_bold=layer.depth == "early")
-        pictures = maximiser.maximise(lambda images: read(images)[unit_indices, channels, positions], boxes)
+        read_fast = partial(activations, self.model.fast_network(), layer)
+        pictures = maximiser.maximise(
+            lambda images: read_fast(images)[unit_indices, channels, positions], boxes
+        )
         with torch.no_grad():
-            real = torch.cat([read(torch.tensor(batch))[:, channels, positions] for batch in self.real()])
+            real = torch.cat(
+                [read(torch.tensor(batch))[:, channels, positions] for batch in _real(self.model, self.rows)]
+            )
             reached = read(pictures)[unit_indices, channels, positions].tolist()
         for unit, box, picture, value, real_values in zip(
             units, boxes, pictures.numpy(), reached, real.numpy().T, strict=True

@@ -49,7 +49,7 @@ def run(context: Context[RobustnessSettings]) -> Result:
     findings = list(_corruptions(context, model, chosen))
     attack: Attack | None
     try:
-        attack, count = _plan_attack(context, model)
+        attack, count = context.once("attack", lambda: _plan_attack(context, model))
         findings += _attacks(context, attack, _take_first(chosen, count, test))
     except NoNetwork as reason:
         attack = None
@@ -83,6 +83,11 @@ def _noise(context: Context[RobustnessSettings], images: np.ndarray, rng: np.ran
     return rng.standard_normal((count, 1 if _is_grey(context) else channels, *sides), np.float32)
 
 
+def _rng_for(context: Context[RobustnessSettings], batch: np.ndarray) -> np.random.Generator:
+    """Return a generator of a batch's own, so that batches can run in any order."""
+    return np.random.default_rng([context.seed, batch[0]])
+
+
 def _accuracy(is_right: np.ndarray, rows: Rows, metric: str, **fields: Any) -> Iterator[Finding]:
     """Yield the accuracy on the rows with an outcome, or nothing if too few people have one."""
     known = rows.labelled
@@ -100,12 +105,14 @@ def _corruptions(
     """
     rows = context.dataset.test.take(chosen)
     before = context.model.decisions[chosen]
-    rng = context.rng()
-    parts = []
-    for indices in batches(rows.places, model.shape):
+
+    def decisions_after(indices: np.ndarray) -> np.ndarray:
         images = model.read(indices)
-        noise = _noise(context, images, rng)
-        parts.append([model.judge(corrupted(images, *change, noise)).decisions for change in CORRUPTIONS])
+        noise = _noise(context, images, _rng_for(context, indices))
+        changed = np.concatenate([corrupted(images, *change, noise) for change in CORRUPTIONS])
+        return model.screen_and_confirm(changed).decisions.reshape(len(CORRUPTIONS), -1)
+
+    parts = context.step("corrupting images", decisions_after, batches(rows.places, model.shape))
     yield from _accuracy(before == rows.y, rows, "corruption_accuracy", at=0)
     for (kind, size), after in zip(CORRUPTIONS, np.concatenate(parts, 1), strict=True):
         flips = intervals.rate(after != before, rows.design)
@@ -141,16 +148,18 @@ def _attacks(context: Context[RobustnessSettings], attack: "Attack", chosen: np.
 
     test = context.dataset.test
     model = attack.model
-    rng = context.rng()
     decisions = context.model.decisions.astype(int)
-    parts = []
-    for batch in batches(chosen, model.shape):
+
+    def attacked(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rng = _rng_for(context, batch)
         images = model.read(test.places[batch])
         control_directions = [_noise(context, images, rng)]
         if len(np.unique(decisions)) > 1:
             other_rows = [rng.choice(np.flatnonzero(decisions != own)) for own in decisions[batch]]
             control_directions.append(model.read(test.places[other_rows]) - images)
-        parts.append(attack.run(images, decisions[batch], control_directions))
+        return attack.run(images, decisions[batch], control_directions)
+
+    parts = context.step("attacking images", attacked, batches(chosen, model.shape))
     rows = test.take(chosen)
     is_right = decisions[chosen] == rows.y
     yield from _accuracy(is_right, rows, "attack_accuracy", at=0)

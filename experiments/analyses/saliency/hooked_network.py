@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from auditfolio.experiments.adapters.pytorch import forward
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
+from auditfolio.experiments.models.media.fast_copy import folded_copy
 from auditfolio.experiments.models.media.network import Network
 from auditfolio.experiments.user_code import USER_FAULTS
 
@@ -26,14 +28,17 @@ class HookedNetwork:
     Methods work on preprocessed `inputs`, so the preprocess need not be differentiable.
     """
 
-    def __init__(self, network: Network, example: np.ndarray) -> None:
+    def __init__(self, network: Network, example: np.ndarray, fast: Network | None = None) -> None:
         """Copy the network's module, leaving the original unchanged. `example` is a batch of one image.
+
+        `fast` is any fast copy of the network, for `fast_logits`.
 
         The copy is run on the example, and uses the channels-last memory format if it can. Raises NoMap
         unless the preprocess gives a single tensor, alone or in a mapping.
         """
         self.network = network
         self.example = example
+        self._fast = fast
         self.module = _frozen_copy(network.module)
         prepared = network.prepare(torch.tensor(example))
         self.key = next(iter(prepared)) if isinstance(prepared, Mapping) else None
@@ -66,17 +71,29 @@ class HookedNetwork:
 
     def raw_output(self, inputs: torch.Tensor) -> torch.Tensor:
         """Return the module's raw output, before it is converted to logits."""
-        # A module may change its input in place, and TorchScript would fuse the steps that LRP must see.
+        # TorchScript would fuse the steps that LRP must see.
         with torch.jit.optimized_execution(False):
-            prepared = {self.key: inputs.clone()} if self.key else inputs.clone()
-            return forward(self.module, prepared, self.network.head)
+            return forward(self.module, self._as_argument(inputs), self.network.head)
 
     def logits(self, inputs: torch.Tensor) -> torch.Tensor:
         return self.network.as_logits(self.raw_output(inputs))
 
+    def fast_logits(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Return the logits of any fast copy. They suit methods whose sampling error outweighs its error."""
+        if self._fast is None:
+            return self.logits(inputs)
+        return self._fast.as_logits(self._fast.raw_output(self._as_argument(inputs)))
+
+    def _as_argument(self, inputs: torch.Tensor) -> torch.Tensor | dict[str, torch.Tensor]:
+        """Return a copy of the inputs as the module takes them, since it may change them in place."""
+        return {self.key: inputs.clone()} if self.key else inputs.clone()
+
     def contrasts(self, inputs: torch.Tensor, decisions: np.ndarray) -> torch.Tensor:
         """Return the weights on the logits that give the log-odds of each image's decision."""
-        return self.network.contrasts(self.logits(inputs), decisions)
+        # With two classes, the rival is known without calling the network.
+        has_two_classes = len(self.network.classes) == 2
+        logits = inputs.new_zeros(len(inputs), 2) if has_two_classes else self.fast_logits(inputs)
+        return self.network.contrasts(logits, decisions)
 
     @staticmethod
     def with_gradient(logits: torch.Tensor) -> torch.Tensor:
@@ -99,19 +116,23 @@ class HookedNetwork:
     def randomise(self, seed: int) -> None:
         """Randomise the copy in place: redraw weights at their own scale, and shuffle biases and scales.
 
-        Batch-norm statistics are then estimated again. Raises NoMap if the copy has no parameters.
+        The result depends only on `seed`. Batch-norm statistics are then estimated again. Raises NoMap if
+        the copy has no parameters.
         """
         generator = torch.Generator().manual_seed(seed)
         parameters = list(self.module.parameters())
         if not parameters:
             raise NoMap("The network's weights are frozen into it, so they cannot be randomised.")
-        for parameter in parameters:
+        for parameter, trained in zip(parameters, self.network.module.parameters(), strict=True):
+            original = trained.detach()
             if parameter.ndim > 1:
-                scale = parameter.square().mean().sqrt()
+                scale = original.square().mean().sqrt()
                 parameter.copy_(torch.randn(parameter.shape, generator=generator) * scale)
             elif parameter.ndim:
-                parameter.copy_(parameter[torch.randperm(len(parameter), generator=generator)])
+                parameter.copy_(original[torch.randperm(len(parameter), generator=generator)])
         self._renormalise()
+        # Rounding would make the maps differ more, and so make the test easier to pass.
+        self._fast = folded_copy(replace(self.network, module=self.module), torch.tensor(self.example))
 
     def _renormalise(self) -> None:
         """Re-estimate the batch-norm statistics, since under the old ones a deep network would overflow.

@@ -64,6 +64,6 @@ def black_box_shapley(model: MediaModel, regions: Regions, baseline: np.ndarray)
     """Return the Shapley method for a black-box model, which uses only its probabilities."""
 
     def score(decisions: np.ndarray, images: np.ndarray, image_indices: np.ndarray) -> np.ndarray:
-        return log_odds(model, images, decisions[image_indices])
+        return log_odds(model.judge(images), decisions[image_indices])
 
     return lambda images, decisions: regions.shapley(partial(score, decisions), images, baseline)

@@ -10,7 +10,7 @@ import torch
 from auditfolio.experiments.analyses.saliency import grad_cam, lrp, rollout
 from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.mapper import Mapper, NoMap, reason_of
-from auditfolio.experiments.analyses.saliency.regions import Regions, chunk_size
+from auditfolio.experiments.analyses.saliency.regions import Regions, chunk_size, scoring_size
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.specs.analyses.saliency import ATTENTION, GRAD_CAM, INTEGRATED_GRADIENTS, LRP, SHAPLEY
 
@@ -56,7 +56,7 @@ def integrated_gradients(
     from captum.attr import IntegratedGradients
 
     def log_odds(inputs: torch.Tensor, contrasts: torch.Tensor) -> torch.Tensor:
-        return (hooked.with_gradient(hooked.logits(inputs)) * contrasts).sum(1)
+        return (hooked.with_gradient(hooked.fast_logits(inputs)) * contrasts).sum(1)
 
     inputs = hooked.inputs(images)
     attributions = IntegratedGradients(log_odds).attribute(
@@ -64,7 +64,7 @@ def integrated_gradients(
         hooked.inputs(baseline[None]),
         additional_forward_args=hooked.contrasts(inputs, decisions),
         n_steps=steps,
-        internal_batch_size=max(len(images), chunk_size(images)),
+        internal_batch_size=max(len(images), chunk_size(images), scoring_size(images) // 2),
     )
     return hooked.on_image(attributions.to(inputs.dtype))
 
@@ -77,6 +77,6 @@ def shapley(
 
     def log_odds(changed: np.ndarray, image_indices: np.ndarray) -> np.ndarray:
         with torch.no_grad():
-            return np.asarray((hooked.logits(hooked.inputs(changed)) * contrasts[image_indices]).sum(1))
+            return np.asarray((hooked.fast_logits(hooked.inputs(changed)) * contrasts[image_indices]).sum(1))
 
     return regions.shapley(log_odds, images, baseline)

@@ -1,10 +1,12 @@
 """The two tests of a saliency method: pixel deletion, and weight randomisation (Adebayo et al., 2018)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import ndimage, stats
 
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.media.model import MediaModel
+from auditfolio.experiments.models.media.model import MediaModel, Predictions
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -19,12 +21,9 @@ MIN_PROBABILITY = 1e-16
 TIED = 1e-5
 
 
-def log_odds(model: MediaModel, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-    """Return the log-odds of each image's given decision, from the model's probabilities.
-
-    They are finite, even for a probability of 0 or 1.
-    """
-    probabilities = model.judge(images).chances.astype(float)
+def log_odds(predictions: Predictions, decisions: np.ndarray) -> np.ndarray:
+    """Return the log-odds of each image's given decision. They are finite, even for a probability of 0."""
+    probabilities = predictions.chances.astype(float)
     is_own = np.arange(probabilities.shape[1]) == decisions[:, None]
     own, rest = ((probabilities * side).sum(1).clip(MIN_PROBABILITY) for side in (is_own, ~is_own))
     return np.asarray(np.log(own / rest))
@@ -68,14 +67,31 @@ def deletion_wins(
     ranks = np.lexsort((ties.reshape(count, -1), -maps.reshape(count, -1))).argsort(1).reshape(maps.shape)
     shifts = rng.integers((height, width), size=(count, 2))
     shifted = np.array([np.roll(each, shift, (0, 1)) for each, shift in zip(ranks, shifts, strict=True)])
-    advantage = np.zeros(count)
-    for share in DELETED_SHARES:
-        own, control = (
-            log_odds(model, filled(images, each < share * height * width), decisions)
+    deleted = np.array(
+        [
+            [filled(images, each < share * height * width) for share in DELETED_SHARES]
             for each in (ranks, shifted)
-        )
-        advantage += control - own
+        ]
+    )
+    advantage = _advantage(model.screen, deleted, decisions)
+    # The error of a sum of log-odds grows with the square root of their number.
+    is_close = np.abs(advantage) < np.sqrt(2 * len(DELETED_SHARES)) * model.screening_error
+    if is_close.any():
+        advantage[is_close] = _advantage(model.judge, deleted[:, :, is_close], decisions[is_close])
     return np.where(np.abs(advantage) < TIED, 0.5, advantage > 0)
+
+
+def _advantage(
+    predict: Callable[[np.ndarray], Predictions], deleted: np.ndarray, decisions: np.ndarray
+) -> np.ndarray:
+    """Return how much further the log-odds fall under each map's deletions than under the control's.
+
+    `deleted` holds images, by the map or the control, then by the share deleted, and then by the row.
+    """
+    predictions = predict(deleted.reshape(-1, *deleted.shape[3:]))
+    scores = log_odds(predictions, np.resize(decisions, len(predictions.decisions)))
+    own, control = scores.reshape(deleted.shape[:3]).sum(1)
+    return np.asarray(control - own)
 
 
 def deletion(method: str, wins: np.ndarray, design: Design) -> Finding:

@@ -34,7 +34,7 @@ def _cues_and_copies(context: Context[WithEffort]) -> tuple[list[Finding], CuePl
     """Return the findings that need no search for marks, and the mean images of two classes."""
     dataset = context.dataset
     measured = acquisition.measure(context)
-    told = list(acquisition.label_from_cues(context, measured))
+    told = context.once("told", lambda: list(acquisition.label_from_cues(context, measured)))
     findings: list[Finding] = [*told]
     labels = {finding.feature: finding.detail.label for finding in told}
     for column in dataset.strata:

@@ -100,14 +100,15 @@ def measure(context: Context[WithEffort]) -> Measured:
     measures = {"middle": in_middle, "border": border_profile} | {
         name: cue.measure for name, cue in CUES.items()
     }
-    parts: dict[str, list[np.ndarray]] = {name: [] for name in measures}
-    for places in batches(test.places[rows], shape):
+
+    def measures_of(places: np.ndarray) -> dict[str, np.ndarray]:
         batch = model.read(places) if model else images.read(places, shape)
-        for name, measure_of in measures.items():
-            parts[name].append(measure_of(batch))
+        return {name: measure_of(batch) for name, measure_of in measures.items()}
+
+    parts = context.step("measuring cues", measures_of, batches(test.places[rows], shape))
     sizes = np.array([images.shapes[place] for place in test.places[rows]], float)
     dimensions = np.column_stack([sizes, sizes[:, 1] / sizes[:, 2]])
-    cues = {name: np.concatenate(own) for name, own in parts.items()}
+    cues = {name: np.concatenate([part[name] for part in parts]) for name in measures}
     channels = cues.pop("middle")
     level = channels.mean(1, keepdims=True)
     return Measured(

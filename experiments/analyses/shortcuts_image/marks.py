@@ -87,9 +87,8 @@ def _search(context: Context[WithEffort]) -> Search:
     model = context.need_media()
     rng = context.rng()
     assert model.shape
-    audited = AuditedImages(
-        model, model.shape, context.dataset.test, context.model.decisions.astype(np.int64)
-    )
+    decisions = context.model.decisions.astype(np.int64)
+    audited = AuditedImages(model, model.shape, context.dataset.test, decisions, context.step)
     if min(model.shape.height, model.shape.width) < GRID:
         raise NotApplicable(f"The images are under {GRID} pixels a side, so they have no small regions.")
     calls = _call_budget(audited, context.settings.effort.rows)
@@ -98,11 +97,16 @@ def _search(context: Context[WithEffort]) -> Search:
     choosing = first[:count]
     confirming = second[: max(MIN_TO_CONFIRM, calls // CALLS_TO_CONFIRM)]
     is_costly = calls < CALLS_TO_CONFIRM * len(confirming)
-    trial = Trial(audited, choosing, audited.donors(choosing, first, rng))
+    trial_donors = audited.donors(choosing, first, rng)
+    pairs = context.once("pairs", lambda: audited.read(np.concatenate([choosing, trial_donors])))
+    trial = Trial(audited, choosing, trial_donors, pairs)
     if is_costly:
         # On so few pairs the windows can miss a mark, which the images themselves may still show.
-        compared = first[:MAX_TO_CHOOSE]
-        standout = standout_box(audited.read(compared), audited.decisions[compared])
+        (standout,) = context.step(
+            "comparing images",
+            lambda rows: standout_box(audited.read(rows), decisions[rows]),
+            [first[:MAX_TO_CHOOSE]],
+        )
         boxes = regions.candidates(
             trial, TRIES if standout else TRIES - 1, regions.PROMISING_IF_COSTLY, standout
         )
@@ -113,7 +117,8 @@ def _search(context: Context[WithEffort]) -> Search:
     spare = first[count:][: max(0, calls // CALLS_TO_CONFIRM - len(confirming))]
     donors = audited.donors(confirming, second, rng)
     masks = [mask for box in boxes for mask in (box.mask(audited.shape), box.band(audited.shape))]
-    rates = [audited.rate(hits, confirming, donors) for hits in audited.flips(confirming, donors, masks)]
+    flips = audited.flips("confirming boxes", confirming, donors, masks)
+    rates = [audited.rate(hits, confirming, donors) for hits in flips]
     found = list(_regions(audited, boxes, rates))
     further = [(spare, audited.donors(spare, first, rng)), (confirming, donors)]
     shares, mapped = _cell_flip_rates(trial, [] if is_costly else further)
@@ -196,7 +201,11 @@ def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]])
     rows = np.concatenate([trial.rows, *(rows for rows, _ in further)])
     masks = [cell.mask(audited.shape) for cell in cells]
     flips = [np.array([trial.flips(cell) for cell in cells])]
-    flips += [audited.flips(own, donors, masks) for own, donors in further if len(own)]
+    flips += [
+        audited.flips(f"mapping cells (round {number})", own, donors, masks)
+        for number, (own, donors) in enumerate(further, 1)
+        if len(own)
+    ]
     return audited.test.design[rows].mean(np.concatenate(flips, axis=1)), len(rows)
 
 

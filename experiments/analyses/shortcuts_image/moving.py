@@ -1,6 +1,7 @@
 """Marks whose position differs between images: cut them out, and paste them into other images."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -67,9 +68,10 @@ def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Ge
         cuts = [[boxes[index] for index in indices[pair_indices]] for indices in (best, second)]
         repeated_sources = np.tile(sources, HOSTS)
         hosts = audited.donors(repeated_sources, pool, rng)
-        decided = [
-            _decisions_after_pasting(audited, images, cuts, part, rng) for part in np.split(hosts, HOSTS)
-        ]
+        corners = rng.integers(_corner_limits(audited, boxes[0]), size=(len(hosts), 2))
+        parts = zip(np.split(hosts, HOSTS), np.split(corners, HOSTS), strict=True)
+        paste = partial(_decisions_after_pasting, audited, images, cuts)
+        decided = audited.step(f"pasting patches of decision {decision}", paste, parts)
         hits = np.concatenate(decided, axis=1) == decision
         rate, ordinary = (audited.rate(each, hosts, repeated_sources) for each in hits)
         results.append(Pasted(decision, sources, cuts[0], hits[0].reshape(HOSTS, -1).sum(0), rate, ordinary))
@@ -80,27 +82,27 @@ def _log_odds(probabilities: np.ndarray) -> np.ndarray:
     return np.asarray(special.logit(probabilities.astype(float).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
 
 
+def _corner_limits(audited: AuditedImages, patch: Box) -> list[int]:
+    """Return the numbers of positions, across and down, at which a patch of this size fits."""
+    return [audited.shape.width - patch.width + 1, audited.shape.height - patch.height + 1]
+
+
 def _decisions_after_pasting(
-    audited: AuditedImages,
-    images: np.ndarray,
-    cuts: list[list[Box]],
-    hosts: np.ndarray,
-    rng: np.random.Generator,
+    audited: AuditedImages, images: np.ndarray, cuts: list[list[Box]], targets: tuple[np.ndarray, np.ndarray]
 ) -> np.ndarray:
     """Return the hosts' decisions with each list of patches pasted in, as lists × hosts.
 
-    Each list in `cuts` has one box for each of `images`, whose patch goes to the host at the same index. A
-    host has one random position, so each patch replaces the one before. All the boxes must have the same
-    size.
+    `targets` holds the hosts' rows, and the left and top of the position in each. Each list in `cuts` has one
+    box for each of `images`, whose patch goes to the host at the same index and replaces the one before. All
+    the boxes must have the same size.
     """
-    shape = audited.shape
+    hosts, corners = targets
     changed = audited.read(hosts)
     decisions = []
     width = cuts[0][0].width
     height = cuts[0][0].height
-    corners = rng.integers([shape.width - width + 1, shape.height - height + 1], size=(len(hosts), 2))
     for boxes in cuts:
         for image, box, host, (left, top) in zip(images, boxes, changed, corners, strict=True):
             Box(left, top, left + width, top + height).of(host)[:] = box.of(image)
-        decisions.append(audited.model.judge(changed).decisions)
+        decisions.append(audited.model.screen_and_confirm(changed).decisions)
     return np.array(decisions)

@@ -38,7 +38,9 @@ def candidates(
     shape = trial.audited.shape
     found = [known] if known else []
     searched = list(found)
-    for window in sorted(windows(shape, 2), key=trial.effect, reverse=True):
+    starts = windows(shape, 2)
+    trial.try_all(starts)
+    for window in sorted(starts, key=trial.effect, reverse=True):
         if len(found) == max_boxes or any(map(window.overlaps, searched)):
             continue
         if trial.flips(window).mean() < promising:
@@ -66,6 +68,7 @@ def _refined(trial: Trial, window: Box) -> Box:
     for step in dict.fromkeys(max(1, round(share * max(shape.height, shape.width))) for share in STEPS):
         for _ in range(MOVES):
             options = [box, *(other for other in box.variations(step, shape) if other.area <= largest)]
+            trial.try_all(options)
             best = max(options, key=lambda option: trial.effect(option) - penalty * option.area)
             if best == box:
                 break
@@ -88,10 +91,11 @@ def costs(
     rows = np.intersect1d(used, everyone.confusion.rows)
     if not len(rows):
         return
+    painted = _painted_over(audited, np.sort(used), box, f"painting over region {at}")
     y = audited.test.y[rows].astype(int)
     design = audited.test.outcome_design[rows]
     before = audited.decisions[rows] == y
-    after = _painted_over(audited, rows, box) == y
+    after = painted[np.searchsorted(np.sort(used), rows)] == y
     subsets: dict[Any, np.ndarray] = {"recall": y == 1, "specificity": y == 0}
     if context.dataset.is_multiclass:
         subsets = {}
@@ -104,12 +108,13 @@ def costs(
         yield lost.finding(REGION_COST.name, at=at, detail=detail)
 
 
-def _painted_over(audited: AuditedImages, rows: np.ndarray, box: Box) -> np.ndarray:
+def _painted_over(audited: AuditedImages, rows: np.ndarray, box: Box, step_name: str) -> np.ndarray:
     """Return the decisions once the box is filled with the median colour of the band around it."""
     band = box.band(audited.shape)
-    decisions = []
-    for batch in batches(rows, audited.shape):
+
+    def decisions_of(batch: np.ndarray) -> np.ndarray:
         images = audited.read(batch)
         box.of(images)[:] = np.median(images[..., band], axis=-1)[..., None, None]
-        decisions.append(audited.model.judge(images).decisions)
-    return np.concatenate(decisions)
+        return audited.model.screen_and_confirm(images).decisions
+
+    return np.concatenate(audited.step(step_name, decisions_of, batches(rows, audited.shape)))

@@ -39,12 +39,16 @@ def reliance_on_cues(
     """
     labels = {str(each.at): each.detail.label for each in told if each.figure >= WORTH_TESTING}
     commonest = int(np.bincount(audited.decisions).argmax()) if context.dataset.is_multiclass else 1
-    for cue, label in ({"border": commonest} | labels).items():
-        if cue != "border" and cue not in CUES:
-            continue
-        test = _Test(context, audited, measured, cue, label)
-        if test.has_both_decisions:
-            yield test.finding(goes_with_label=cue in labels)
+    tests = [
+        _Test(context, audited, measured, cue, label)
+        for cue, label in ({"border": commonest} | labels).items()
+        if cue == "border" or cue in CUES
+    ]
+    yield from context.step(
+        "swapping cues",
+        lambda test: test.finding(goes_with_label=test.cue in labels),
+        [test for test in tests if test.has_both_decisions],
+    )
 
 
 @dataclass(frozen=True)
@@ -122,7 +126,9 @@ class _Test:
         parts = []
         for batch in batches(np.arange(len(hosts)), self.audited.shape):
             images = self.audited.read(self.measured.rows[hosts[batch]])
-            parts.append(self.audited.model.judge(edit(images, batch).clip(0, 1).astype(np.float32)))
+            parts.append(
+                self.audited.model.screen_and_confirm(edit(images, batch).clip(0, 1).astype(np.float32))
+            )
         return Predictions.joined(parts)
 
     def _performance(self, hosts: np.ndarray) -> dict[str, float]:

@@ -11,9 +11,7 @@ from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media.model import MediaModel, Predictions, batches
 from auditfolio.experiments.stats.intervals import Rate
-
-# The number of images on which reduced precision is checked.
-SAMPLE = 8
+from auditfolio.experiments.steps import RunStep, in_order
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,7 @@ class AuditedImages:
     shape: Shape
     test: Rows
     decisions: np.ndarray
+    step: RunStep = in_order
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """Return the images of these held-out rows, as N × C × H × W."""
@@ -58,23 +57,26 @@ class AuditedImages:
             by_host.value, by_host.n, 1 / max(*variances, sum(variances) - 1 / unclustered.effective_n)
         )
 
-    def flips(self, rows: np.ndarray, donors: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
+    def flips(
+        self, name: str, rows: np.ndarray, donors: np.ndarray, masks: Sequence[np.ndarray]
+    ) -> np.ndarray:
         """Return masks × rows: whether the decision flips when the masked pixels come from the donor.
 
-        Each batch of images is read once for all the masks.
+        `name` is that of the step. Each batch of images is read once for all the masks.
         """
-        parts = []
-        for batch in batches(np.arange(len(rows)), self.shape):
+
+        def flips_of(batch: np.ndarray) -> list[np.ndarray]:
             predictions = swapped(self.model, self.read(rows[batch]), self.read(donors[batch]), masks)
-            parts.append([each.decisions != self.decisions[rows[batch]] for each in predictions])
-        return np.concatenate(parts, axis=1)
+            return [each.decisions != self.decisions[rows[batch]] for each in predictions]
+
+        return np.concatenate(self.step(name, flips_of, batches(np.arange(len(rows)), self.shape)), axis=1)
 
 
 def swapped(
     model: MediaModel, images: np.ndarray, others: np.ndarray, masks: Sequence[np.ndarray]
 ) -> Iterator[Predictions]:
     """Yield, for each mask, the model's output on `images` with the pixels of `others` inside the mask."""
-    return (model.judge(np.where(mask, others, images)) for mask in masks)
+    return (model.screen_and_confirm(np.where(mask, others, images)) for mask in masks)
 
 
 class Trial:
@@ -83,28 +85,36 @@ class Trial:
     They may be of reduced precision, so they serve to choose boxes and not to confirm them.
     """
 
-    def __init__(self, audited: AuditedImages, rows: np.ndarray, donors: np.ndarray) -> None:
-        """Read the images of `rows` and of their `donors`, and score the former unchanged."""
+    def __init__(
+        self, audited: AuditedImages, rows: np.ndarray, donors: np.ndarray, images: np.ndarray
+    ) -> None:
+        """Score the images of `rows` unchanged. `images` holds theirs, and then those of their `donors`."""
         self.audited = audited
         self.rows = rows
         self.donors = donors
-        self.images = audited.read(rows)
-        self.others = audited.read(donors)
+        self.images, self.others = np.split(images, 2)
         self._decisions = audited.decisions[rows]
-        self._screening = audited.model.screening(self.images[:SAMPLE])
-        with self._screening:
-            unchanged = audited.model.judge(self.images)
+        (unchanged,) = audited.step("scoring pairs of images", audited.model.screen, [self.images])
         self.before = unchanged.probability_of(self._decisions)
         self._unchanged_decisions = unchanged.decisions
         self._tried: dict[Box, Predictions] = {}
+        self._rounds = 0
+
+    def try_all(self, boxes: Sequence[Box]) -> None:
+        """Score the images with each new one of these boxes swapped, in one step that workers can share."""
+        if new := [box for box in dict.fromkeys(boxes) if box not in self._tried]:
+            self._rounds += 1
+            predictions = self.audited.step(f"swapping boxes (round {self._rounds})", self._swapped, new)
+            self._tried.update(zip(new, predictions, strict=True))
+
+    def _swapped(self, box: Box) -> Predictions:
+        changed = self.images.copy()
+        box.of(changed)[:] = box.of(self.others)
+        return self.audited.model.screen(changed)
 
     def _predictions(self, box: Box) -> Predictions:
         """Return the model's cached output for the images with the box taken from their donors."""
-        if box not in self._tried:
-            changed = self.images.copy()
-            box.of(changed)[:] = box.of(self.others)
-            with self._screening:
-                self._tried[box] = self.audited.model.judge(changed)
+        self.try_all([box])
         return self._tried[box]
 
     def flips(self, box: Box) -> np.ndarray:

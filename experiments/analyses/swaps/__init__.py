@@ -30,7 +30,7 @@ def run(context: Context[WordPairs]) -> Result:
     A finding's `feature` is its set's name. A listed set named "gender" replaces the built-in one, and a
     listed set's sides are named after its first pair. Raises NotApplicable if the model cannot be called.
     """
-    predictor = TextPredictor(context.need_media(), context.settings.effort.rows)
+    predictor = TextPredictor(context.need_media(), context.settings.effort.rows, context.step)
     listed = context.settings.word_pairs.items()
     sets = {GENDER: ENGLISH} | {name: Pairs((pairs[0][0], pairs[0][1]), pairs) for name, pairs in listed}
     return Result(

@@ -1,6 +1,6 @@
 """Shapley values of words: their means over many people's texts, and their values in single texts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from auditfolio.experiments.analyses.word_attributions import values
 from auditfolio.experiments.analyses.word_attributions.attention import attention
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.media.words import Split
+from auditfolio.experiments.models.media.model import Predictions
 from auditfolio.experiments.models.media.texts import (
     TextPredictor,
     decision_name,
@@ -41,7 +42,7 @@ def run(context: Context[Examples]) -> Result:
     added where it can be read. Raises NotApplicable if the model cannot be called, or its raw scores are too
     large to be log-odds.
     """
-    predictor = TextPredictor(context.need_media(), context.settings.effort.rows)
+    predictor = TextPredictor(context.need_media(), context.settings.effort.rows, context.step)
     rng = context.rng()
     if not keeps_scores(context.model):
         raise NotApplicable("The model's scores are not probabilities or log-odds. Have it return one.")
@@ -59,14 +60,16 @@ def run(context: Context[Examples]) -> Result:
     return Result(findings, WordAttributionsPlot(texts=texts))
 
 
-def _score(context: Context[Examples], predictor: TextPredictor, decision: int) -> tuple[values.Score, str]:
+def _score(
+    context: Context[Examples], predict: Callable[[list[str]], Predictions], decision: int
+) -> tuple[values.Score, str]:
     """Return the scoring function to explain and its class's name.
 
     The class is `decision` for multiclass, and otherwise the positive one.
     """
     column = decision if context.dataset.is_multiclass else 1
     name = decision_name(context.dataset, column)
-    return lambda texts: scores_of(predictor(texts), context.model)[:, column], name
+    return lambda texts: scores_of(predict(texts), context.model)[:, column], name
 
 
 def _mean_values(
@@ -80,23 +83,29 @@ def _mean_values(
     """
     rows = context.dataset.test.at_most(MAX_TEXTS, rng)
     texts = predictor.model.read(rows.places)
-    vocabulary = shared_words(rows, texts)
+    vocabulary = context.once("vocabulary", lambda: shared_words(rows, texts))
     if not (words := list(vocabulary.holders)):
         return
     split = list(map(Split.of, texts))
     shuffled = [split[index] for index in rng.permutation(len(split))]
     screened = predictor.screening_scores(list(vocabulary.spellings.values()), shuffled, SCREENING)
-    for word, decision in strongest(screened, max(WORDS, 2 * screened.shape[1])):
-        holders = rng.permutation(vocabulary.holders[words[word]])
+    chosen = strongest(screened, max(WORDS, 2 * screened.shape[1]))
+
+    def mean_value(word_and_decision: tuple[int, int]) -> Finding:
+        word, decision = word_and_decision
+        own_rng = np.random.default_rng([context.seed, word, decision])
+        holders = own_rng.permutation(vocabulary.holders[words[word]])
         length = float(np.mean([len(split[index]) for index in holders]))
         draws = int(np.clip(predictor.affords(MEANS / WORDS, length), *DRAWS))
         holders = holders[:draws]
-        score, name = _score(context, predictor, decision)
-        drawn = values.of_word(
-            score, [split[index] for index in holders] * (draws // len(holders)), words[word], rng
-        )
+        # Screening's error is far smaller than that of sampling the coalitions.
+        score, name = _score(context, predictor.model.screen, decision)
+        repeated = [split[index] for index in holders] * (draws // len(holders))
+        drawn = values.of_word(score, repeated, words[word], own_rng)
         mean = intervals.mean(drawn.reshape(-1, len(holders)).mean(0), rows.design[holders])
-        yield mean.finding("mean_value", group=words[word], at=name)
+        return mean.finding("mean_value", group=words[word], at=name)
+
+    yield from context.step("averaging the words' Shapley values", mean_value, chosen)
 
 
 def _cases(context: Context[Examples], predictor: TextPredictor) -> Iterator[tuple[str, TextOrigin]]:

@@ -15,6 +15,7 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine.cache import keys
 from auditfolio.experiments.engine.cache.code import module_digest
 from auditfolio.experiments.engine.execution.jobs import Done, Job, attempt
+from auditfolio.experiments.engine.execution.resumable import forget_contexts
 from auditfolio.experiments.engine.execution.send_once import SendOnce
 from auditfolio.experiments.models.supplied.environment import stop_hosts
 
@@ -68,6 +69,14 @@ class Cluster:
             with_results=True, raise_errors=False, loop=self._client.loop
         )
 
+    @property
+    def count(self) -> int:
+        """The number of the cluster's workers now, and at least 1. Each runs one job at a time."""
+        return max(1, len(self._client.nthreads()))
+
+    def hold_contexts(self) -> None:
+        """Do nothing, since `close` always has the workers drop them."""
+
     def submit(self, job: Job) -> None:
         """Queue a job, sending each argument only once.
 
@@ -92,10 +101,11 @@ class Cluster:
                 yield Done(label, None, 0, "its worker died", repr(result))
 
     def close(self) -> None:
-        """End the models' environments on the workers, and disconnect. The cluster keeps running."""
+        """End the models' environments, free the workers' memory, and disconnect. The cluster goes on."""
         # A worker that lacks auditfolio, or a scheduler that is gone, has nothing to end.
         with suppress(OSError):
             self._client.run(stop_hosts, on_error="ignore")
+            self._client.run(forget_contexts, on_error="ignore")
         self._client.close()
 
     def _check_workers(self, address: str) -> None:

@@ -88,6 +88,12 @@ def _one_thread(uses_torch: bool) -> Any:
     return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
+def one_thread_for(context: Context[Any]) -> Any:
+    """Return a context manager that limits native libraries to one thread, including the model's PyTorch."""
+    media = context.audited and context.audited.media
+    return _one_thread(isinstance(media, SuppliedMediaModel) and media.supplied.is_module)
+
+
 @lru_cache(1)
 def _thread_pools(modules: int) -> ThreadpoolController:
     """Return a controller of the loaded thread pools.
@@ -160,8 +166,7 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
                 f"It does not apply to models that read {MEDIUM_WORDS[context.dataset.medium]}."
             )
         module = importlib.import_module(spec.run_module)
-        media = context.audited and context.audited.media
-        with _one_thread(isinstance(media, SuppliedMediaModel) and media.supplied.is_module):
+        with one_thread_for(context):
             for name in spec.follows:
                 given = importlib.import_module(ANALYSES[name].run_module).run(context).findings
                 context = replace(context, given=context.given | {name: given})

@@ -27,6 +27,13 @@ class Workers(Protocol):
 
     are_several: bool
 
+    @property
+    def count(self) -> int:
+        """The number of jobs that can run at once."""
+
+    def hold_contexts(self) -> None:
+        """Note that workers now keep rows in memory between jobs, which `close` must release."""
+
     def submit(self, job: Job) -> None:
         """Queue a job, and return at once."""
 
@@ -65,9 +72,13 @@ class SerialExecutor:
     """Runs jobs one at a time in this process. Those that call a user's model run in a child process."""
 
     are_several = False
+    count = 1
 
     def __init__(self) -> None:
         self._waiting: deque[Job] = deque()
+
+    def hold_contexts(self) -> None:
+        """Do nothing, since no step is handed over to a single worker."""
 
     def submit(self, job: Job) -> None:
         self._waiting.append(job)
@@ -97,6 +108,11 @@ class ProcessExecutor:
         self._store = MappedStore()
         self._running: dict[Future[Done], Job] = {}
         self._ended: SimpleQueue[Future[Done]] = SimpleQueue()
+        self._holds_contexts = False
+        self.count = pool.count
+
+    def hold_contexts(self) -> None:
+        self._holds_contexts = True
 
     def submit(self, job: Job) -> None:
         """Pickle a job and hand it to the pool at once.
@@ -124,8 +140,8 @@ class ProcessExecutor:
             yield _attempt_isolated(job) if future.exception() else future.result()
 
     def close(self) -> None:
-        """Delete the shared files, and kill the pool's workers if any job is unfinished."""
-        if self._running:
+        """Delete the shared files, and kill the pool's workers if any job is unfinished or they hold rows."""
+        if self._running or self._holds_contexts:
             self._pool.abandon()
         self._store.clear()
 

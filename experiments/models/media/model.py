@@ -2,13 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from auditfolio.experiments.data.media.pixels import Shape
-from auditfolio.experiments.models.media.precision import screening_precision
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network
@@ -18,6 +16,9 @@ Inputs = Any
 # A batch holds about this many pixels, or this many texts.
 BATCH_PIXELS = 400_000
 BATCH_TEXTS = 2048
+# PyTorch uses its fastest convolutions only for a batch of this many, so one call may take up to CALL_PIXELS.
+CALL_IMAGES = 16
+CALL_PIXELS = 1_100_000
 
 
 class NoNetwork(Exception):
@@ -63,22 +64,26 @@ class MediaModel(ABC):
     def network(self) -> "Network":
         """Return the model as a Network. Raises NoNetwork unless it is a usable PyTorch module."""
 
-    def screening(self, sample: np.ndarray) -> AbstractContextManager[Any]:
-        """Return a reusable context in which predictions may be faster and less exact.
+    def fast_network(self) -> "Network":
+        """Return the network, or a copy that is faster and less exact. Raises NoNetwork as `network` does."""
+        return self.network()
 
-        `sample` holds a few images to check that on. See `precision.screening_precision`.
-        """
-        try:
-            network = self.network()
-        except NoNetwork:
-            return nullcontext()
-        import torch
-
-        return screening_precision(network, torch.tensor(sample))
+    @property
+    def screening_error(self) -> float:
+        """A bound on the error in the log-odds that `screen` gives. It is 0 if they are exact."""
+        return 0
 
     def judge(self, inputs: Inputs) -> Predictions:
         """Return the predictions for one or more inputs, computed in batches."""
-        return Predictions.joined([self.predict_batch(batch) for batch in batches(inputs, self.shape)])
+        return Predictions.joined([self.predict_batch(batch) for batch in calls(inputs, self.shape)])
+
+    def screen(self, inputs: Inputs) -> Predictions:
+        """Return predictions that may be faster than those of `judge`, and less exact. They only guide."""
+        return self.judge(inputs)
+
+    def screen_and_confirm(self, inputs: Inputs) -> Predictions:
+        """Return the decisions of `judge`, with probabilities that may be only as exact as `screen` gives."""
+        return self.judge(inputs)
 
     def predict_rows(self, places: np.ndarray) -> Predictions:
         """Return the predictions for the rows with these `Rows.places`, loaded in batches."""
@@ -91,3 +96,17 @@ def batches(items: Any, shape: Shape | None) -> Iterator[Any]:
     """Yield slices of `items`, of a size that suits images of `shape`, or texts if it is None."""
     size = max(1, BATCH_PIXELS // (shape.height * shape.width)) if shape else BATCH_TEXTS
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def call_size(shape: Shape | None) -> int:
+    """Return how many images of `shape`, or texts if it is None, to give a model at once."""
+    if shape is None:
+        return BATCH_TEXTS
+    pixels = shape.height * shape.width
+    return max(1, BATCH_PIXELS // pixels, min(CALL_IMAGES, CALL_PIXELS // pixels))
+
+
+def calls(inputs: Inputs, shape: Shape | None) -> Iterator[Inputs]:
+    """Yield slices of `inputs`, each of which suits one call of a model."""
+    size = call_size(shape)
+    return (inputs[start : start + size] for start in range(0, len(inputs), size))

@@ -31,10 +31,18 @@ class Network:
     head: str | None = None
     # The column of that output to explain, if the module is multi-label.
     label: int | None = None
+    # Set only for a fast copy: moves prepared inputs to its device and precision.
+    to_module: Callable[[Any], Any] | None = None
 
     def logits(self, inputs: Any) -> torch.Tensor:
         """Return logits, inputs by the module's own classes. A single output becomes two columns."""
-        return self.as_logits(forward(self.module, self.prepare(inputs), self.head))
+        return self.as_logits(self.raw_output(self.prepare(inputs)))
+
+    def raw_output(self, prepared: Any) -> torch.Tensor:
+        """Return the module's output for prepared inputs. A fast copy's is in 32 bits, and on the CPU."""
+        if self.to_module:
+            return forward(self.module, self.to_module(prepared), self.head).float().cpu()
+        return forward(self.module, prepared, self.head)
 
     def as_logits(self, answer: torch.Tensor) -> torch.Tensor:
         """Return the module's raw output as logits with at least two columns.

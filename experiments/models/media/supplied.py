@@ -1,11 +1,12 @@
 """Turn a supplied model of images or texts into a Model whose scores and decisions are its own."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.adapters.base import Adapter
@@ -42,9 +43,12 @@ from auditfolio.results.artifacts import ModelCard
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network
+    from auditfolio.experiments.models.media.screening import Screen
 
 # A model is asked again about this many rows, in another order.
 REPEATED = 24
+# The error of a fast copy is measured on this many rows.
+SAMPLE = 24
 # A network's output varies with the rest of its batch, so tolerances are multiplied by this.
 LOOSENESS = 100
 HALF_PRECISION_LOOSENESS = 5000
@@ -61,6 +65,13 @@ class SuppliedMediaModel(MediaModel):
     # How many numbers it gives for an input.
     columns: int
     shape: Shape | None
+    # The `Rows.places` of a few held-out rows, and the model's output for them, to check a fast copy on.
+    sample: np.ndarray
+    sample_answer: np.ndarray
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the fast copy, which each process makes for its own hardware."""
+        return {name: value for name, value in vars(self).items() if name != "_screen"}
 
     def read(self, places: np.ndarray) -> Inputs:
         return self.supplied.read(places)
@@ -68,24 +79,60 @@ class SuppliedMediaModel(MediaModel):
     def predict_batch(self, inputs: Inputs) -> Predictions:
         """Return one batch's probabilities, with a column for each class, and its decisions as class indices.
 
-        The decisions are the model's own if it makes any. Otherwise the threshold or the most probable class
-        decides. Raw binary scores with no Platt scaling go through the sigmoid, after the threshold is
-        applied.
+        The decisions are the model's own if it makes any.
         """
-        supplied = self.supplied
+        predictions = self._decoded(self.supplied.answer(inputs))
+        if self.decoder.decides:
+            return predictions._replace(
+                decisions=self.decoder.decisions(self.supplied.decide(inputs)).astype(int)
+            )
+        return predictions
+
+    def _decoded(self, answer: np.ndarray) -> Predictions:
+        """Return the predictions for the model's output, decided by the threshold or the most probable class.
+
+        Raw binary scores with no Platt scaling go through the sigmoid, after the threshold is applied.
+        """
         decoder = self.decoder
-        own_scores = decoder.own_scores(supplied.answer(inputs))
+        own_scores = decoder.own_scores(answer)
         outputs = decoder.outputs(own_scores)
-        if decoder.decides:
-            decisions = decoder.decisions(supplied.decide(inputs))
-        elif isinstance(decoder, MulticlassDecoder):
-            decisions = decoder.most_probable(own_scores)
-        else:
-            decisions = outputs >= self.threshold
-        if isinstance(decoder, BinaryDecoder):
-            probabilities = expit(outputs) if decoder.sign and not decoder.scale else outputs
-            outputs = np.column_stack([1 - probabilities, probabilities])
-        return Predictions(outputs, decisions.astype(int))
+        if isinstance(decoder, MulticlassDecoder):
+            return Predictions(outputs, decoder.most_probable(own_scores).astype(int))
+        probabilities = expit(outputs) if decoder.sign and not decoder.scale else outputs
+        decisions = outputs >= self.threshold
+        return Predictions(np.column_stack([1 - probabilities, probabilities]), decisions.astype(int))
+
+    def _decoded_logits(self, logits: np.ndarray) -> Predictions:
+        """Return the predictions for the output of `Network.logits`."""
+        probabilities = softmax(logits, axis=1)
+        return self._decoded(probabilities if self.columns > 1 else probabilities[:, 1])
+
+    @cached_property
+    def _screen(self) -> "Screen | None":
+        """The fast copy. There is none unless the model is a large network that only gives scores."""
+        try:
+            network = self.network()
+        except NoNetwork:
+            return None
+        if self.decoder.decides:
+            return None
+        from auditfolio.experiments.models.media.screening import Screen
+
+        exact = self._decoded(self.sample_answer)
+        return Screen.of(network, self._decoded_logits, self.shape, self.read(self.sample), exact)
+
+    def fast_network(self) -> "Network":
+        return self._screen.copy.network if self._screen else self.network()
+
+    @property
+    def screening_error(self) -> float:
+        return self._screen.copy.bound if self._screen else 0
+
+    def screen(self, inputs: Inputs) -> Predictions:
+        return self._screen.predict(inputs) if self._screen else self.judge(inputs)
+
+    def screen_and_confirm(self, inputs: Inputs) -> Predictions:
+        return self._screen.confirmed(inputs, self.judge) if self._screen else self.judge(inputs)
 
     def network(self) -> "Network":
         """Return the model as a Network. A 16-bit module is replaced by a 32-bit copy.
@@ -208,9 +255,11 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
     )
     threshold = model.threshold if isinstance(decoder, BinaryDecoder) else None
     columns = answer.shape[1] if answer.ndim > 1 else 1
-    return replace(
-        model, scorer=None, media=SuppliedMediaModel(supplied, decoder, threshold, columns, supplied.shape)
+    sample = np.random.default_rng(0).permutation(len(frame))[:SAMPLE]
+    media = SuppliedMediaModel(
+        supplied, decoder, threshold, columns, supplied.shape, dataset.test.places[sample], answer[sample]
     )
+    return replace(model, scorer=None, media=media)
 
 
 class _IndexFrames(Frames):

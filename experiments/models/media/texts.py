@@ -1,15 +1,19 @@
 """Score many altered texts, with caching and within a budget of computation."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media.words import Split
-from auditfolio.experiments.models.media.model import MediaModel, NoNetwork, Predictions
+from auditfolio.experiments.models.media.model import BATCH_TEXTS, MediaModel, NoNetwork, Predictions
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.steps import RunStep, in_order
 from auditfolio.specs.text_shortcuts import NO, YES
 
 # An analysis's budget for each of `effort.rows`: this many words read by the model.
@@ -26,6 +30,8 @@ OPENING = 8
 OPENINGS_TRIED = 60
 MOST_OPENINGS = 6
 MIN_PROBABILITY = 1e-12
+# The number of texts that a worker gives a network at a time.
+NETWORK_BATCH = 128
 
 
 def decision_name(dataset: Dataset, decision: int) -> str:
@@ -66,18 +72,38 @@ def scores_of(judged: Predictions, model: Model) -> np.ndarray:
 
 @dataclass
 class TextPredictor:
-    """Predicts for texts, and caches the result for each, so that the model never scores one twice."""
+    """Predicts for texts, and caches the results, so that none is scored twice in the same way."""
 
     model: MediaModel
     # The study's `effort.rows`.
     effort: int
-    _known: dict[str, tuple[np.ndarray, int]] = field(default_factory=dict)
+    step: RunStep = in_order
+    # By the model's method, and then by text.
+    _known: dict[Any, dict[str, tuple[np.ndarray, int]]] = field(default_factory=lambda: defaultdict(dict))
+    _rounds: int = 0
 
     def __call__(self, texts: list[str]) -> Predictions:
-        """Return the predictions for `texts`, which must not be empty, and cache those of new ones."""
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            self._known.update(zip(new, zip(*self.model.judge(new), strict=True), strict=True))
-        return Predictions(*map(np.array, zip(*(self._known[text] for text in texts), strict=True)))
+        """Return the exact predictions for `texts`, which must not be empty."""
+        return self._predicted(self.model.judge, texts)
+
+    def screen(self, texts: list[str]) -> Predictions:
+        """Return predictions that may be less exact. See `MediaModel.screen`."""
+        return self._predicted(self.model.screen, texts)
+
+    def screen_and_confirm(self, texts: list[str]) -> Predictions:
+        """Return exact decisions, with probabilities that may be less exact."""
+        return self._predicted(self.model.screen_and_confirm, texts)
+
+    def _predicted(self, predict: Callable[[list[str]], Predictions], texts: list[str]) -> Predictions:
+        """Return the results of `predict`, which is called only on the texts that are new to it."""
+        known = self._known[predict]
+        if new := sorted(dict.fromkeys(text for text in texts if text not in known), key=len):
+            self._rounds += 1
+            size = NETWORK_BATCH if self._parameters else BATCH_TEXTS
+            batches = (new[start : start + size] for start in range(0, len(new), size))
+            parts = self.step(f"scoring changed texts (round {self._rounds})", predict, batches)
+            known.update(zip(new, zip(*Predictions.joined(parts), strict=True), strict=True))
+        return Predictions(*map(np.array, zip(*(known[text] for text in texts), strict=True)))
 
     @cached_property
     def _parameters(self) -> int:
@@ -104,7 +130,7 @@ class TextPredictor:
         rows. `words` must not be empty, and its first is always kept.
         """
         openings = [text.opening(OPENING) for text in texts[:OPENINGS_TRIED]]
-        supports = support(self([text.keeping([True] * len(text)) for text in openings]))
+        supports = support(self.screen([text.keeping([True] * len(text)) for text in openings]))
         calls = self.affords(share, OPENING + 1)
         # Each decision's surest opening, and then each one's next.
         surest = list(dict.fromkeys(np.argsort(-supports, axis=0, kind="stable").ravel().tolist()))
@@ -113,7 +139,7 @@ class TextPredictor:
         changed = [
             openings[host].inserting(word, len(openings[host]) // 2) for word in words for host in hosts
         ]
-        after = support(self(changed)).reshape(len(words), len(hosts), -1)
+        after = support(self.screen(changed)).reshape(len(words), len(hosts), -1)
         return np.asarray((after - supports[hosts]).mean(1))
 
 

@@ -18,8 +18,9 @@ from auditfolio.experiments.adapters.media import InputForm, call_on_media, mode
 from auditfolio.experiments.adapters.pytorch import Module
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape, as_rgb_bytes
-from auditfolio.experiments.models.media.model import Inputs, batches
+from auditfolio.experiments.models.media.model import Inputs, calls
 from auditfolio.experiments.models.supplied.wrapper import ModelRaised, Supplied
+from auditfolio.experiments.progress import Progress
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.study import ModelSettings
 
@@ -163,7 +164,7 @@ class SuppliedMedia(Supplied):
         if self.fixed_batch:
             return _by_count(call, inputs, self.fixed_batch)
         is_padded = self.medium == "text" and adapter.is_network
-        return _by_length(call, inputs) if is_padded else call(inputs)
+        return by_length(call, inputs) if is_padded else call(inputs)
 
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         return self._over(self.answer, frame)
@@ -185,14 +186,20 @@ class SuppliedMedia(Supplied):
 
     def _over(self, predict: Callable[[Inputs], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
         """Return the output of `predict` for the rows in `frame`, whose inputs are loaded in batches."""
-        return np.concatenate([predict(self.read(batch)) for batch in batches(_places(frame), self.shape)])
+        batches = list(calls(_places(frame), self.shape))
+        progress = Progress(f"{self.settings.name}, scoring the rows", len(batches))
+        outputs = []
+        for batch in batches:
+            outputs.append(predict(self.read(batch)))
+            progress.advance()
+        return np.concatenate(outputs)
 
 
 def _places(frame: pd.DataFrame) -> np.ndarray:
     return frame.iloc[:, 0].to_numpy(int)
 
 
-def _by_length(predict: Callable[[list[str]], np.ndarray], texts: list[str]) -> np.ndarray:
+def by_length(predict: Callable[[list[str]], np.ndarray], texts: list[str]) -> np.ndarray:
     """Return the output of `predict` in the order of `texts`, batched by length to reduce padding."""
     order = np.argsort(list(map(len, texts)), kind="stable")
     groups: list[list[str]] = [[]]

@@ -1,0 +1,89 @@
+"""Predict with a network's fast copy, and put the decisions that it leaves in doubt to the model itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.special import logit
+
+from auditfolio.experiments.data.media.pixels import Shape
+from auditfolio.experiments.models.media.fast_copy import FastCopy, fast_copy
+from auditfolio.experiments.models.media.model import Inputs, Predictions, calls
+from auditfolio.experiments.models.media.network import Network
+from auditfolio.experiments.models.media.wrapper import by_length
+
+# Keeps the log-odds of a probability of 0 or 1 finite.
+MIN_PROBABILITY = 1e-12
+# From logits, as `Network.logits` gives them, to the model's predictions.
+Decode = Callable[[np.ndarray], Predictions]
+
+
+@dataclass(frozen=True)
+class Screen:
+    """A fast copy of a model's network, with how to turn its logits into the model's predictions."""
+
+    copy: FastCopy
+    decode: Decode
+    shape: Shape | None
+
+    @classmethod
+    def of(
+        cls, network: Network, decode: Decode, shape: Shape | None, sample: Inputs, exact: Predictions
+    ) -> "Screen | None":
+        """Return a screen, or None if no copy is both faster and close to the `exact` predictions."""
+        found = fast_copy(
+            network,
+            _as_input(sample[:2], shape),
+            lambda copy: _errors(decode(_logits(copy, sample, shape)), exact),
+        )
+        return cls(found, decode, shape) if found else None
+
+    def predict(self, inputs: Inputs) -> Predictions:
+        """Return the copy's predictions."""
+        return self.decode(_logits(self.copy.network, inputs, self.shape))
+
+    def confirmed(self, inputs: Inputs, judge: Callable[[Inputs], Predictions]) -> Predictions:
+        """Return the copy's predictions, with those of `judge` wherever its error could change the decision.
+
+        If the copy exceeds its bound on one of those inputs, `judge` predicts for all of them.
+        """
+        logits = _logits(self.copy.network, inputs, self.shape)
+        predictions = self.decode(logits)
+        is_own_class = np.array(self.copy.network.classes) == predictions.decisions[:, None]
+        weakened = self.decode(logits - self.copy.bound * is_own_class)
+        close = np.flatnonzero(weakened.decisions != predictions.decisions)
+        if not len(close):
+            return predictions
+        exact = judge(inputs[close] if self.shape else [inputs[index] for index in close])
+        screened = Predictions(*(part[close] for part in predictions))
+        if np.abs(_errors(screened, exact)).max() > self.copy.bound:
+            return judge(inputs)
+        predictions.chances[close] = exact.chances
+        predictions.decisions[close] = exact.decisions
+        return predictions
+
+
+def _as_input(inputs: Inputs, shape: Shape | None) -> Inputs:
+    return torch.tensor(inputs) if shape else inputs
+
+
+def _logits(network: Network, inputs: Inputs, shape: Shape | None) -> np.ndarray:
+    """Return the network's logits as 64-bit floats, computed in batches."""
+
+    def call(batch: Inputs) -> np.ndarray:
+        with torch.no_grad():
+            return np.asarray(network.logits(_as_input(batch, shape)).double().numpy())
+
+    return (
+        np.concatenate([call(batch) for batch in calls(inputs, shape)]) if shape else by_length(call, inputs)
+    )
+
+
+def _errors(screened: Predictions, exact: Predictions) -> np.ndarray:
+    """Return the error in the log-odds of each exact decision."""
+    own, true = (
+        logit(each.probability_of(exact.decisions).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
+        for each in (screened, exact)
+    )
+    return np.asarray(own - true)
