@@ -6,6 +6,7 @@ import torch
 from scipy.special import logit, softmax
 from torch import nn
 
+from auditfolio.experiments.adapters.pytorch import forward
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media import fast_copy
 from auditfolio.experiments.models.media.model import Predictions
@@ -20,7 +21,7 @@ BFLOAT16 = fast_copy.Format(fast_copy.CPU, torch.bfloat16)
 @pytest.fixture(autouse=True)
 def any_network_is_large(monkeypatch):
     monkeypatch.setattr(fast_copy, "MIN_WEIGHTS", 10)
-    monkeypatch.setattr(fast_copy, "formats", lambda: iter([BFLOAT16, fast_copy.FULL_PRECISION]))
+    monkeypatch.setattr(fast_copy, "formats", lambda: iter([BFLOAT16]))
     torch.manual_seed(0)
 
 
@@ -111,9 +112,8 @@ def test_a_copy_that_exceeds_its_bound_is_not_trusted_for_any_input():
     assert (screen.confirmed(IMAGES, judge).decisions == module(torch.tensor(IMAGES)).argmax(1).numpy()).all()
 
 
-def test_a_network_that_bfloat16_cannot_hold_is_copied_in_full_precision():
-    screen, _, _ = screen_of(Cancelling())
-    assert precision_of(screen) == torch.float32
+def test_a_network_that_bfloat16_cannot_hold_is_not_copied():
+    assert screen_of(Cancelling())[0] is None
 
 
 def test_a_format_that_fails_is_passed_over(monkeypatch):
@@ -130,12 +130,26 @@ def test_a_small_network_is_not_copied(monkeypatch):
 
 
 @pytest.mark.parametrize("has_skip", [False, True])
-def test_batch_normalisation_is_folded_only_where_that_changes_nothing(has_skip):
+def test_batch_normalisation_is_folded_only_where_that_changes_nothing(has_skip, monkeypatch):
+    monkeypatch.setattr(fast_copy, "formats", lambda: iter([fast_copy.Format(fast_copy.CPU, torch.float32)]))
     module = Convolutional(has_skip=has_skip)
     images = torch.tensor(IMAGES[:50])
     before = module(images)
-    copy = fast_copy.folded_copy(Network(module, lambda images: images, (0, 1)), images[:2])
+    copy = screen_of(module)[0].copy.network
     assert isinstance(copy.module.norm, nn.BatchNorm2d if has_skip else nn.Identity)
     assert torch.allclose(copy.logits(images), before, atol=1e-4)
     assert isinstance(module.norm, nn.BatchNorm2d)
     assert torch.equal(module(images), before)
+
+
+@pytest.mark.parametrize("options", [{}, {"stride": 2}, {"padding": 1}, {"padding": "same"}, {"groups": 2}])
+def test_the_faster_pointwise_convolution_gives_the_modules_own_output_and_gradient(options, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    module = nn.Sequential(nn.Conv2d(1, 4, 3), nn.Conv2d(4, 6, 1, **options), nn.Flatten())
+    images = torch.tensor(IMAGES[:5], requires_grad=True)
+    ours, own = forward(module, images), module(images)
+    assert torch.allclose(ours, own, atol=1e-5)
+    assert torch.allclose(
+        *(torch.autograd.grad(each.square().sum(), images)[0] for each in (ours, own)), atol=1e-4
+    )
+    assert module[1].dilation == (1, 1)

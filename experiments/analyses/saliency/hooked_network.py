@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +12,6 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from auditfolio.experiments.adapters.pytorch import forward
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
-from auditfolio.experiments.models.media.fast_copy import folded_copy
 from auditfolio.experiments.models.media.network import Network
 from auditfolio.experiments.user_code import USER_FAULTS
 
@@ -131,8 +129,8 @@ class HookedNetwork:
             elif parameter.ndim:
                 parameter.copy_(original[torch.randperm(len(parameter), generator=generator)])
         self._renormalise()
-        # Rounding would make the maps differ more, and so make the test easier to pass.
-        self._fast = folded_copy(replace(self.network, module=self.module), torch.tensor(self.example))
+        # No new fast copy is made, since its rounding would make the test easier to pass.
+        self._fast = None
 
     def _renormalise(self) -> None:
         """Re-estimate the batch-norm statistics, since under the old ones a deep network would overflow.

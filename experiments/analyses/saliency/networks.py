@@ -10,7 +10,7 @@ import torch
 from auditfolio.experiments.analyses.saliency import grad_cam, lrp, rollout
 from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.mapper import Mapper, NoMap, reason_of
-from auditfolio.experiments.analyses.saliency.regions import Regions, chunk_size, scoring_size
+from auditfolio.experiments.analyses.saliency.regions import Regions, chunk_size
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.specs.analyses.saliency import ATTENTION, GRAD_CAM, INTEGRATED_GRADIENTS, LRP, SHAPLEY
 
@@ -64,7 +64,7 @@ def integrated_gradients(
         hooked.inputs(baseline[None]),
         additional_forward_args=hooked.contrasts(inputs, decisions),
         n_steps=steps,
-        internal_batch_size=max(len(images), chunk_size(images), scoring_size(images) // 2),
+        internal_batch_size=max(len(images), chunk_size(images)),
     )
     return hooked.on_image(attributions.to(inputs.dtype))
 

@@ -5,24 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditfolio.experiments.data.media.pixels import Shape
-from auditfolio.experiments.models.media.model import CALL_IMAGES, call_size
+from auditfolio.experiments.models.media.model import BATCH_PIXELS
 from auditfolio.experiments.stats.shapley import coalitions_along, marginal_contributions, with_reverses
 
 # Maps masked images, and the index of each one's original, to the scores that are explained.
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Batches of this many pixels stay in the processor's cache.
 CHUNK_PIXELS = 100_000
+# A large network is slower for each image in a batch of fewer than this.
+MIN_CHUNK = 4
 
 
 def chunk_size(images: np.ndarray) -> int:
     """Return how many of these images to process at once."""
-    return max(1, CHUNK_PIXELS // int(np.prod(images.shape[-2:])))
-
-
-def scoring_size(images: np.ndarray) -> int:
-    """Return how many changed versions of these images to score at once, where no gradient is needed."""
-    return max(chunk_size(images), min(CALL_IMAGES, call_size(Shape(*images.shape[1:]))))
+    pixels = int(np.prod(images.shape[-2:]))
+    return max(1, CHUNK_PIXELS // pixels, min(MIN_CHUNK, BATCH_PIXELS // pixels))
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Regions:
         revealed = coalitions_along(self.positions)
         coalitions, coalition_of_step = np.unique(revealed, axis=0, return_inverse=True)
         masks = coalitions[:, None, self.labels]
-        size = scoring_size(images)
+        size = chunk_size(images)
         image_indices, mask_indices = np.divmod(np.arange(len(images) * len(masks)), len(masks))
         parts = (slice(start, start + size) for start in range(0, len(image_indices), size))
         scores = np.concatenate(

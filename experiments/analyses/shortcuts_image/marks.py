@@ -96,7 +96,7 @@ def _search(context: Context[WithEffort]) -> Search:
     first, second = _split_people(audited, rng)
     choosing = first[:count]
     confirming = second[: max(MIN_TO_CONFIRM, calls // CALLS_TO_CONFIRM)]
-    is_costly = calls < CALLS_TO_CONFIRM * len(confirming)
+    is_costly = count == MIN_TO_CHOOSE or calls < CALLS_TO_CONFIRM * len(confirming)
     trial_donors = audited.donors(choosing, first, rng)
     pairs = context.once("pairs", lambda: audited.read(np.concatenate([choosing, trial_donors])))
     trial = Trial(audited, choosing, trial_donors, pairs)

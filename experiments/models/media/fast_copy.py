@@ -20,10 +20,10 @@ from auditfolio.experiments.user_code import USER_FAULTS
 
 # A smaller network gains too little.
 MIN_WEIGHTS = 5_000_000
-# The largest root mean square error in the log-odds at which a copy is used.
-MAX_ERROR = 0.25
+# A copy is used only if the root mean square error of its log-odds is at most this share of their spread.
+MAX_RELATIVE_ERROR = 0.1
 # The bound on the error is this multiple of its root mean square, and at least MIN_BOUND.
-BOUND_IN_ERRORS = 6
+BOUND_IN_ERRORS = 4
 MIN_BOUND = 0.01
 CPU = torch.device("cpu")
 
@@ -35,9 +35,6 @@ class Format(NamedTuple):
     dtype: torch.dtype
 
 
-FULL_PRECISION = Format(CPU, torch.float32)
-
-
 class FastCopy(NamedTuple):
     """A copy of a network, which takes and returns the same types as the original."""
 
@@ -47,41 +44,30 @@ class FastCopy(NamedTuple):
 
 
 def formats() -> Iterator[Format]:
-    """Yield the formats that this machine offers, from the fastest to the slowest."""
+    """Yield the faster formats that this machine offers, with the fastest first."""
     if torch.accelerator.is_available() and (device := torch.accelerator.current_accelerator()):
         yield Format(device, torch.float32)
     if getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)():
         yield Format(CPU, torch.bfloat16)
-    yield FULL_PRECISION
 
 
-def fast_copy(network: Network, example: Any, errors_of: Callable[[Network], Any]) -> FastCopy | None:
-    """Return a copy in the first of the `formats` that works and is accurate enough.
+def fast_copy(
+    network: Network, example: Any, errors_of: Callable[[Network], Any], spread: float
+) -> FastCopy | None:
+    """Return a copy in the first of the `formats` that is accurate enough. None for a small network.
 
-    It is None for a small network. `example` is a batch of the network's inputs. `errors_of` returns a copy's
-    errors in log-odds on a sample.
+    `example` is a batch of the network's inputs. `errors_of` returns a copy's errors in log-odds on a sample,
+    in which the true log-odds have the standard deviation `spread`.
     """
-    if not _is_large(network):
+    if sum(part.numel() for part in network.module.parameters()) < MIN_WEIGHTS:
         return None
     for choice in formats():
         with suppress(*USER_FAULTS), torch.no_grad():
             candidate = _converted(network, example, choice)
             error = float(torch.as_tensor(errors_of(candidate)).square().mean().sqrt())
-            if error <= MAX_ERROR:
+            if error <= MAX_RELATIVE_ERROR * spread:
                 return FastCopy(candidate, max(MIN_BOUND, BOUND_IN_ERRORS * error))
     return None
-
-
-def folded_copy(network: Network, example: Any) -> Network | None:
-    """Return a faster copy in full precision. None for a small network, or if it cannot be made."""
-    if _is_large(network):
-        with suppress(*USER_FAULTS), torch.no_grad():
-            return _converted(network, example, FULL_PRECISION)
-    return None
-
-
-def _is_large(network: Network) -> bool:
-    return sum(part.numel() for part in network.module.parameters()) >= MIN_WEIGHTS
 
 
 def _converted(network: Network, example: Any, to: Format) -> Network:

@@ -16,9 +16,6 @@ Inputs = Any
 # A batch holds about this many pixels, or this many texts.
 BATCH_PIXELS = 400_000
 BATCH_TEXTS = 2048
-# PyTorch uses its fastest convolutions only for a batch of this many, so one call may take up to CALL_PIXELS.
-CALL_IMAGES = 16
-CALL_PIXELS = 1_100_000
 
 
 class NoNetwork(Exception):
@@ -75,7 +72,7 @@ class MediaModel(ABC):
 
     def judge(self, inputs: Inputs) -> Predictions:
         """Return the predictions for one or more inputs, computed in batches."""
-        return Predictions.joined([self.predict_batch(batch) for batch in calls(inputs, self.shape)])
+        return Predictions.joined([self.predict_batch(batch) for batch in batches(inputs, self.shape)])
 
     def screen(self, inputs: Inputs) -> Predictions:
         """Return predictions that may be faster than those of `judge`, and less exact. They only guide."""
@@ -96,17 +93,3 @@ def batches(items: Any, shape: Shape | None) -> Iterator[Any]:
     """Yield slices of `items`, of a size that suits images of `shape`, or texts if it is None."""
     size = max(1, BATCH_PIXELS // (shape.height * shape.width)) if shape else BATCH_TEXTS
     return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def call_size(shape: Shape | None) -> int:
-    """Return how many images of `shape`, or texts if it is None, to give a model at once."""
-    if shape is None:
-        return BATCH_TEXTS
-    pixels = shape.height * shape.width
-    return max(1, BATCH_PIXELS // pixels, min(CALL_IMAGES, CALL_PIXELS // pixels))
-
-
-def calls(inputs: Inputs, shape: Shape | None) -> Iterator[Inputs]:
-    """Yield slices of `inputs`, each of which suits one call of a model."""
-    size = call_size(shape)
-    return (inputs[start : start + size] for start in range(0, len(inputs), size))

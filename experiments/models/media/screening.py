@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media.fast_copy import FastCopy, fast_copy
-from auditfolio.experiments.models.media.model import Inputs, Predictions, calls
+from auditfolio.experiments.models.media.model import Inputs, Predictions, batches
 from auditfolio.experiments.models.media.network import Network
 from auditfolio.experiments.models.media.wrapper import by_length
 
@@ -36,6 +36,7 @@ class Screen:
             network,
             _as_input(sample[:2], shape),
             lambda copy: _errors(decode(_logits(copy, sample, shape)), exact),
+            spread=float(_log_odds(exact, np.full(len(sample), exact.decisions[0])).std()),
         )
         return cls(found, decode, shape) if found else None
 
@@ -76,14 +77,17 @@ def _logits(network: Network, inputs: Inputs, shape: Shape | None) -> np.ndarray
             return np.asarray(network.logits(_as_input(batch, shape)).double().numpy())
 
     return (
-        np.concatenate([call(batch) for batch in calls(inputs, shape)]) if shape else by_length(call, inputs)
+        np.concatenate([call(batch) for batch in batches(inputs, shape)])
+        if shape
+        else by_length(call, inputs)
     )
+
+
+def _log_odds(predictions: Predictions, decisions: np.ndarray) -> np.ndarray:
+    """Return the log-odds of each input's class in `decisions`."""
+    return np.asarray(logit(predictions.probability_of(decisions).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
 
 
 def _errors(screened: Predictions, exact: Predictions) -> np.ndarray:
     """Return the error in the log-odds of each exact decision."""
-    own, true = (
-        logit(each.probability_of(exact.decisions).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
-        for each in (screened, exact)
-    )
-    return np.asarray(own - true)
+    return np.asarray(_log_odds(screened, exact.decisions) - _log_odds(exact, exact.decisions))

@@ -18,7 +18,7 @@ from auditfolio.experiments.adapters.media import InputForm, call_on_media, mode
 from auditfolio.experiments.adapters.pytorch import Module
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape, as_rgb_bytes
-from auditfolio.experiments.models.media.model import Inputs, calls
+from auditfolio.experiments.models.media.model import Inputs, batches
 from auditfolio.experiments.models.supplied.wrapper import ModelRaised, Supplied
 from auditfolio.experiments.progress import Progress
 from auditfolio.experiments.user_code import USER_FAULTS
@@ -186,10 +186,10 @@ class SuppliedMedia(Supplied):
 
     def _over(self, predict: Callable[[Inputs], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
         """Return the output of `predict` for the rows in `frame`, whose inputs are loaded in batches."""
-        batches = list(calls(_places(frame), self.shape))
-        progress = Progress(f"{self.settings.name}, scoring the rows", len(batches))
+        parts = list(batches(_places(frame), self.shape))
+        progress = Progress(f"{self.settings.name}, scoring the rows", len(parts))
         outputs = []
-        for batch in batches:
+        for batch in parts:
             outputs.append(predict(self.read(batch)))
             progress.advance()
         return np.concatenate(outputs)
