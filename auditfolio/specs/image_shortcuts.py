@@ -151,3 +151,7 @@ AUC_WITHIN = Metric[WithinLevels](
 MARK_METRICS = (REGION, MOVING_MARK, REGION_COST, DETECTABLE_REGION, DETECTABLE_MOVING_MARK)
 CUE_METRICS = (ACQUISITION, BORDER, CUE_RELIANCE, AUC_WITHIN)
 IMAGE_METRICS = (*MARK_METRICS, *CUE_METRICS)
+
+# The usual names of a column that says where or how an image was made, and the most values that it may have.
+SOURCE_COLUMNS = ("site", "hospital", "institution", "centre", "center", "scanner", "manufacturer", "device")
+MAX_SOURCES = 50

@@ -22,6 +22,7 @@ from auditfolio.experiments.data.readers.naming import is_among
 from auditfolio.experiments.data.readers.sources import locate
 from auditfolio.experiments.data.readers.tables import fetch
 from auditfolio.experiments.data.table_info import TableInfo
+from auditfolio.specs.image_shortcuts import MAX_SOURCES, SOURCE_COLUMNS
 from auditfolio.specs.tasks import MULTICLASS
 from auditfolio.study import Domain
 
@@ -59,17 +60,19 @@ def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def likely_strata(cells: Cells) -> list[str]:
-    """Return the columns `site` and `scanner` of DICOM files, if they vary and may be shown.
+    """Return the columns of a study of images that name a site or a scanner, if they vary and may be shown.
 
     It is empty if the study already has strata.
     """
-    if cells.domain.strata or not cells.info.has_dicom:
+    if cells.domain.strata or not cells.domain.image:
         return []
-    columns = {name: cells.category(name) for name in cells.table if is_among(name, ["site", "scanner"])}
+    columns = {name: cells.category(name) for name in cells.table if is_among(name, SOURCE_COLUMNS)}
     return [
         name
         for name, values in columns.items()
-        if values.nunique() > 1 and not why_personal(name, values, cells)
+        if 1 < values.nunique() <= MAX_SOURCES
+        and name != cells.domain.target.column
+        and not why_personal(name, values, cells)
     ]
 
 

@@ -37,10 +37,10 @@ def _cues_and_copies(context: Context[WithEffort]) -> tuple[list[Finding], CuePl
     told = context.once("told", lambda: list(acquisition.label_from_cues(context, measured)))
     findings: list[Finding] = [*told]
     labels = {finding.feature: finding.detail.label for finding in told}
-    for column in dataset.strata:
-        if column.name in labels and context.model.card.has_scores:
-            scores = acquisition.class_scores(context, labels[column.name])
-            findings += acquisition.auc_within_levels(context, column, labels[column.name], scores)
+    for name, codes in acquisition.source_columns(dataset).items():
+        if name in labels and context.model.card.has_scores:
+            scores = acquisition.class_scores(context, labels[name])
+            findings += acquisition.auc_within_levels(context, name, codes, labels[name], scores)
     plot = CuePlot()
     if (model := context.model.media) and model.shape:
         audited = AuditedImages(model, model.shape, dataset.test, context.model.decisions.astype(int))

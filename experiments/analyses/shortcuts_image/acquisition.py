@@ -9,17 +9,25 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from auditfolio.experiments.analyses.shortcuts_image.cues import CUES, border_profile, in_middle
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
+from auditfolio.experiments.data.readers.naming import is_among
 from auditfolio.experiments.models.media.model import batches
 from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.image_shortcuts import ACQUISITION, AUC_WITHIN, Told, WithinLevels
+from auditfolio.specs.image_shortcuts import (
+    ACQUISITION,
+    AUC_WITHIN,
+    MAX_SOURCES,
+    SOURCE_COLUMNS,
+    Told,
+    WithinLevels,
+)
 from auditfolio.specs.settings import WithEffort
 
 MAX_ROWS = 1000
@@ -116,8 +124,19 @@ def measure(context: Context[WithEffort]) -> Measured:
     )
 
 
+def source_columns(dataset: Dataset) -> dict[str, np.ndarray]:
+    """Return the held-out rows' codes in each column of strata, and in any other named as a site or scanner."""
+    named = {
+        column.name: np.unique(dataset.values(column.name), return_inverse=True)[1]
+        for column in (*dataset.features, *dataset.others)
+        if is_among(column.name, SOURCE_COLUMNS) and not column.is_private
+    }
+    few_levels = {name: codes for name, codes in named.items() if codes.max() < MAX_SOURCES}
+    return few_levels | {column.name: column.codes for column in dataset.strata}
+
+
 def label_from_cues(context: Context[WithEffort], measured: Measured) -> Iterator[Finding[Told]]:
-    """Yield the AUC of each cue that varies, and of each column of strata, for the class that it tells best.
+    """Yield the AUC of each cue that varies, and of each of `source_columns`, for the class that it tells best.
 
     Only the dimensions and the columns can be suspect here, since no edit of the pixels can test them.
     """
@@ -125,9 +144,9 @@ def label_from_cues(context: Context[WithEffort], measured: Measured) -> Iterato
     if not labelled.classes:
         return
     sources = [({"at": name}, values) for name, values in measured.cues.items()]
-    for column in context.dataset.strata:
-        codes = column.codes[measured.rows]
-        sources.append(({"feature": column.name}, 1.0 * (codes[:, None] == np.unique(codes))))
+    for name, all_codes in source_columns(context.dataset).items():
+        codes = all_codes[measured.rows]
+        sources.append(({"feature": name}, 1.0 * (codes[:, None] == np.unique(codes))))
     for fields, values in sources:
         known = values[labelled.is_known]
         if np.ptp(known, axis=0).max() < 1e-6:
@@ -167,9 +186,9 @@ def _scores(values: np.ndarray, labelled: Labelled, seed: int) -> Iterator[tuple
 
 
 def auc_within_levels(
-    context: Context[WithEffort], column: Grouping, label: int, scores: np.ndarray
+    context: Context[WithEffort], name: str, codes: np.ndarray, label: int, scores: np.ndarray
 ) -> Iterator[Finding[WithinLevels]]:
-    """Yield the AUC of the held-out `scores` among pairs of images from one level of the column.
+    """Yield the AUC of the held-out `scores` among pairs of images from one level of the column `name`.
 
     Only levels with MIN_PEOPLE people on each side count, and nothing is yielded if there is none.
     """
@@ -177,8 +196,8 @@ def auc_within_levels(
     overall = Labelled.of(context, everyone)
     aucs = []
     pairs = []
-    for code in np.unique(column.codes):
-        rows = everyone[column.codes == code]
+    for code in np.unique(codes):
+        rows = everyone[codes == code]
         level = Labelled.of(context, rows)
         if label in level.classes:
             aucs.append(level.auc(label, scores[rows][level.is_known]))
@@ -190,7 +209,7 @@ def auc_within_levels(
     is_suspect = auc - within.value >= LARGE_FALL and within.high < auc - LARGE_FALL / 2
     detail = WithinLevels(label=label, auc=auc)
     yield within.finding(
-        AUC_WITHIN.name, feature=column.name, verdict="suspect" if is_suspect else None, detail=detail
+        AUC_WITHIN.name, feature=name, verdict="suspect" if is_suspect else None, detail=detail
     )
 
 

@@ -97,14 +97,15 @@ def test_dimensions_that_give_the_label_away_are_suspect(shares, verdict):
     assert found.one("acquisition", at="dimensions").verdict == verdict
 
 
-def test_the_auc_within_a_scanner_counts_only_pairs_from_one_scanner():
+@pytest.mark.parametrize("strata", [["scanner"], []])
+def test_the_auc_within_a_scanner_counts_only_pairs_from_one_scanner(strata):
     change, model = SCANNERS["brightness"]
     table = scanned(change, (0.2, 0.8))
     table["score"] = model(np.array(list(table["image"]))[:, None] / 255)
     levels = [rows for _, rows in table.groupby("scanner")]
     aucs = [roc_auc_score(rows["y"], rows["score"]) for rows in levels]
     pairs = [rows["y"].sum() * (1 - rows["y"]).sum() for rows in levels]
-    within = audited(table, model, strata=["scanner"]).one("auc_within")
+    within = audited(table, model, strata=strata).one("auc_within")
     assert (
         within.value == pytest.approx(np.average(aucs, weights=pairs), abs=0.005)
         and within.verdict == "suspect"
@@ -125,7 +126,6 @@ def test_the_flaw_leads_the_home_page_even_if_only_scores_are_supplied(tmp_path,
     settings = {
         "image": "image",
         "models": [entry],
-        "strata": ["scanner"],
         "analyses": ["performance", "shortcuts"],
     }
     gates = [{"analysis": "shortcuts", "verdict": "suspect"}]

@@ -1,12 +1,10 @@
 import shutil
-import subprocess
 import sys
-from contextlib import contextmanager
 
 import pandas as pd
 import psutil
 import yaml
-from distributed import Client, LocalCluster
+from clusters import running_cluster
 from media import blobs, reviews
 from media_files import saved
 
@@ -23,24 +21,6 @@ model = Model()
 def glance(images):
     return (6 * images[..., 4:12, 4:12].mean((1, 2, 3)) - 2.35).clip(0, 1)
 """
-
-
-@contextmanager
-def running_cluster(folder):
-    """Its address, and its two workers."""
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as scheduler:
-        address = scheduler.scheduler_address
-        start = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
-        start += ["--no-nanny", "--no-dashboard", "--nthreads", "1"]
-        workers = [subprocess.Popen(start, cwd=folder, stderr=subprocess.DEVNULL) for _ in range(2)]
-        try:
-            with Client(address) as client:
-                client.wait_for_workers(2, timeout=90)
-            yield address, workers
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
 
 
 def test_a_cluster_that_loses_a_worker_and_shares_no_file_gives_the_same_findings(tmp_path, monkeypatch):
