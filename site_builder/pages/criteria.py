@@ -12,7 +12,15 @@ from auditfolio.site_builder.components.badges import Badge, gate_badge, is_prob
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.default_view import style_of
 from auditfolio.site_builder.results import Audit, Results
-from auditfolio.site_builder.text.numbers import DECIMAL, SCORE_CHANGE, WITHHELD, Style, capitalised, counted
+from auditfolio.site_builder.text.numbers import (
+    DECIMAL,
+    SCORE_CHANGE,
+    WITHHELD,
+    Style,
+    capitalised,
+    counted,
+    listed,
+)
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.spec import DATA
 
@@ -218,8 +226,23 @@ class Criteria:
         breaches = sum(len(waiver.breaches) for waiver in result.waivers)
         if breaches:
             return [f"{counted(breaches, 'finding')}, accepted.", summary]
-        is_assured = not (result.waivers or gate.allow_undecided)
-        return ["None found, and a gross fault is ruled out." if is_assured else "None found.", summary]
+        if caveat := self._without_outcome(gate):
+            return ["None found.", caveat, summary]
+        if result.waivers or gate.allow_undecided:
+            return ["None found.", summary]
+        return ["None found.", "The evidence rules out a large fault of this kind.", summary]
+
+    def _without_outcome(self, gate: Gate) -> str:
+        """Return sentences on how little a gate on performance checks where there is no outcome, or ""."""
+        domains = [domain for domain, _ in self._audits if gate.domain in (None, domain.name)]
+        lacking = [domain.title for domain in domains if not Words(domain).has_outcome]
+        if gate.analysis != "performance" or not lacking:
+            return ""
+        where = f" for {listed(lacking)}" if len(lacking) < len(domains) else ""
+        return (
+            f"No outcome is recorded{where}, so accuracy was not tested. "
+            "The only check was whether nearly everyone gets the same decision."
+        )
 
 
 def _title(gate: Gate, style: Style) -> str:

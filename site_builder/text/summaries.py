@@ -24,28 +24,34 @@ FRACTIONS = {
 # A share under the first is "almost none", and one over the second "almost all".
 ALMOST_NONE = 0.035
 ALMOST_ALL = 0.935
-
-
-def _rough_share(share: float) -> str:
-    """Return the nearest of FRACTIONS, as in "about a third".
-
-    Near the ends it is "almost none" or "almost all", and at or beyond them "none" or "all".
-    """
-    if share < ALMOST_NONE:
-        return "almost none" if share > 0 else "none"
-    if share > ALMOST_ALL:
-        return "almost all" if share < 1 else "all"
-    return f"about {FRACTIONS[min(FRACTIONS, key=lambda fraction: abs(fraction - share))]}"
+# Shares are "about" a fraction only if they all lie this close to it.
+ABOUT = 0.02
 
 
 def rough_shares(shares: Iterable[float]) -> str:
-    """Return the range of one or more shares in words: "about a third", or "between a third and half"."""
+    """Return words that are true of each of these shares: "about a third", or "between a third and half".
+
+    A range runs between the closest of FRACTIONS that enclose the shares. Beyond the first or the last of
+    them, it reads "at most" or "at least". Shares that are all near one end are "almost none" or "almost
+    all", and those at the end are "none" or "all".
+    """
     ordered = sorted(shares)
-    low = _rough_share(ordered[0])
-    high = _rough_share(ordered[-1])
-    if low == high:
-        return low
-    return f"between {low.removeprefix('about ')} and {high.removeprefix('about ')}"
+    lowest = ordered[0]
+    highest = ordered[-1]
+    if highest < ALMOST_NONE:
+        return "almost none" if highest > 0 else "none"
+    if lowest > ALMOST_ALL:
+        return "almost all" if lowest < 1 else "all"
+    nearest = min(FRACTIONS, key=lambda fraction: abs(fraction - (lowest + highest) / 2))
+    if nearest - ABOUT <= lowest and highest <= nearest + ABOUT:
+        return f"about {FRACTIONS[nearest]}"
+    below = [name for fraction, name in FRACTIONS.items() if fraction <= lowest]
+    above = [name for fraction, name in FRACTIONS.items() if fraction >= highest]
+    if below and above:
+        return f"between {below[-1]} and {above[0]}"
+    if below:
+        return f"at least {below[-1]}"
+    return f"at most {above[0]}" if above else "between none and all"
 
 
 def audited(words: Words, findings: Sequence[Finding]) -> Subject:

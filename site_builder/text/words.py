@@ -1,5 +1,6 @@
 """A domain's own words for its columns, outcomes, models and people."""
 
+import math
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -25,7 +26,27 @@ ADJECTIVES = {
     "marital status": ("divorced", "married", "separated", "single", "unmarried", "widowed"),
 }
 AGE_BAND = re.compile(r"under \d+|\d+ to \d+|\d+ and over")
+# The start of a band of a numeric attribute: "under 25", "25 to 59" or "60 and over".
+BAND_START = re.compile(r"under -?\d[\d.]*$|(-?\d[\d.]*)(?: to .+| and over)?$")
+# The noun for the rows of a study that names none, and the attributes that show them to be people.
+UNNAMED_ROWS = "rows"
+OF_PEOPLE = ("gender", "sex", *ADJECTIVES)
 IF_THE_GRAPH = "If the study's assumptions about causes are right"
+
+
+def in_band_order(groups: list[str | None]) -> list[str | None]:
+    """Return the bands of a numeric attribute from the lowest up, and then any other groups as they came."""
+
+    def start(group: str | None) -> float:
+        band = BAND_START.match(group or "")
+        return float(band[1] or -math.inf) if band else math.inf
+
+    is_banded = any(re.search(r"^under -?\d|\d to |\d and over$", group or "") for group in groups)
+    return (
+        sorted(groups, key=start)
+        if is_banded and not any(CROSS in (group or "") for group in groups)
+        else groups
+    )
 
 
 class Words(TaskTraits):
@@ -263,6 +284,7 @@ class Words(TaskTraits):
 
         A group that has no such plain name is quoted, as in "applicants with sex “F” and race “Other”". A
         missing value reads "with no recorded sex", and the pooled group "in the pooled small groups of sex".
+        The noun is that of `_noun_for`. Bare "rows" take no adjective, and "female people" are "females".
         """
         if label == RARE:
             return f"{self.rows} in the pooled small groups of {self.label(name)}"
@@ -270,13 +292,16 @@ class Words(TaskTraits):
         cells = (label or "").split(CROSS)
         if RARE in cells or len(columns) != len(cells):
             return f"{self.rows} with {self.label(name)} “{self.group(name, label)}”"
+        noun = self._noun_for(name)
         adjectives = []
         ages = []
         traits = []
         for column, cell in zip(columns, cells, strict=True):
             attribute = self.label(column)
             group = self.group(column, cell)
-            if group.casefold() in SEXES:
+            if noun == UNNAMED_ROWS and cell.casefold() != UNKNOWN:
+                traits.append(f"{attribute} “{group}”")
+            elif group.casefold() in SEXES:
                 adjectives.append(group.casefold())
             elif group.casefold() in ADJECTIVES.get(attribute.casefold(), ()):
                 adjectives.insert(0, capitalised(group) if group.casefold() in RACES else group.casefold())
@@ -286,14 +311,27 @@ class Words(TaskTraits):
                 traits.append(f"no recorded {attribute}")
             else:
                 traits.append(f"{attribute} “{group}”")
-        phrase = " ".join([*adjectives, self.rows, *ages])
+        if noun != self.rows and adjectives and adjectives[-1] in SEXES:
+            noun = f"{adjectives.pop()}s"
+        phrase = " ".join([*adjectives, noun, *ages])
         return f"{phrase} with {listed(traits)}" if traits else phrase
+
+    def _noun_for(self, name: str | None) -> str:
+        """Return the noun for the rows in a group of this attribute.
+
+        If the study names none, it is "people" for an attribute such as sex, unless a person has several rows.
+        """
+        counts = self.domain.counts
+        has_repeats = bool(counts.people and counts.people < counts.used)
+        is_of_people = any(self.label(part).casefold() in OF_PEOPLE for part in self.parts(name))
+        return "people" if self.rows == UNNAMED_ROWS and is_of_people and not has_repeats else self.rows
 
     def other_members(self, name: str | None, label: str | None) -> str:
         """Return `members` for the second group of a comparison: "male ones", or "those aged under 25"."""
         phrase = self.members(name, label)
-        if phrase.startswith(f"{self.rows} "):
-            return "those" + phrase.removeprefix(self.rows)
+        for noun in (self.rows, self._noun_for(name)):
+            if phrase.startswith(f"{noun} "):
+                return "those" + phrase.removeprefix(noun)
         return phrase.removesuffix(self.rows) + "ones" if phrase.endswith(f" {self.rows}") else phrase
 
     def card(self, model: str | None) -> ModelCard:

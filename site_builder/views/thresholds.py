@@ -132,7 +132,10 @@ def _accuracy_claims(results: Results) -> Iterator[Claim]:
     change = f"stays at {after}" if before == after else f"rises from {before} to {after}"
     whose = named_after("of", words, best[0].model)
     price = _price(results, best[0]) if gaining else ""
-    text = f"At the best threshold tried, the accuracy{whose} {change}.{price}"
+    text = (
+        "The threshold is the score at which the decision switches. "
+        f"At the best threshold tried, the accuracy{whose} {change}.{price}"
+    )
     compared = {"In use": list(in_use.values()), "Best threshold tried": best}
     table = _summary(results, "Accuracy", RATE, compared)
     performance = results.siblings.get("performance")
@@ -300,9 +303,13 @@ def _chart(
 ) -> Chart | None:
     """Return a chart with a line for each model, or None if there are no lines.
 
-    The x axis is the selection rate, which puts all models' thresholds on one scale.
+    The x axis is the threshold, as in the page's tables. If several models' scores are not all probabilities,
+    their thresholds share no scale. The axis is then the selection rate, and the title says so.
     """
     words = results.words
+    are_probabilities = all(words.card(model).is_probability for model in lines)
+    is_by_threshold = are_probabilities or len(lines) == 1
+    scale = PERCENT.scale if are_probabilities else 1
     traces = []
     rows = []
     for model, line in lines.items():
@@ -318,7 +325,10 @@ def _chart(
         traces.append(
             trace
             | {
-                "x": [100 * point.share for point in line],
+                "x": [
+                    scale * position(point.finding) if is_by_threshold else PERCENT.scale * point.share
+                    for point in line
+                ],
                 "y": [scaled(point.finding.value, style) for point in line],
                 "mode": "lines+markers",
                 "line": {"width": 1.5, "color": trace["marker"]["color"]},
@@ -327,15 +337,19 @@ def _chart(
         )
     if not traces:
         return None
-    x_title = f"{words.rows} {words.terms.participle} {words.positive}"
+    share_title = f"{words.rows} {words.terms.participle} {words.positive}"
+    percent_axis = {"ticksuffix": "%", "range": [0, 100]}
+    if is_by_threshold:
+        x_axis = axis("threshold", **(percent_axis if are_probabilities else {}))
+        caption = f"{title} at each threshold tried"
+    else:
+        x_axis = axis(share_title, **percent_axis)
+        caption = f"{title}, by the share of {share_title} at each threshold tried"
     drawing = figure(
-        traces,
-        300,
-        xaxis=axis(x_title, ticksuffix="%", range=[0, 100]),
-        yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero"),
+        traces, 300, xaxis=x_axis, yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero")
     )
     return Chart(
-        f"{title} at each threshold tried. The marks show the thresholds in use",
+        f"{caption}. A dot marks the threshold in use",
         drawing,
-        Table(["Threshold", x_title, y_title], rows),
+        Table(["Threshold", share_title, y_title], rows),
     )

@@ -10,6 +10,7 @@ from auditfolio.site_builder.components.claims import Evidence
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results
 from auditfolio.site_builder.text.numbers import capitalised
+from auditfolio.site_builder.text.words import in_band_order
 from auditfolio.site_builder.views.fairness.chart import MARKS
 from auditfolio.site_builder.views.fairness.concerns import capped_rows, gap, is_named
 from auditfolio.site_builder.views.fairness.phrases import (
@@ -39,7 +40,7 @@ def exhibits_of(
     has the tests of any other groups that the claim speaks of.
     """
     name = f"{test.feature} {TESTS[test.metric]} {test.group}" + (f" {test.at}" if test.at else "")
-    groups = _groups(results, test, mentioned)
+    groups = in_band_order(_groups(results, test, mentioned))
     same = [
         other
         for group in groups
@@ -88,8 +89,8 @@ def _results_table(results: Results, tests: list[Finding]) -> Table:
 def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: list[Finding]) -> Chart | None:
     """Return a dot plot of each group's rate or mean in each model, or None if nothing can be drawn.
 
-    A label includes the group's actual outcome if that is comparable. With one model, the first group is
-    highlighted.
+    A label includes the group's actual outcome if that is comparable. With one model, the group that fares
+    worse is highlighted.
     """
     words = results.words
     style = style_of(quoted.metric, words)
@@ -119,8 +120,10 @@ def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: l
         x_title += ", with 95% CI"
     has_zero = style.scale != 1 or quoted.metric != "prediction_gap"
     chart = dots(results, shown, label, style, title, x_title, zero=has_zero, show=cell)
-    if chart and len(results.models) == 1:
-        _mark_first(chart)
+    drawn = [level.group for level in shown]
+    worse = in_order(quoted, words)[0]
+    if chart and len(results.models) == 1 and worse in drawn:
+        _mark(chart, drawn.index(worse))
     return chart
 
 
@@ -143,12 +146,11 @@ def _level(results: Results, test: Finding, group: str | None, value: float) -> 
     return level.updated(low=low, high=high)
 
 
-def _mark_first(chart: Chart) -> None:
-    """Change a one-model chart in place: its first group gets a disparity's marker and a bold label."""
+def _mark(chart: Chart, index: int) -> None:
+    """Change a one-model chart in place: the group at `index` gets a disparity's marker and a bold label."""
     marker = chart.figure["data"][0]["marker"]
-    others = len(chart.figure["data"][0]["x"]) - 1
-    for setting, value in MARKS["disparity"].items():
-        marker[setting] = [value] + [marker[setting]] * others
-    marker["size"] = [12] + [marker["size"]] * others
+    count = len(chart.figure["data"][0]["x"])
+    for setting, value in (MARKS["disparity"] | {"size": 12}).items():
+        marker[setting] = [value if line == index else marker[setting] for line in range(count)]
     labels = chart.figure["layout"]["yaxis"]["ticktext"]
-    labels[0] = f"<b>{labels[0]}</b>"
+    labels[index] = f"<b>{labels[index]}</b>"

@@ -7,6 +7,7 @@ from auditfolio.site_builder.components.badges import badge, gravest, verdict_na
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, side_by_side
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import COUNT, RATIO, counted, listed, set_aside
+from auditfolio.site_builder.text.words import in_band_order
 from auditfolio.site_builder.views.fairness.concerns import (
     concerns,
     find_tests,
@@ -101,7 +102,7 @@ def shown_groups(results: Results, feature: str) -> list[str | None]:
 
     The group of `unproven_lowest` comes first, then disparities, then significant differences, then named
     groups, and then larger groups. A group whose tests have no figures, not even withheld ones, is left out
-    unless that is true of all.
+    unless that is true of all. The chosen bands of a numeric attribute are then put in their own order.
     """
     tests = grouped(find_tests(results, feature=feature, group=ANY), lambda test: test.group)
     sizes = {total.group: rows_of(total) for total in totals(results, feature=feature)}
@@ -116,7 +117,7 @@ def shown_groups(results: Results, feature: str) -> list[str | None]:
     telling = [
         group for group in tests if any(test.value is not None or test.withheld for test in tests[group])
     ]
-    return sorted(telling or tests, key=weight, reverse=True)[:MOST_GROUPS]
+    return in_band_order(sorted(telling or tests, key=weight, reverse=True)[:MOST_GROUPS])
 
 
 def left_off(results: Results, feature: str) -> str:

@@ -110,12 +110,18 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
     top, *others = proxies
     attribute = top.detail.attribute
     feature = words.quoted(top.feature)
-    text = f"On its own, it identifies {_identifies(top, words, DECIMAL.value(top))}, where 0.5 is guessing."
+    text = (
+        f"This feature alone helps to pick out {words.members(attribute, top.group)}. "
+        f"Its AUC for that is {DECIMAL.value(top)}, where 0.5 is guessing."
+    )
     if others:
         are_proxies = "features are proxies" if others[1:] else "feature is a proxy"
         text += f" {capitalised(spelt(len(others)))} other {are_proxies} too."
     if together := _best(results, attribute)[1]:
-        group = "" if together.group == top.group else f" for “{words.group(attribute, together.group)}”"
+        is_only_group = {item.group for item in results.find("revealed_together", feature=attribute)} == {
+            top.group
+        }
+        group = "" if is_only_group else f" for “{words.group(attribute, together.group)}”"
         text += f" All features together reach {DECIMAL.value(together)}{group}."
     shown = table(results, attribute)
     return Claim(
@@ -185,16 +191,17 @@ def _summary(results: Results, names: Sequence[str | None]) -> Table:
 
 
 def table(results: Results, attribute: str) -> Table:
-    """Return a table of how well up to six single features, and then all together, predict the attribute.
+    """Return a table of how well up to six single features, and all together, predict the attribute.
 
-    Proxies come first, and then the highest AUC.
+    The figures that a claim quotes come first: the proxies, and then all features together. The other single
+    features follow. Each part starts with its highest AUC.
     """
     words = results.words
     proxies = largest_first(results.find(PROXY, attribute=attribute))
     singles = (proxies + largest_first(results.find(REVEALS, attribute=attribute)))[:6]
-    together = results.find("revealed_together", feature=attribute)
+    together = largest_first(results.find("revealed_together", feature=attribute))
     labelled = [(words.label(item.feature), item) for item in singles]
-    labelled += [("All features together", item) for item in together]
+    labelled[len(proxies) : len(proxies)] = [("All features together", item) for item in together]
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
         [
