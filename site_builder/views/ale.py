@@ -8,7 +8,6 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import gravest
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.effects import (
-    course,
     effect_chart,
     effect_range,
     effect_rank,
@@ -118,16 +117,14 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
     quoted = group[0]
     feature = words.quoted(quoted.feature)
     is_dip = is_a_dip(group)
-    title = subject(words, group).does(
-        f"reverse the expected trend in {feature}{' over part of its range' if is_dip else ''}"
-    )
+    where = "for some values of" if is_dip else "in"
+    title = subject(words, group).does(f"break the expected trend {where} {feature}")
+    overall = " Overall, it does." if is_dip else ""
     text = (
-        f"The study expects that {expectation(quoted, words)}. For {words.model(quoted.model)} it "
-        f"{'rises' if quoted.figure > 0 else 'falls'} by {words.size.span([quoted], size=True)} "
-        f"as this feature goes {_stretch(quoted, words)}."
+        f"The study expects that {expectation(quoted, words)}.{overall} But for {words.model(quoted.model)}, "
+        f"it {'rises' if quoted.figure > 0 else 'falls'} by {words.size.span([quoted], size=True)} "
+        f"as {feature} goes {_stretch(quoted, words)}."
     )
-    if is_dip:
-        text += " The overall trend is as expected."
     table = expectations(results)
     return Claim(
         title,
@@ -136,7 +133,7 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
         {table.name: table},
         (CONTEXT if is_dip else CAVEAT) + strength(group, results),
         story="expected trends",
-        action=f"Check that the reversal in {feature} is plausible, and constrain the model if not.",
+        action=f"Check whether the trend in {feature} makes sense. If not, make the model follow the expected one.",
     )
 
 
@@ -154,12 +151,14 @@ def _leading_effect(results: Results) -> Claim:
     feature = leader.feature or ""
     points = results.find("effect", feature=feature)
     curves = [[point for point in points if point.model == item.model] for item in leader.findings]
-    change = course(words, curves[0], lambda point: _from_average(point, words))
+    first, last = sorted(extremes(curves[0]), key=curves[0].index)
     title = subject(words, leader.findings).does(
         f"respond most to {words.quoted(feature)} among the numeric features"
     )
     text = (
-        f"{opening(words, leader.findings[0])} {words.quantity} {change} (accumulated local effect). "
+        f"{opening(words, leader.findings[0])} {words.quantity} is {_from_average(first, words)} when this "
+        f"feature is {words.value(feature, first.at)}. It is {_from_average(last, words)} when the feature is "
+        f"{words.value(feature, last.at)} (accumulated local effect). "
         f"{leader.exceptions(words)}"
     )
     exhibits = {

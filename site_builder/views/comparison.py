@@ -112,7 +112,7 @@ def _verdicts(words: Words, found: list[Finding]) -> str:
 
 
 def _figures(words: Words, found: list[Finding]) -> str:
-    """Return a sentence with the first published difference, and one that names those that are unclear.
+    """Return sentences with the first published difference, and one that names those that are unclear.
 
     A clear difference is preferred, since the title is about those.
     """
@@ -123,8 +123,8 @@ def _figures(words: Words, found: list[Finding]) -> str:
         change, level = _styles(finding.metric, words)
         own, other = (level.between([side]) for side in (finding.detail.own, finding.detail.first))
         sentences.append(
-            f"Its {NAMES[finding.metric]} is {own} against {other}, a difference of "
-            f"{change.span([finding])} (95% CI {change.interval(finding)})."
+            f"Its {NAMES[finding.metric]} is {own}, against {other} for {first(words)}. Before rounding, the "
+            f"difference is {change.span([finding])} (95% CI {change.interval(finding)})."
         )
     unclear = [NAMES[finding.metric] for finding in found if finding.verdict == "inconclusive"]
     if 0 < len(unclear) < len(found):

@@ -47,7 +47,7 @@ def claims(results: Results) -> Iterator[Claim]:
     elif first.detail.across_split:
         action = f"Split the {noun}s again so that copies stay together, and retrain."
         yield Claim(
-            f"Some held-out {noun}s have copies among the training ones.",
+            f"Some {noun}s used for testing have copies in the training data.",
             text,
             found,
             exhibits,

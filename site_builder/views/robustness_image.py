@@ -171,23 +171,26 @@ def _of_corruption(worst: Finding, results: Results) -> tuple[str, str]:
     flips = f"moderate {listed(tied)} {'each flip' if tied[1:] else 'flips'} {share} of decisions."
     noise = next(filter(_has_limit, moderate))
     text = (
-        f"{said_of(words, worst.model, flips)} Strong changes flip {strong}. "
-        f"{_against_limit(noise)} Only moderate noise is graded pass or fail."
+        "The test blurs the images, adds noise, or changes their brightness. "
+        f"{said_of(words, worst.model, flips)} Stronger versions of these changes flip {strong}. "
+        f"{_against_limit(noise)}"
     )
     how_many = "many" if worst.figure >= FRAGILE_SHARE else "some"
-    return f"Moderate changes to the image flip {how_many} decisions.", text
+    return f"A moderate loss of image quality changes {how_many} decisions.", text
 
 
 def _against_limit(noise: Finding) -> str:
-    """Return a sentence on whether the flip rate under moderate noise is under its limit.
+    """Return sentences with the limit on moderate noise, and the flip rate to compare with it.
 
     A rate that reaches the limit without the verdict `fragile` is called uncertain.
     """
-    flips = f"Moderate noise flips {PERCENT.value(noise)}"
+    rule = f"The only pass mark is for moderate noise, which should flip under {LIMIT}."
+    flips = f"{rule} It flips {PERCENT.value(noise)}"
     if noise.figure < FRAGILE_SHARE:
-        return f"{flips}, under its limit of {LIMIT}."
-    doubt = "" if is_problem(noise) else ", but the estimate is uncertain"
-    return f"{flips}, which reaches its limit of {LIMIT}{doubt}."
+        return f"{flips}."
+    return (
+        f"{flips}, which is too many." if is_problem(noise) else f"{flips}, but that estimate is uncertain."
+    )
 
 
 def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:

@@ -43,8 +43,8 @@ def claims(results: Results) -> Iterator[Claim]:
         split = [row for row, case in cases.items() if len(set(map(words.decision, case))) > 1]
         about = f" about {words.positive}" if results.output is not None else ""
         names = [_quoted(words.tab(words.person(row))) for row in split]
-        which = f"{'the one' if len(split) == 1 else 'those'} named {listed(names)}" if split else ""
-        extent = f"disagree{about} on {len(split)} of the {counted(len(cases), 'case')}: {which}"
+        which = f"{'It is' if len(split) == 1 else 'They are'} named {listed(names)}" if split else ""
+        extent = f"disagree{about} on {len(split)} of the {counted(len(cases), 'case')}. {which}"
         verdict = extent if split else f"agree{about} on every case"
         text += f" Before any change, the audited models {verdict}."
     yield Claim(f"Change a case's values to see how the {words.noun} changes.", text)

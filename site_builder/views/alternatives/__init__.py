@@ -23,6 +23,7 @@ from auditfolio.site_builder.views.alternatives.searches import (
     infers_group,
 )
 from auditfolio.site_builder.views.alternatives.sentences import (
+    before_and_after,
     cost,
     describe,
     for_whom,
@@ -30,7 +31,6 @@ from auditfolio.site_builder.views.alternatives.sentences import (
     inference,
     name,
     rate_name,
-    step,
 )
 from auditfolio.specs.analyses.alternatives import GAP
 from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION
@@ -131,25 +131,25 @@ def narrowing(searches: list[Frontier]) -> Claim:
     exhibits = {f"{attribute} best": best_by_model([frontier for frontier, _ in confirmed] + unconfirmed)}
     if not confirmed:
         gap = searches[0].gap
-        title = f"No alternative model was confirmed to narrow the difference by {label}."
+        title = f"No alternative model was shown to narrow the difference by {label}."
         tried = counted(gap.detail.tried, "alternative")
         text = f"The search tried {tried} to {words.model(gap.model)}. One that it did not try may do better."
         return Claim(title, text, [each.gap for each in searches], exhibits, is_remedy_for=is_remedy_for)
     frontier, best = confirmed[0]
     alike = [other for _, other in confirmed if infers_group(other) == infers_group(best)]
-    text = f"The best alternative is to {step(best, words)}. That {gain(frontier, best)}"
+    text = before_and_after(frontier, best)
     if infers_group(best):
         title = true_of(words, alike, f"an alternative model that infers {label} narrows the difference")
-        text += f" The alternative estimates {label} from other columns, which some laws forbid."
+        text += f" The alternative estimates {label} from other columns. Some laws forbid that."
     else:
         title = true_of(words, alike, f"an alternative model narrows the difference by {label}")
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
-                f" For {subject(words, inferring)}, every confirmed alternative infers {label} from other "
-                "columns, which some laws forbid."
+                f" For {subject(words, inferring)}, the only remedies shown to work estimate {label} from "
+                "other columns. Some laws forbid that."
             )
     if unconfirmed:
-        text += f" None was confirmed for {subject(words, (each.gap for each in unconfirmed))}."
+        text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."
     return Claim(title, text, alike, exhibits, is_remedy_for=is_remedy_for)
 
 
@@ -175,7 +175,7 @@ def leaving_out(searches: list[Frontier]) -> Claim:
     title = true_of(words, findings, f"leaving out {columns} {predicate}")
     text = f"For {words.model(blind.model)}, {cost(frontier, blind)}."
     if frontier.gap.detail.has_gap and blind.verdict != "narrower":
-        text += " This alone is not confirmed to narrow the difference between the groups."
+        text += " This alone is not shown to narrow the difference between the groups."
     others = [choice for choice in choices if choice not in covered]
     exhibits = {f"{attribute} left out": blind_by_model(covered + others)}
     return Claim(title, text, findings, exhibits, is_remedy_for=is_remedy_for)

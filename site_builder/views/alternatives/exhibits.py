@@ -58,7 +58,7 @@ def best_by_model(searches: list[Frontier]) -> Table:
     """Return a row for each model: its difference, and its best alternative's figures.
 
     Notes say what the best alternative is, and whether it infers the attribute. They mention the runner-up
-    only if it leaves a smaller difference. A model without a best alternative reads "none confirmed".
+    only if it leaves a smaller difference. A model without a best alternative reads "none shown to work".
     `searches` must not be empty.
     """
     words = searches[0].results.words
@@ -77,7 +77,7 @@ def best_by_model(searches: list[Frontier]) -> Table:
                 notes.append(f"(a model that {inference(second, words)} reaches {smaller})")
             cells += [_remaining(best, *notes), *_costs(frontier, best)]
         else:
-            cells += [Entry("none confirmed"), Entry("–"), Entry("–")]
+            cells += [Entry("none shown to work"), Entry("–"), Entry("–")]
         rows.append((words.model(frontier.gap.model), cells))
     return Table(["Model", "Difference now", "With the best alternative", *COSTS], rows)
 

@@ -154,6 +154,17 @@ def gain(frontier: Frontier, alternative: Finding[Alternative]) -> str:
     )
 
 
+def before_and_after(frontier: Frontier, alternative: Finding[Alternative]) -> str:
+    """Return a sentence each on the difference now, on what the alternative leaves of it, and on its cost."""
+    words = frontier.results.words
+    before = DIFFERENCE.value(frontier.gap) + DIFFERENCE.unit
+    after = DIFFERENCE.between([alternative.detail.gap])
+    return (
+        f"The {rate_name(frontier.gap, words)} now differs between groups by {before}. "
+        f"That narrows to {after} if you {step(alternative, words)}. {capitalised(cost(frontier, alternative))}."
+    )
+
+
 def for_whom(frontier: Frontier) -> str:
     """Return a sentence on the groups that get significantly more or fewer favourable decisions, or "".
 

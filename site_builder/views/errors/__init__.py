@@ -94,7 +94,7 @@ def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised
     title = f"{capitalised(cause(quoted, words))} {predicate}{_in_models(words, agreeing)}."
     sentences = [f"{_proviso(agreeing)}, {_size(results, quoted)}.", no_fault]
     if opposed := [finding for finding in clear if finding.verdict != quoted.verdict]:
-        sentences.append(f"The estimate points the other way{_in_models(words, opposed)}.")
+        sentences.append(f"The estimated effect is the opposite{_in_models(words, opposed)}.")
     if raised and not no_fault:
         sentences.append(f"It may raise {error(raised[0])}{_in_models(words, raised)}.")
     text = " ".join(filter(None, [*sentences, verdict]))

@@ -36,20 +36,20 @@ CLEAR: tuple[VerdictName, ...] = ("raises", "lowers")
 
 
 def cause(finding: Finding[CausalQuestion], words: Words) -> str:
-    """Return the treatment as a noun phrase, such as "raising age by 10".
+    """Return the treatment as a noun phrase, such as "raising “age” by 10".
 
-    A treatment with a cut-off reads "setting age above “40”". One with categories reads "setting job to
+    A treatment with a cut-off reads "setting “age” above 40". One with categories reads "setting “job” to
     “a” or “b”".
     """
     name = finding.feature
     detail = finding.detail
     if detail.per is not None:
         step = words.value(name, detail.per) if words.columns[name].unit else plain(detail.per)
-        return f"raising {words.label(name)} by {step}"
+        return f"raising {words.quoted(name)} by {step}"
     if detail.above is not None:
-        return f"setting {words.label(name)} above “{words.value(name, detail.above)}”"
+        return f"setting {words.quoted(name)} above {words.value(name, detail.above)}"
     values = listed((f"“{words.value(name, value)}”" for value in detail.treated or ()), "or")
-    return f"setting {words.label(name)} to {values}"
+    return f"setting {words.quoted(name)} to {values}"
 
 
 def kind_of(finding: Finding[CausalQuestion]) -> Kind:

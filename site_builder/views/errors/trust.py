@@ -36,17 +36,19 @@ def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding
     sign = 1 if effect.verdict == "raises" else -1
     if second is None or second.value is None:
         if effect.value is not None and _is_refuted(effect.figure, refuters):
-            return Trust(Level.TENTATIVE, "there is no second estimate, and it fails a stress test (refuter)")
-        return Trust(Level.TENTATIVE, "there is no second estimate to check it")
-    check = f"a second estimate for {error}"
+            return Trust(
+                Level.TENTATIVE, "no second method could check it, and it fails a stress test (refuter)"
+            )
+        return Trust(Level.TENTATIVE, "no second method could check it")
+    same, opposite = ("rise", "fall") if sign > 0 else ("fall", "rise")
     low, high = sorted(sign * end for end in second.interval)
     if high < 0:
-        return Trust(Level.CONFLICTING, f"{check} points the other way")
+        return Trust(Level.CONFLICTING, f"a second method finds a {opposite} in {error} instead")
     if low <= 0:
-        return Trust(Level.TENTATIVE, f"{check} shows no clear effect")
+        return Trust(Level.TENTATIVE, f"a second method finds no clear change in {error}")
     if _is_refuted(second.figure, refuters):
         return Trust(Level.TENTATIVE, "it fails a stress test (refuter)")
-    return Trust(Level.CONSISTENT, f"{check} points the same way")
+    return Trust(Level.CONSISTENT, f"a second method also finds a {same} in {error}")
 
 
 def _is_refuted(estimate: float, refuters: Sequence[Finding]) -> bool:

@@ -13,6 +13,7 @@ from auditfolio.site_builder.views.fairness.phrases import (
     band,
     biases,
     compared,
+    for_model,
     in_brief,
     measure,
     missed_by,
@@ -67,9 +68,12 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
     figures as predicting too high or too low.
     """
     style = style_of(test.metric, words)
+    group = words.members(test.feature, test.group)
+    clause = f"{compared(test, words)} is {style.between(figures[:1])} among {group}"
     own = (
-        f"For {words.model(test.model)}, {compared(test, words)} is {style.between(figures[:1])} among "
-        f"{words.members(test.feature, test.group)}"
+        for_model(words, test.model, clause)
+        if words.is_recorded
+        else f"For {words.model(test.model)}, {clause}"
     )
     if test.group == test.detail.reference:
         return f"{own}. They are the reference group, so their impact ratio is 1."
@@ -144,7 +148,7 @@ def _reason(finding: Finding) -> str:
     if not isinstance(detail, Comparison):
         return ""
     if detail.wholly_beyond:
-        return ", with the whole interval beyond the tolerance"
+        return ". It exceeds the tolerance, even allowing for the margin of error"
     if detail.bands_differ:
         return ", because the groups may differ in one band of scores"
     text = ""

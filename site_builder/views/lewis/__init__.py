@@ -7,7 +7,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.leaders import is_clear, leader_of
 from auditfolio.site_builder.components.tables import entry
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.model_names import named_after
+from auditfolio.site_builder.text.model_names import said_of
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import IF_THE_GRAPH
@@ -66,10 +66,13 @@ def _leading(results: Results) -> Claim:
     verb = "flips" if is_firm else "appears to flip"
     title = f"Of the features tested, {words.quoted(leader.feature)} {verb} the most decisions{where}."
     better, worse = contrasted_values(quoted, words)
+    flips = (
+        f"{entry(quoted, PERCENT).text} of {words.rows} would get {words.favourable} if this feature were “{better}”, "
+        f"but {words.unfavourable} if it were “{worse}”."
+    )
     sentences = [
-        f"The test compares the values “{better}” and “{worse}”.",
-        f"{IF_THE_GRAPH}, {entry(quoted, PERCENT).text} of {words.rows} would get {words.favourable}"
-        f"{named_after('from', words, quoted.model)} only with “{better}”.",
+        said_of(words, quoted.model, flips),
+        "This assumes that the study is right about what causes what.",
         leader.exceptions(words) if leader.rivals else "",
         _trust(leader.findings),
     ]
@@ -86,8 +89,8 @@ def _trust(found: list[Finding[Contrast]]) -> str:
     if not all(finding.detail.rescored for finding in found):
         return "The evidence is tentative: it compares similar rows, which may differ in unrecorded ways."
     if any(finding.detail.redrawn for finding in found):
-        return "The evidence is approximate: knock-on effects on other features can only be simulated."
-    return "Each row was rescored with both values."
+        return "The result is approximate, because knock-on effects on other features are simulated."
+    return "Every row was tested with both values."
 
 
 def _without_leader(results: Results, scored: list[Finding]) -> Claim:

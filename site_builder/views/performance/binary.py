@@ -136,7 +136,7 @@ def _decision_rates(results: Results) -> Claim:
     share = rough_shares(rate.figure for rate in rates)
     return Claim(
         f"The decision is {words.positive} for {share} of the {words.rows}.",
-        f"The selection rate is {words.across(PERCENT, rates)}. {limit}",
+        f"The exact share (selection rate) is {words.across(PERCENT, rates)}. {limit}",
         rates,
     )
 
@@ -152,40 +152,32 @@ def _error_rates(results: Results) -> Claim:
     precisions = sorted(results.find("precision", value=ANY), key=size)
     cases = f"the {words.positive} cases"
     found = recalls
-    says_found = False
     if precisions and recalls[0].figure - precisions[0].figure > FAR_MORE:
         found = precisions
         wrong = rough_shares(1 - item.figure for item in precisions)
         predicate = f"are wrong in {wrong} of the cases flagged as {words.positive}"
     elif 1 - recalls[0].figure <= FEW_MISSES:
-        says_found = True
         predicate = f"find {rough_shares(item.figure for item in recalls)} of {cases}"
     else:
         predicate = f"miss {rough_shares(1 - item.figure for item in recalls)} of {cases}"
-    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results, says_found), found)
+    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results), found)
 
 
-def _rates_of(quoted: Finding, results: Results, says_found: bool) -> str:
+def _rates_of(quoted: Finding, results: Results) -> str:
     """Return sentences with the sensitivity, precision and AUC of the finding's model.
 
-    A precision or an AUC without a value is left out. If the title already `says_found` how many cases are
-    found, the sensitivity is only named. A domain's only model is "it".
+    A precision or an AUC without a value is left out. A domain's only model is "it".
     """
     recall, precision = results.find("true_positive_rate", "precision", model=quoted.model)
     who = audited(results.words, [quoted])
     if len(results.words.domain.models) == 1 and not who.is_plural:
         who = Subject("It", False)
-    sensitivity = PERCENT.value(recall)
-    predicate = f"find {sensitivity} of actual cases (sensitivity)"
-    if says_found:
-        predicate = f"have a sensitivity of {sensitivity}"
+    text = who.does(f"find {PERCENT.value(recall)} of actual cases (sensitivity)")
     if precision.value is not None:
-        whose = "their" if who.is_plural else "its"
-        share = PERCENT.value(precision)
-        alike = "the same share" if share == sensitivity else share
-        predicate += f", and {alike} of {whose} flags are correct (precision)"
+        when = "When they flag a case, they are" if who.is_plural else "When it flags a case, it is"
+        text += f" {when} right {PERCENT.value(precision)} of the time (precision)."
     auc = results.one("auc", model=quoted.model, value=ANY)
-    return who.does(predicate) + (f" Its AUC is {DECIMAL.value(auc)}." if auc else "")
+    return text + (f" Its AUC is {DECIMAL.value(auc)}." if auc else "")
 
 
 def _without_error_rates(results: Results) -> Claim:

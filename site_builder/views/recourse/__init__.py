@@ -10,7 +10,7 @@ from auditfolio.site_builder.components.scorecard import Question, can_be_called
 from auditfolio.site_builder.components.tables import Entry, Label, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.model_names import named_after
+from auditfolio.site_builder.text.model_names import said_of
 from auditfolio.site_builder.text.numbers import PERCENT, listed, plain, rows_behind
 from auditfolio.site_builder.text.quantifiers import other_models, subject
 from auditfolio.site_builder.text.words import Words
@@ -121,18 +121,19 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim(title, text, (), exhibits, _weight(results))
         return
     quoted = found[0]
-    by_model = named_after("by", words, quoted.model)
+    share = f"{_at_least(quoted)}{PERCENT.value(quoted)}"
     sentences = [
-        f"Of the {refused}{by_model}, {_at_least(quoted)}{PERCENT.value(quoted)} have a plan that flips the "
-        f"{noun} to {words.favourable} (recourse).",
-        other_models(words, PERCENT, found),
         changeable(results),
+        said_of(
+            words, quoted.model, f"{share} of the {refused} could get {words.favourable} this way (recourse)."
+        ),
+        other_models(words, PERCENT, found),
     ]
     if cut_short := list(filter(_is_cut_short, found)):
-        which = f" for {subject(words, cut_short)}" if by_model else ""
-        sentences.append(f"The search was cut short{which}, so more may have one.")
+        which = f" for {subject(words, cut_short)}" if len(words.domain.models) > 1 else ""
+        sentences.append(f"The search was cut short{which}, so the true share may be higher.")
     if words.has_outcome:
-        sentences.append(f"Even if the {noun} flips, the actual outcome could stay the same.")
+        sentences.append(f"A different {noun} need not mean a different outcome in real life.")
     text = " ".join(filter(None, sentences))
     yield Claim(coverage_title(words, found), text, found, exhibits, _weight(results))
 
@@ -140,7 +141,7 @@ def claims(results: Results) -> Iterator[Claim]:
 def coverage_title(words: Words, found: list[Finding]) -> str:
     """Return a title that is true of each model's share with a plan, allowing for its interval.
 
-    If every share is zero, it says that no change was found. Otherwise it says "most" if every interval is
+    If every share is zero, it says that no action was found. Otherwise it says "most" if every interval is
     above HALF, "few" or "fewer than half" if all are below FEW or HALF, and else "some". A search that was
     cut short has no upper limit. The models are named if `found` lacks any.
     """
@@ -148,15 +149,14 @@ def coverage_title(words: Words, found: list[Finding]) -> str:
     if len(found) < len(words.domain.models):
         decisions += f" of {subject(words, found)}"
     if not any(item.figure for item in found):
-        return f"No allowed change was found to flip the {decisions}."
+        return f"No action was found that reverses the {decisions}."
     if all(item.interval[0] > HALF for item in found):
-        return f"Allowed changes would flip most {decisions}."
+        return f"Most {decisions} could be reversed by taking action."
     highest = max(1 if _is_cut_short(item) else item.interval[1] for item in found)
     if highest < HALF:
-        return (
-            f"Allowed changes would flip {'few' if highest < FEW else 'fewer than half'} of the {decisions}."
-        )
-    return f"Allowed changes would flip some {decisions}."
+        how_many = "Few" if highest < FEW else "Fewer than half"
+        return f"{how_many} of the {decisions} could be reversed by taking action."
+    return f"Some {decisions} could be reversed by taking action."
 
 
 def _weight(results: Results) -> float:
@@ -187,9 +187,11 @@ def _exhibits(results: Results, refused: str) -> dict[str, Evidence | None]:
     def cell(finding: Finding) -> Entry:
         return entry(finding, PERCENT, "a lower bound" if _is_cut_short(finding) else "")
 
-    title = f"Share of the {refused} that have a plan"
-    chart = dots(results, found, label, PERCENT, title, "share with a plan, with 95% CI", GROUPS, show=cell)
-    overall = side_by_side(results, results.find(COVERAGE, group=None), label, cell, "Share with a plan")
+    title = f"Share of the {refused} that could get {results.words.favourable}"
+    chart = dots(results, found, label, PERCENT, title, "share, with 95% CI", GROUPS, show=cell)
+    overall = side_by_side(
+        results, results.find(COVERAGE, group=None), label, cell, "Share that could be reversed"
+    )
     needs_table = chart is None or len(found) > MAX_LABELLED
     return {"overall": overall if needs_table else None, "coverage": chart}
 

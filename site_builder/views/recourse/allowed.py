@@ -21,7 +21,7 @@ def changeable(results: Results) -> str:
     names = list(dict.fromkeys(results.words.quoted(action["feature"]) for action in allowed))
     if names[NAMED:]:
         names[NAMED - 1 :] = [f"{len(names) - NAMED + 1} other features"]
-    return f"A plan may change {listed(names)}." if names else ""
+    return f"The actions tested are changes to {listed(names)}." if names else ""
 
 
 def actions(results: Results) -> Table:

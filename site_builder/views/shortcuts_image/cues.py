@@ -116,10 +116,12 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"When an image is given the {cue} of one with another decision, {PERCENT.value(first)} of decisions "
-        "flip.",
-        _control(first, cue),
+        f"The test copies the {cue} of one image to another.",
+        f"If the two images had different decisions, the decision flips {PERCENT.value(first)} of the time.",
     ]
+    if first.detail.control is not None:
+        share = PERCENT.number(first.detail.control, 0)
+        sentences.append(f"If they had the same decision (the control), it flips {share} of the time.")
     exhibits = _exhibits(results, str(first.model))
     if not is_problem(first):
         title = f"{model} may rely on the {cues} of the images."

@@ -84,9 +84,8 @@ def claim(results: Results, has_found_some: bool) -> Claim:
         text = "The search could have missed one of any size."
     elif is_inconclusive:
         text = (
-            f"{said_of(words, least.model, 'the search could have missed one.')} A subgroup with "
-            f"{PERCENT.number(least.detail.share, 0)} of the {words.rows} would need "
-            f"{WEAKNESSES[least.metric]} {_size(words, least)} to be found reliably."
+            f"{said_of(words, least.model, 'the search could have missed one.')} The smallest problem "
+            f"that it would reliably find is {findable(words, least)}."
         )
     else:
         text = said_of(words, least.model, f"the search would reliably find {findable(words, least)}.")

@@ -10,11 +10,12 @@ from auditfolio.site_builder.components.sketches import Sketch, against, among
 from auditfolio.site_builder.components.tables import Entry, side_by_side
 from auditfolio.site_builder.components.weights import CAVEAT, HARM, SUMMARY, strength
 from auditfolio.site_builder.results import ANY, Results, grouped
+from auditfolio.site_builder.text.model_names import said_of
 from auditfolio.site_builder.text.numbers import DECIMAL, capitalised, listed
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.views.performance import calibration
 from auditfolio.site_builder.views.strata.exhibits import IDEALS, forest, table
-from auditfolio.site_builder.views.strata.phrases import NAMES, describe, stratum, style_of
+from auditfolio.site_builder.views.strata.phrases import NAMES, describe, name_of, stratum, style_of
 from auditfolio.specs.analyses.strata import AUC, CALIBRATION, MIN_STRATA, NEW_STRATUM_AUC
 
 __all__ = ["claims", "describe", "forest", "sketch", "table"]
@@ -120,12 +121,14 @@ def _summary(results: Results, feature: str) -> Claim:
     lowest, highest = (f"{style.span([end])} in {stratum(end, words)}" for end in (own[0], own[-1]))
     extent = f"ranges from {lowest} to {highest}" if len(own) > 1 else f"is {lowest}"
     observed = f"The {NAMES[metric]} of {words.model(model)} {extent}."
+    if metric == "selection_rate":
+        observed = said_of(words, model, f"the {name_of(metric, words, model)} {extent}.")
     missing = len(results.find(metric, feature=feature, model=model)) - len(own)
     others_lack = (
         f"There is no usable figure for {missing} of the {missing + len(own)} strata." if missing else ""
     )
     if not expected:
-        text = "The chart shows how uncertain each figure is."
+        text = "The lines in the chart show each figure's margin of error."
         if metric == "auc" and results.find(NEW_STRATUM_AUC, feature=feature, model=model, withheld=True):
             text = "The interval for a new stratum is withheld, as it rests on withheld strata."
         elif metric == "auc":
@@ -170,7 +173,9 @@ def _scorecard_cell(results: Results, model: str) -> Entry:
     for metric in LEADING:
         found = [item for item in results.find(metric, model=model, value=ANY) if item.verdict != "too_few"]
         if found:
-            return Entry(style_of(metric, words).span(found), (f"{NAMES[metric]}, by stratum",))
+            columns = listed(dict.fromkeys(words.label(item.feature) for item in found))
+            note = f"{name_of(metric, words, model)}, by {columns}"
+            return Entry(style_of(metric, words).span(found), (note,))
     return Entry("", ("too few rows",), status_badge("not_tested"))
 
 

@@ -8,7 +8,7 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, capitalised
-from auditfolio.site_builder.views.strata.phrases import NAMES, SUMMARIES, style_of
+from auditfolio.site_builder.views.strata.phrases import NAMES, SUMMARIES, name_of, style_of
 from auditfolio.specs.analyses.strata import CALIBRATION, NEW_STRATUM_AUC, POOLED_AUC
 
 # A forest plot draws at most this many points. Its table has every stratum.
@@ -42,12 +42,13 @@ def forest(results: Results, feature: str, metric: str) -> Chart | None:
         return entry(finding, style, "" if others is None else f"other strata: {DECIMAL.number(others)}")
 
     most = MOST_POINTS // len(results.models)
-    title = f"{capitalised(NAMES[metric])} by {label} (forest plot)"
+    measure = name_of(metric, words, results.models[0].name) if len(results.models) == 1 else NAMES[metric]
+    title = f"{capitalised(measure)} by {label} (forest plot)"
     if summaries:
         title += f". The bar for a new {label} is a 95% prediction interval"
     if len({item.group for item in strata}) + 2 > most:
         title += ". The table has every stratum"
-    x_title = f"{NAMES[metric]}{f' in{style.unit}' if style.unit else ''}, with 95% CI"
+    x_title = f"{measure}{f' in{style.unit}' if style.unit else ''}, with 95% CI"
     findings = summaries + strata
     chart = dots(
         results, findings, name, style, title, x_title, most, zero=False, mark=IDEALS.get(metric), show=cell

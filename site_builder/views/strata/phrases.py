@@ -34,6 +34,13 @@ def style_of(metric: str, words: Words) -> Style:
     return {"rows": COUNT, "rmse": words.size, "mae": words.size, "bias": words.change}.get(metric, PERCENT)
 
 
+def name_of(metric: str, words: Words, model: str | None) -> str:
+    """Return a metric's name for a title. The selection rate names its decision, as in "share “hired”"."""
+    if metric != "selection_rate":
+        return NAMES[metric]
+    return f"share {words.decided(model) if words.card(model).is_recorded else words.given(model)}"
+
+
 def stratum(finding: Finding, words: Words) -> str:
     """Return the finding's stratum, as in "region “North”"."""
     return f"{words.label(finding.feature)} “{words.group(finding.feature, finding.group)}”"
