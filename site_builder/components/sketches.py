@@ -7,7 +7,7 @@ from auditfolio.site_builder.components.badges import is_problem
 from auditfolio.site_builder.components.pictures import Picture
 from auditfolio.site_builder.components.weights import LARGE_GAP
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.numbers import Style
+from auditfolio.site_builder.text.numbers import CHANCE_AUC, DECIMAL, Style, plain
 
 
 @dataclass(frozen=True)
@@ -33,19 +33,22 @@ class Sketch:
 
 
 def against(
-    caption: str, style: Style, own: tuple[str, float], other: tuple[str, float], decimals: int | None = None
+    caption: str,
+    style: Style,
+    own: tuple[str, float],
+    other: tuple[str, float],
+    decimals: int | None = None,
+    finding: Finding | None = None,
 ) -> Sketch:
     """Return two bars: a figure and its reference, each given as (label, value).
 
-    `own` comes first and is marked as a problem. `other` is not marked.
+    `own` comes first and is marked as a problem. `other` is not marked. So that the bars read as the sentence
+    beside them does, `own` is printed as its `finding` if that is given, and the AUC of guessing as "0.5".
     """
-    return Sketch(
-        caption,
-        [
-            Bar(*own, style.number(own[1], decimals)),
-            Bar(*other, style.number(other[1], decimals), is_problem=False),
-        ],
-    )
+    own_text = style.value(finding) if finding else style.number(own[1], decimals)
+    is_guessing = style is DECIMAL and other[1] == CHANCE_AUC
+    other_text = plain(CHANCE_AUC) if is_guessing else style.number(other[1], decimals)
+    return Sketch(caption, [Bar(*own, own_text), Bar(*other, other_text, is_problem=False)])
 
 
 def peers(finding: Finding, results: Results) -> list[Finding]:

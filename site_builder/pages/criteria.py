@@ -216,7 +216,8 @@ class Criteria:
         example = [sentence for _, sentence in reporting.finding_lines(result, self._published)[:1]]
         if result.status == "breached":
             if gate.verdict:
-                return [f"Breached by {counted(len(result.breaches), 'finding')}.", *example]
+                one_of = ["Here is one."] if example and len(result.breaches) > 1 else []
+                return [f"Breached by {counted(len(result.breaches), 'finding')}.", *one_of, *example]
             return [] if any(_margin(gate, each.finding) < 0 for each in observed) else example
         summary = capitalised(result.summary.rstrip(".")) + "."
         if result.status != "passed":
@@ -250,7 +251,9 @@ def _title(gate: Gate, style: Style) -> str:
     metric = METRIC_NAMES.get(gate.metric or "") or metric_in_words(gate.metric or "")
     if gate.verdict:
         about = f" for {metric}" if metric else ""
-        return f"No finding of “{gate.verdict.replace('_', ' ')}”{about} in {metric_in_words(gate.analysis)}"
+        return (
+            f"No {metric_in_words(gate.analysis)} result{about} is marked “{gate.verdict.replace('_', ' ')}”"
+        )
     limits = [
         f"{word} {limit * style.scale:g}{style.suffix}{style.unit}".replace("-", "−")
         for word, limit in (("at least", gate.min), ("at most", gate.max))

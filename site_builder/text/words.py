@@ -319,7 +319,7 @@ class Words(TaskTraits):
     def _noun_for(self, name: str | None) -> str:
         """Return the noun for the rows in a group of this attribute.
 
-        If the study names none, it is "people" for an attribute such as sex, unless a person has several rows.
+        If the study names none, it is "people" for an attribute like sex, unless anyone has several rows.
         """
         counts = self.domain.counts
         has_repeats = bool(counts.people and counts.people < counts.used)

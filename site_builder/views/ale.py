@@ -133,7 +133,10 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
         {table.name: table},
         (CONTEXT if is_dip else CAVEAT) + strength(group, results),
         story="expected trends",
-        action=f"Check whether the trend in {feature} makes sense. If not, make the model follow the expected one.",
+        action=(
+            f"Check whether the trend in {feature} makes sense. "
+            "If not, make the model follow the expected one."
+        ),
     )
 
 
@@ -157,8 +160,8 @@ def _leading_effect(results: Results) -> Claim:
     )
     text = (
         f"{opening(words, leader.findings[0])} {words.quantity} is {_from_average(first, words)} when this "
-        f"feature is {words.value(feature, first.at)}. It is {_from_average(last, words)} when the feature is "
-        f"{words.value(feature, last.at)} (accumulated local effect). "
+        f"feature is {words.value(feature, first.at)}. It is {_from_average(last, words)} when the "
+        f"feature is {words.value(feature, last.at)} (accumulated local effect). "
         f"{leader.exceptions(words)}"
     )
     exhibits = {

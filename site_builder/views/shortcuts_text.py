@@ -1,7 +1,6 @@
 """The view of text shortcuts: single words that flip a decision whatever the rest of the text says."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -261,8 +260,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     caption = f"Texts that flip to {decision(results.words, finding.at)} when one word is inserted"
     own = (f"“{finding.group}”", finding.figure)
     control = ("an ordinary word", finding.detail.control)
-    drawn = against(caption + among(finding, results), PERCENT, own, control, 0)
-    return replace(drawn, bars=[replace(drawn.bars[0], text=PERCENT.value(finding)), drawn.bars[1]])
+    return against(caption + among(finding, results), PERCENT, own, control, 0, finding)
 
 
 def _cell(results: Results, model: str) -> Entry:

@@ -161,7 +161,8 @@ def before_and_after(frontier: Frontier, alternative: Finding[Alternative]) -> s
     after = DIFFERENCE.between([alternative.detail.gap])
     return (
         f"The {rate_name(frontier.gap, words)} now differs between groups by {before}. "
-        f"That narrows to {after} if you {step(alternative, words)}. {capitalised(cost(frontier, alternative))}."
+        f"That narrows to {after} if you {step(alternative, words)}. "
+        f"{capitalised(cost(frontier, alternative))}."
     )
 
 

@@ -29,9 +29,9 @@ def estimates(results: Results, first: Finding[CausalQuestion]) -> Chart | Table
     found.sort(key=lambda finding: (error(finding) != error(first), finding.metric == OBSERVED.name))
 
     def label(finding: Finding[CausalQuestion]) -> str:
-        return error(finding).capitalize() + (", second estimate" if finding.metric == OBSERVED.name else "")
+        return error(finding).capitalize() + (", second method" if finding.metric == OBSERVED.name else "")
 
-    title = f"The average treatment effect (ATE) of {cause(first, words)}"
+    title = f"How the errors change after {cause(first, words)} (average treatment effect, ATE)"
     measure = "mean error" if words.is_amount else "error rate"
     x_title = f"change in the {measure}, in {words.change_unit}, with 95% CI"
     chart = dots(results, found, label, words.change, title, x_title)

@@ -189,9 +189,7 @@ def _exhibits(results: Results, refused: str) -> dict[str, Evidence | None]:
 
     title = f"Share of the {refused} that could get {results.words.favourable}"
     chart = dots(results, found, label, PERCENT, title, "share, with 95% CI", GROUPS, show=cell)
-    overall = side_by_side(
-        results, results.find(COVERAGE, group=None), label, cell, "Share that could be reversed"
-    )
+    overall = side_by_side(results, results.find(COVERAGE, group=None), label, cell, "Share with a plan")
     needs_table = chart is None or len(found) > MAX_LABELLED
     return {"overall": overall if needs_table else None, "coverage": chart}
 

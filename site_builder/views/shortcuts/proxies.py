@@ -237,4 +237,4 @@ def sketch(finding: Finding[OfAttribute], results: Results) -> Sketch:
     words = results.words
     caption = f"AUC for predicting {words.label(finding.detail.attribute)}{among(finding, results)}"
     own = words.label(finding.feature), finding.figure
-    return against(caption, DECIMAL, own, ("guessing", CHANCE_AUC), DECIMAL.decimals(finding))
+    return against(caption, DECIMAL, own, ("guessing", CHANCE_AUC), finding=finding)

@@ -214,15 +214,23 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     cue = cue_of(finding, results.words)
     if finding.metric == ACQUISITION.name:
         return against(
-            f"AUC ({finding.n:,} images)", DECIMAL, (f"the {cue} alone", finding.figure), ("guessing", 0.5)
+            f"AUC ({finding.n:,} images)",
+            DECIMAL,
+            (f"the {cue} alone", finding.figure),
+            ("guessing", 0.5),
+            finding=finding,
         )
     if finding.metric == AUC_WITHIN.name:
         return against(
-            "AUC", DECIMAL, (f"within one {cue}", finding.figure), ("over all images", finding.detail.auc)
+            "AUC",
+            DECIMAL,
+            (f"within one {cue}", finding.figure),
+            ("over all images", finding.detail.auc),
+            finding=finding,
         )
     caption = f"Decisions that flip with another image's {cue} ({finding.n:,} images)"
     bars = ("another decision", finding.figure), ("the same decision", finding.detail.control)
-    return against(caption, PERCENT, *bars, decimals=0)
+    return against(caption, PERCENT, *bars, decimals=0, finding=finding)
 
 
 def _cell(results: Results, model: str) -> Entry:

@@ -269,9 +269,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         picture = _patch(finding, results)
     else:
         return None
-    drawn = against(caption, PERCENT, *bars, decimals=0)
-    own, other = drawn.bars
-    return replace(drawn, bars=[replace(own, text=PERCENT.value(finding)), other], picture=picture)
+    return replace(against(caption, PERCENT, *bars, decimals=0, finding=finding), picture=picture)
 
 
 def _cell(results: Results, model: str, metric: str, power_metric: str) -> Entry:

@@ -156,7 +156,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         return None
     own = capitalised(stratum(finding, results.words)), finding.value
     caption = f"AUC{among(finding, results, name_model=True)}"
-    return against(caption, DECIMAL, own, ("The other strata", finding.detail.others), 2)
+    return against(caption, DECIMAL, own, ("The other strata", finding.detail.others), finding=finding)
 
 
 def _scorecard_cell(results: Results, model: str) -> Entry:
@@ -180,4 +180,4 @@ def _scorecard_cell(results: Results, model: str) -> Entry:
 
 
 PRINT_IN_FULL = True
-SCORECARD = [Question("Does it work alike in every stratum?", _scorecard_cell)]
+SCORECARD = [Question("Are the results alike across sites or cohorts (strata)?", _scorecard_cell)]
