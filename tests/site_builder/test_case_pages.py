@@ -169,9 +169,9 @@ def test_the_title_of_recourse_is_true_of_every_model(searches):
     title = recourse.coverage_title(WORDS, found)
     percents, exhaustive = zip(*searches, strict=True)
     assert title.startswith("No ") == (max(percents) == 0)
-    assert ("most" in title) == (min(percents) > 55)
-    assert ("few" in title) == (0 < max(percents) < 45 and all(exhaustive))
-    assert ("few of" in title) == (0 < max(percents) < 15 and all(exhaustive))
+    assert ("Most" in title) == (min(percents) > 55)
+    assert ("Few" in title) == (0 < max(percents) < 45 and all(exhaustive))
+    assert ("Few of" in title) == (0 < max(percents) < 15 and all(exhaustive))
     assert ("of m0" in title) == (len(found) < len(NAMES))
 
 

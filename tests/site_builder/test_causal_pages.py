@@ -117,13 +117,13 @@ def test_an_alternative_is_claimed_only_for_the_models_that_have_one_of_its_kind
     }
     (claim,) = alternatives.claims(with_findings("alternatives", by_model))
     if not any(kinds):
-        assert claim.title.startswith("No alternative model was confirmed")
+        assert claim.title.startswith("No alternative model was shown")
         return
     quoted = kinds[NAMES.index(claim.model)]
     alike = {name for name, kind in zip(NAMES, kinds, strict=True) if kind == quoted}
     assert {name for name in NAMES if name in claim.title} == (alike if len(alike) < 3 else set())
     assert ("infers" in claim.title) == (quoted == "corrected")
-    assert ("None was confirmed" in claim.text) == (None in kinds)
+    assert ("No remedy was shown to work" in claim.text) == (None in kinds)
 
 
 def claims_of(folder, page):
@@ -170,8 +170,9 @@ def test_lewis_explains_a_better_value_only_where_it_reverses_partial_dependence
         analyses=["partial_dependence", "lewis"],
     )
     _, (lead, *reversals) = claims_of(tmp_path, "lewis")
-    assert "“0”. If the study's assumptions about causes are right, 100" in lead.text
-    assert lead.text.endswith("Each row was rescored with both values.") and "evidence" not in lead.text
+    assert lead.text.startswith("100") and "“0”. This assumes that the study is right about what" in lead.text
+    assert lead.text.endswith("Every row was tested with both values.")
+    assert "evidence" not in lead.text and "approximate" not in lead.text
     assert len(reversals) == (direct == 1)
     for claim in reversals:
         assert "“price”" in claim.title and "lets “loan” respond" in claim.text

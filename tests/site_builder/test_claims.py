@@ -43,7 +43,7 @@ def test_an_effect_on_mere_scores_says_that_it_needs_every_input(tmp_path):
     question = [{"kind": "false_negative", "treatment": "letter"}]
     home, page = pages(tmp_path, table, "errors", graph=["letter -> y"], errors=question)
     assert all("and the table holds every input" in content for content in (home, page))
-    assert "The evidence is tentative: there is no second estimate" in page
+    assert "The evidence is tentative: no second method could check it" in page
     assert "holds every input of m" in published(tmp_path).one("false_negative_effect")["text"]
 
 
@@ -196,4 +196,4 @@ def test_a_curve_that_falls_as_far_as_it_rises_is_no_mere_dip(tmp_path):
     _, page = pages(
         tmp_path, loans(), "ale", lambda frame: 0.1 + ((frame.age - 44) / 30) ** 2, expect={"age": "rises"}
     )
-    assert "reverses the expected trend in “age”." in page and "overall trend is as expected" not in page
+    assert "breaks the expected trend in “age”." in page and "Overall, it does" not in page

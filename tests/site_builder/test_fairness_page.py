@@ -241,7 +241,7 @@ def test_a_bias_is_told_as_too_high_or_too_low(tmp_path):
     table["score"] = table.y + np.where(table.sex == "M", -30, 20)
     page = built(tmp_path, table, target=AMOUNT | {"unit": "euros"})[1]
     assert re.search(
-        r"predicts 30(\.0+)? euros too low for rows with sex “M” and 20(\.0+)? euros too high", page
+        r"predicts 30(\.0+)? euros too low for people with sex “M” and 20(\.0+)? euros too high", page
     )
 
 

@@ -70,13 +70,12 @@ def test_the_lead_of_lewis_names_the_feature_that_heads_its_chart(tmp_path):
         supplied(lambda frame: 0.1 + 0.8 * frame.b, "second"),
     ]
     (page,) = built(tmp_path, table, "/lewis", models=models, graph=["a -> y", "b -> y"], analyses=["lewis"])
-    assert "“b” flips the most decisions in second. The test compares" in page
     assert re.search(
-        rf"values “0” and “over 0”. {IF_THE_GRAPH}, 100[.0]*% of rows "
-        "would get “y is 0” from second only with “0”",
+        r"“b” flips the most decisions in second. For second, 100[.0]*% of rows would get “y is 0” if this "
+        "feature were “0”, but “y is 1” if it were “over 0”. This assumes that the study is right",
         page,
     )
-    assert "For first, “a” comes first. Each row was rescored" in page
+    assert "For first, “a” comes first. Every row was tested" in page
     (lead,) = (
         claim for results, claim in every_claim(tmp_path / "build/artifacts") if results.page == "lewis"
     )
@@ -144,7 +143,7 @@ def test_a_rise_in_the_opposite_error_is_not_called_unclear(tmp_path):
         analyses=["errors"],
     )
     assert (
-        f"Setting rain to “1” may raise under-prediction. {IF_THE_GRAPH} and the table holds every input, "
+        f"Setting “rain” to “1” may raise under-prediction. {IF_THE_GRAPH} and the table holds every input, "
         "the mean under-prediction rises" in page
     )
     assert "It is unclear" not in page

@@ -155,12 +155,15 @@ def test_a_word_over_its_limit_is_cleared_only_by_the_control(share, is_over):
 @pytest.mark.parametrize(
     ("share", "verdict", "said"),
     [
-        (0.04, None, "4.0%, under its limit of 10%."),
-        (0.12, None, "12.0%, which reaches its limit of 10%, but the estimate is uncertain."),
-        (0.3, "fragile", "30.0%, which reaches its limit of 10%."),
+        (0.04, None, "4.0%."),
+        (0.12, None, "12.0%, but that estimate is uncertain."),
+        (0.3, "fragile", "30.0%, which is too many."),
     ],
 )
 def test_noise_is_compared_with_its_limit(share, verdict, said):
     noise = Finding(metric="corruption_flips", group="noise", at=8, value=share, verdict=verdict)
     noise = noise.model_copy(update={"analysis": "robustness"})
-    assert robustness_image._against_limit(noise) == f"Moderate noise flips {said}"
+    assert (
+        robustness_image._against_limit(noise)
+        == f"The only pass mark is for moderate noise, which should flip under 10%. It flips {said}"
+    )

@@ -1,11 +1,12 @@
 """The pages on performance, baselines and weak slices say how good a model is, and where it is worst."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from reading import every_claim, faults_of, published, text
 
@@ -108,12 +109,23 @@ def test_a_weak_slice_names_its_kind_of_error(tmp_path, outcome, kind):
     assert f"mostly {kind.replace('_', ' ')}" in claims[0].text
 
 
-@given(st.lists(st.floats(0.04, 0.93), min_size=1, max_size=4))
-def test_a_share_in_words_is_close_to_both_ends(shares):
-    values = {name: value for value, name in FRACTIONS.items()}
-    ends = rough_shares(shares).removeprefix("about ").removeprefix("between ").split(" and ")
-    assert values[ends[0]] == pytest.approx(min(shares), abs=0.051)
-    assert values[ends[-1]] == pytest.approx(max(shares), abs=0.051)
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=4))
+@example([0.21, 0.29])
+@example([0.85])
+def test_a_share_in_words_contains_every_value_as_tightly_as_it_can(shares):
+    values = {name: value for value, name in FRACTIONS.items()} | {"none": 0, "all": 1}
+    said = rough_shares(shares)
+    ends = {"none": (0, 0), "almost none": (0, 0.035), "almost all": (0.935, 1), "all": (1, 1)}
+    if said in ends:
+        low, high = ends[said]
+    elif said.startswith("about "):
+        middle = values[said.removeprefix("about ")]
+        low, high = middle - 0.02, middle + 0.02
+    else:
+        span = re.sub("at most (.+)", r"none and \1", re.sub("at least (.+)", r"\1 and all", said))
+        low, high = (values[end] for end in span.removeprefix("between ").split(" and "))
+        assert not any(low < each <= min(shares) or max(shares) <= each < high for each in FRACTIONS)
+    assert low <= min(shares) and max(shares) <= high
 
 
 @given(st.lists(st.tuples(st.floats(-0.1, 0.1), st.floats(0.001, 0.1)), min_size=2, max_size=2))

@@ -81,12 +81,22 @@ def test_an_unclear_lead_names_the_second_feature():
 @pytest.mark.parametrize(
     ("column", "group", "expected"),
     [
-        ("sex × race", "Female × black", "Black female rows"),
-        ("sex × age", "F × 25 to 49", "rows aged 25 to 49 with sex “F”"),
-        ("marital status", "married", "married rows"),
+        ("sex × race", "Female × black", "Black females"),
+        ("sex × age", "F × 25 to 49", "people aged 25 to 49 with sex “F”"),
+        ("marital status", "married", "married people"),
         ("race of the neighbours", "Black", "rows with race of the neighbours “Black”"),
         ("age of the house", "under 25", "rows with age of the house “under 25”"),
     ],
 )
 def test_a_group_loses_its_quotation_marks_only_where_its_meaning_is_clear(column, group, expected):
     assert WORDS.members(column, group) == expected
+
+
+def test_rows_are_not_called_people_if_anyone_has_several():
+    counts = STORED.counts.model_copy(update={"people": 10})
+    assert (
+        Words(STORED.model_copy(update={"counts": counts})).members("sex", "female")
+        == "rows with sex “female”"
+    )
+    named = Words(STORED.model_copy(update={"rows_are": "applicants"}))
+    assert named.members("sex", "female") == "female applicants"

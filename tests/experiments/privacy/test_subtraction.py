@@ -461,7 +461,7 @@ def test_a_disparity_breaches_the_gate_when_its_figures_are_withheld(site):
     test = found.one("equal_opportunity", model="m", group="F")
     assert (test["verdict"], test["direction"], test["withheld"]) == ("disparity", "lower", True)
     assert not {"value", "low", "high", "n", "rate", "reference_rate", "ratio"} & set(test)
-    assert "is lower among rows with sex “F” than among the “M” group" in test["text"]
+    assert "is lower among people with sex “F” than among the “M” group" in test["text"]
 
     def held(**demand):
         gate = Gate(analysis="fairness", model="m", metric="equal_opportunity", **demand)
