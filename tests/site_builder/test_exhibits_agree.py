@@ -33,7 +33,7 @@ def test_the_lead_on_a_proxy_names_the_group_of_the_row_that_follows_the_proxies
     table = scored()
     table["group"] = np.random.default_rng(1).choice(list("ABC"), len(table), p=[0.5, 0.3, 0.2])
     table["hint"] = table.x + 2.5 * (table.group == "C")
-    claims = claims_of(tmp_path, table, "shortcuts", sensitive=["group"], features=["x", "hint", "score"])
+    claims = claims_of(tmp_path, table, "shortcuts", sensitive=["group"])
     (claim,) = (claim for claim in claims if "is a proxy for" in claim.title)
     (shown,) = claim.shown.values()
     label, (group, auc) = shown.rows[len(claim.findings)]

@@ -145,8 +145,8 @@ def narrowing(searches: list[Frontier]) -> Claim:
         title = true_of(words, alike, f"an alternative model narrows the difference by {label}")
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
-                f" For {subject(words, inferring)}, the only remedies shown to work estimate {label} from "
-                "other columns. Some laws forbid that."
+                f" For {subject(words, inferring)}, the search narrowed the difference only by estimating "
+                f"{label} from other columns. Some laws forbid that."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."

@@ -157,7 +157,8 @@ def _error_rates(results: Results) -> Claim:
         wrong = rough_shares(1 - item.figure for item in precisions)
         predicate = f"are wrong in {wrong} of the cases flagged as {words.positive}"
     elif 1 - recalls[0].figure <= FEW_MISSES:
-        predicate = f"find {rough_shares(item.figure for item in recalls)} of {cases}"
+        share = rough_shares(item.figure for item in recalls)
+        predicate = f"find {'most' if share.startswith('between') else share} of {cases}"
     else:
         predicate = f"miss {rough_shares(1 - item.figure for item in recalls)} of {cases}"
     return Claim(audited(words, found).does(predicate), _rates_of(found[0], results), found)
