@@ -251,7 +251,8 @@ def _title(gate: Gate, style: Style) -> str:
     metric = METRIC_NAMES.get(gate.metric or "") or metric_in_words(gate.metric or "")
     if gate.verdict:
         about = f" for {metric}" if metric else ""
-        return f"No {metric_in_words(gate.analysis)} result{about} may be marked “{gate.verdict.replace('_', ' ')}”"
+        verdict = gate.verdict.replace("_", " ")
+        return f"No {metric_in_words(gate.analysis)} result{about} may be marked “{verdict}”"
     limits = [
         f"{word} {limit * style.scale:g}{style.suffix}{style.unit}".replace("-", "−")
         for word, limit in (("at least", gate.min), ("at most", gate.max))
