@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import platform
 import re
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..user_code import USER_FAULTS
 from .base import Adapter, stated_sizes
 from .heads import network_output
+from .onednn import faster_layers
 
 
 def load_module(path: Path) -> Any:
@@ -33,35 +33,9 @@ def load_module(path: Path) -> Any:
 
 def forward(module: Any, prepared: Any, head: str | None = None) -> Any:
     """The tensor of scores that the module gives, out of whatever it wraps them in."""
-    with _fast_pointwise_convolutions(module):
+    with faster_layers(module):
         output = module(**prepared) if isinstance(prepared, Mapping) else module(prepared)
     return network_output(output, head)
-
-
-@contextmanager
-def _fast_pointwise_convolutions(module: Any) -> Iterator[None]:
-    """Dilate the module's 1 × 1 convolutions within the block, which changes only the routine that runs them.
-
-    On one thread, PyTorch uses its oneDNN routines for such a convolution only if it is dilated. On x86
-    processors, those make a ResNet-50 nearly twice as fast.
-    """
-    import torch
-
-    is_slow = torch.get_num_threads() == 1 and platform.machine() in ("x86_64", "AMD64")
-    layers = [
-        layer
-        for layer in (module.modules() if is_slow else [])
-        if type(layer) is torch.nn.Conv2d
-        and layer.kernel_size == layer.dilation == (1, 1)
-        and layer.weight.dtype == torch.float32
-    ]
-    try:
-        for layer in layers:
-            layer.dilation = (2, 2)
-        yield
-    finally:
-        for layer in layers:
-            layer.dilation = (1, 1)
 
 
 class Module(Adapter):

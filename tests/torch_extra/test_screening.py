@@ -6,7 +6,6 @@ import torch
 from scipy.special import logit, softmax
 from torch import nn
 
-from auditfolio.experiments.adapters.pytorch import forward
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media import fast_copy
 from auditfolio.experiments.models.media.model import Predictions
@@ -140,16 +139,3 @@ def test_batch_normalisation_is_folded_only_where_that_changes_nothing(has_skip,
     assert torch.allclose(copy.logits(images), before, atol=1e-4)
     assert isinstance(module.norm, nn.BatchNorm2d)
     assert torch.equal(module(images), before)
-
-
-@pytest.mark.parametrize("options", [{}, {"stride": 2}, {"padding": 1}, {"padding": "same"}, {"groups": 2}])
-def test_the_faster_pointwise_convolution_gives_the_modules_own_output_and_gradient(options, monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
-    module = nn.Sequential(nn.Conv2d(1, 4, 3), nn.Conv2d(4, 6, 1, **options), nn.Flatten())
-    images = torch.tensor(IMAGES[:5], requires_grad=True)
-    ours, own = forward(module, images), module(images)
-    assert torch.allclose(ours, own, atol=1e-5)
-    assert torch.allclose(
-        *(torch.autograd.grad(each.square().sum(), images)[0] for each in (ours, own)), atol=1e-4
-    )
-    assert module[1].dilation == (1, 1)

@@ -110,6 +110,4 @@ class Attack:
 
     def _flips(self, levels: np.ndarray, decisions: np.ndarray) -> np.ndarray:
         """Return whether each decision flips under the model's own rule and threshold, not its logits."""
-        return np.asarray(
-            self.model.screen_and_confirm((levels / 255).astype(np.float32)).decisions != decisions
-        )
+        return np.asarray(self.model.judge((levels / 255).astype(np.float32)).decisions != decisions)

@@ -125,7 +125,7 @@ def measure(context: Context[WithEffort]) -> Measured:
 
 
 def source_columns(dataset: Dataset) -> dict[str, np.ndarray]:
-    """Return the held-out rows' codes in each column of strata, and in any other named as a site or scanner."""
+    """Return the held-out rows' codes in each column of strata, and any named as a site or scanner."""
     named = {
         column.name: np.unique(dataset.values(column.name), return_inverse=True)[1]
         for column in (*dataset.features, *dataset.others)
@@ -136,7 +136,7 @@ def source_columns(dataset: Dataset) -> dict[str, np.ndarray]:
 
 
 def label_from_cues(context: Context[WithEffort], measured: Measured) -> Iterator[Finding[Told]]:
-    """Yield the AUC of each cue that varies, and of each of `source_columns`, for the class that it tells best.
+    """Yield the AUC of each cue that varies, and of each source column, for the class that it tells best.
 
     Only the dimensions and the columns can be suspect here, since no edit of the pixels can test them.
     """

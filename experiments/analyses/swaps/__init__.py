@@ -129,7 +129,7 @@ def _control_flips(
             neutral.apply(original, count_changed_words(original, swapped), rng)
             for original, swapped in zip(originals, version, strict=True)
         ]
-        flipped |= predictor(controls).decisions != decisions
+        flipped |= predictor.screen_and_confirm(controls).decisions != decisions
     return flipped
 
 
