@@ -79,6 +79,9 @@ def _converted(network: Network, example: Any, to: Format) -> Network:
     for parameter in module.parameters():
         parameter.detach_()
     module.to(to.device, to.dtype)
+    # In bfloat16, plain matrix products are faster than the fused attention that Hugging Face models use.
+    if to.dtype == torch.bfloat16 and (set_attention := getattr(module, "set_attn_implementation", None)):
+        set_attention("eager")
     converted = replace(network, module=module, to_module=partial(_moved, to))
     # Convolutions are far faster with the channels last, but a module that calls `view` cannot take that.
     try:

@@ -26,6 +26,8 @@ from auditfolio.study import ModelSettings
 
 # Texts of similar length go through a network together, about this many characters at a time.
 BATCH_CHARACTERS = 6000
+# More padding than this many characters costs more than another call does.
+MAX_PADDING = 300
 
 
 @dataclass(frozen=True)
@@ -203,10 +205,14 @@ def by_length(predict: Callable[[list[str]], np.ndarray], texts: list[str]) -> n
     """Return the output of `predict` in the order of `texts`, batched by length to reduce padding."""
     order = np.argsort(list(map(len, texts)), kind="stable")
     groups: list[list[str]] = [[]]
-    for index in order.tolist():
-        if groups[-1] and (len(groups[-1]) + 1) * len(texts[index]) > BATCH_CHARACTERS:
+    characters = 0
+    for text in (texts[index] for index in order.tolist()):
+        padded = (len(groups[-1]) + 1) * len(text)
+        characters += len(text)
+        if groups[-1] and (padded > BATCH_CHARACTERS or padded - characters > MAX_PADDING):
             groups.append([])
-        groups[-1].append(texts[index])
+            characters = len(text)
+        groups[-1].append(text)
     return np.concatenate(list(map(predict, groups)))[np.argsort(order)]
 
 
