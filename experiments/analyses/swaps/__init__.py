@@ -55,6 +55,7 @@ def _swap_findings(
     if not len(rows):
         yield Finding(metric="decisions_changed", n=0, verdict="too_few", detail=Swapped(sides=pairs.sides))
         return
+    predictor.load_rows(context.dataset.test.places[rows])
     written, *as_side = map(predictor, versions)
     side_flips = [side.decisions != written.decisions for side in as_side]
     changed = side_flips[0] | side_flips[1]

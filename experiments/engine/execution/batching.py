@@ -28,7 +28,8 @@ class _Step:
     total: int
     results: dict[int, Any]
     unsent: deque[int]
-    progress: Progress
+    # It starts with the first batch that is sent, so that time in the queue does not count.
+    progress: Progress | None = None
 
 
 @dataclass(eq=False)
@@ -56,8 +57,8 @@ class Batching:
     def __init__(self, workers: Workers) -> None:
         self.workers = workers
         self._analyses: dict[tuple[str, ...], _Analysis] = {}
-        # The analyses that have unsent batches. They take turns, so that all end at about the same time.
-        self._turns: deque[_Analysis] = deque()
+        # The analyses that have unsent batches.
+        self._waiting: list[_Analysis] = []
         self._running_batches = 0
 
     def submit_analysis(
@@ -96,9 +97,8 @@ class Batching:
         self.workers.hold_contexts()
         analysis.finished += paused.finished
         unsent = deque(range(len(paused.done), paused.total))
-        progress = Progress(f"{analysis.request.label}, {paused.name}", len(unsent))
-        analysis.step = _Step(paused.name, paused.total, dict(enumerate(paused.done)), unsent, progress)
-        self._turns.append(analysis)
+        analysis.step = _Step(paused.name, paused.total, dict(enumerate(paused.done)), unsent)
+        self._waiting.append(analysis)
         return None
 
     def _take_batch(self, done: Done) -> Done | None:
@@ -112,7 +112,7 @@ class Batching:
         if done.error:
             return self._end(analysis, done)
         step = analysis.step
-        assert step
+        assert step and step.progress
         step.results[int(index)] = done.value
         step.progress.advance()
         if len(step.results) == step.total:
@@ -123,19 +123,23 @@ class Batching:
     def _end(self, analysis: _Analysis, done: Done) -> Done:
         """Forget an analysis, and return `done` as its result, with the time of all its jobs."""
         del self._analyses[analysis.label]
-        if analysis in self._turns:
-            self._turns.remove(analysis)
+        if analysis in self._waiting:
+            self._waiting.remove(analysis)
         return replace(done, label=analysis.label, seconds=analysis.seconds)
 
     def _send_batches(self) -> None:
         """Submit enough batches to keep the workers busy."""
-        while self._turns and self._running_batches < BATCHES_PER_WORKER * self.workers.count:
-            analysis = self._turns.popleft()
+        while self._waiting and self._running_batches < BATCHES_PER_WORKER * self.workers.count:
+            # One with many steps goes first. Its gaps between steps would leave workers idle at the end.
+            analysis = max(self._waiting, key=lambda each: len(each.finished))
             step = analysis.step
             assert step
+            step.progress = step.progress or Progress(
+                f"{analysis.request.label}, {step.name}", len(step.unsent)
+            )
             index = step.unsent.popleft()
             label = BATCH, *analysis.label, str(index)
             self.workers.submit(analysis.job(label, resumable.run_batch, step.name, index))
             self._running_batches += 1
-            if step.unsent:
-                self._turns.append(analysis)
+            if not step.unsent:
+                self._waiting.remove(analysis)

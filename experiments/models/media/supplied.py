@@ -65,9 +65,9 @@ class SuppliedMediaModel(MediaModel):
     # How many numbers it gives for an input.
     columns: int
     shape: Shape | None
-    # The `Rows.places` of a few held-out rows, and the model's output for them, to check a fast copy on.
-    sample: np.ndarray
-    sample_answer: np.ndarray
+    # The `Rows.places` of the held-out rows, and the model's output for them.
+    held_out: np.ndarray
+    held_out_answer: np.ndarray
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the fast copy, which each process makes for its own hardware."""
@@ -87,6 +87,13 @@ class SuppliedMediaModel(MediaModel):
                 decisions=self.decoder.decisions(self.supplied.decide(inputs)).astype(int)
             )
         return predictions
+
+    def predict_rows(self, places: np.ndarray) -> Predictions:
+        """Return the predictions for these rows. Held-out rows have been scored, and are not scored again."""
+        indices = pd.Index(self.held_out).get_indexer(pd.Index(places))
+        if self.decoder.decides or (indices < 0).any():
+            return super().predict_rows(places)
+        return self._decoded(self.held_out_answer[indices])
 
     def _decoded(self, answer: np.ndarray) -> Predictions:
         """Return the predictions for the model's output, decided by the threshold or the most probable class.
@@ -118,8 +125,10 @@ class SuppliedMediaModel(MediaModel):
             return None
         from auditfolio.experiments.models.media.screening import Screen
 
-        exact = self._decoded(self.sample_answer)
-        return Screen.of(network, self._decoded_logits, self.shape, self.read(self.sample), exact)
+        sample = np.random.default_rng(0).permutation(self.held_out)[:SAMPLE]
+        return Screen.of(
+            network, self._decoded_logits, self.shape, self.read(sample), self.predict_rows(sample)
+        )
 
     def fast_network(self) -> "Network":
         return self._screen.copy.network if self._screen else self.network()
@@ -255,9 +264,8 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
     )
     threshold = model.threshold if isinstance(decoder, BinaryDecoder) else None
     columns = answer.shape[1] if answer.ndim > 1 else 1
-    sample = np.random.default_rng(0).permutation(len(frame))[:SAMPLE]
     media = SuppliedMediaModel(
-        supplied, decoder, threshold, columns, supplied.shape, dataset.test.places[sample], answer[sample]
+        supplied, decoder, threshold, columns, supplied.shape, dataset.test.places, answer
     )
     return replace(model, scorer=None, media=media)
 

@@ -94,14 +94,25 @@ class TextPredictor:
         """Return exact decisions, with probabilities that may be less exact."""
         return self._predicted(self.model.screen_and_confirm, texts)
 
+    def load_rows(self, places: np.ndarray) -> None:
+        """Cache the exact predictions for the texts of the rows with these `Rows.places`."""
+        (predictions,) = self.step(self._next_round(), self.model.predict_rows, [places])
+        self._known[self.model.judge].update(
+            zip(self.model.read(places), zip(*predictions, strict=True), strict=True)
+        )
+
+    def _next_round(self) -> str:
+        """Return a new name for a step."""
+        self._rounds += 1
+        return f"scoring texts (round {self._rounds})"
+
     def _predicted(self, predict: Callable[[list[str]], Predictions], texts: list[str]) -> Predictions:
         """Return the results of `predict`, which is called only on the texts that are new to it."""
         known = self._known[predict]
         if new := sorted(dict.fromkeys(text for text in texts if text not in known), key=len):
-            self._rounds += 1
             size = NETWORK_BATCH if self._parameters else BATCH_TEXTS
             batches = (new[start : start + size] for start in range(0, len(new), size))
-            parts = self.step(f"scoring changed texts (round {self._rounds})", predict, batches)
+            parts = self.step(self._next_round(), predict, batches)
             known.update(zip(new, zip(*Predictions.joined(parts), strict=True), strict=True))
         return Predictions(*map(np.array, zip(*(known[text] for text in texts), strict=True)))
 
