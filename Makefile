@@ -56,7 +56,7 @@ bench: .venv/torch
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks.ratios $(if $(DATA),--data "$(DATA)")
 	$(BIN)/python -m benchmarks.builds $(if $(DATA),--data "$(DATA)")
-	for name in environments trees frontier images regions growth; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in environments trees frontier images regions networks many_images growth; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 validate: .venv/torch
 	$(BIN)/python -m benchmarks.validate

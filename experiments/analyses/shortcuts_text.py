@@ -82,6 +82,32 @@ class Insertion(NamedTuple):
     shift: float
 
 
+class Removal(NamedTuple):
+    """Texts that have a word: as written, without it, and without a random other word as the control."""
+
+    design: Design
+    whole: list[str]
+    without: list[str]
+    control: list[str]
+
+    def test(
+        self, decision: int, predict: Callable[[list[str]], Predictions]
+    ) -> tuple[bool, dict[str, float]]:
+        """Return whether removing the word matters, and the fields of `Tried` that describe the removal.
+
+        It matters if, by a sign test, it weakens the decision more than the control does.
+        """
+        whole, without, control = map(predict, (self.whole, self.without, self.control))
+        had_decision = whole.decisions == decision
+        loss = (support(control) - support(without))[:, decision]
+        removal_matters = intervals.rate(loss[loss != 0] > 0, self.design[loss != 0]).low > 0.5
+        return bool(removal_matters), {
+            "holders": len(self.whole),
+            "removed": self.design.mean(had_decision & (without.decisions != decision)),
+            "removed_control": self.design.mean(had_decision & (control.decisions != decision)),
+        }
+
+
 @dataclass(frozen=True)
 class Search:
     """The texts, vocabulary and model with which words are tested."""
@@ -165,7 +191,7 @@ class Search:
             word, decision, intervals.rate(flipped, design), design.mean(control), beyond_control, shift
         )
 
-    def finding_for(self, insertion: Insertion, limit: float, rng: np.random.Generator) -> Finding:
+    def finding_for(self, insertion: Insertion, limit: float, removal: Removal) -> Finding:
         """Run the removal test on a word, and return a finding with its flip rate on insertion.
 
         It is `suspect` if it flips significantly more than `limit` beyond the control, and its removal
@@ -175,7 +201,7 @@ class Search:
         overrides = insertion.excess.low > limit
         # Only such a word's verdict depends on the small differences in the removal test.
         predict = self.predictor if overrides else self.predictor.screen_and_confirm
-        removal_matters, removal = self.remove(insertion.word, insertion.decision, predict, rng)
+        removal_matters, figures = removal.test(insertion.decision, predict)
         verdict: VerdictName | None
         if overrides and removal_matters:
             verdict = "suspect"
@@ -188,33 +214,18 @@ class Search:
             group=insertion.word,
             at=decision_name(self.context.dataset, insertion.decision),
             verdict=verdict,
-            detail=Tried.model_validate({"control": insertion.control, "limit": limit} | removal),
+            detail=Tried.model_validate({"control": insertion.control, "limit": limit} | figures),
         )
 
-    def remove(
-        self, word: str, decision: int, predict: Callable[[list[str]], Predictions], rng: np.random.Generator
-    ) -> tuple[bool, dict[str, float]]:
-        """Return whether removing the word matters, and the fields of `Tried` that describe the removal.
-
-        It matters if, by a sign test, it weakens the decision more than removing a random other word does.
-        The texts are a sample of those that have the word, including training and validation texts.
-        """
+    def removal_of(self, word: str, rng: np.random.Generator) -> Removal:
+        """Return a sample of the texts that have the word, including training and validation texts."""
         max_texts = np.clip(self.predictor.affords(REMOVING / FINALISTS / 3, self.length), *HOLDERS)
         indices = rng.permutation(self.vocabulary.holders[word])[:max_texts]
-        design = self.rows.design[indices]
         whole = [self.texts[index] for index in indices]
         texts = list(map(Split.of, whole))
         others = [rng.choice([key for key in text.keys if key != word] or [""]) for text in texts]
-        had_decision = predict(whole).decisions == decision
-        without = predict([text.without(word) for text in texts])
-        control = predict([text.without(other) for text, other in zip(texts, others, strict=True)])
-        loss = (support(control) - support(without))[:, decision]
-        removal_matters = intervals.rate(loss[loss != 0] > 0, design[loss != 0]).low > 0.5
-        return bool(removal_matters), {
-            "holders": len(indices),
-            "removed": design.mean(had_decision & (without.decisions != decision)),
-            "removed_control": design.mean(had_decision & (control.decisions != decision)),
-        }
+        control = [text.without(other) for text, other in zip(texts, others, strict=True)]
+        return Removal(self.rows.design[indices], whole, [text.without(word) for text in texts], control)
 
 
 def run(context: Context[WithEffort]) -> Result:
@@ -269,7 +280,13 @@ def _search(context: Context[WithEffort]) -> Result:
         predictor.screen_and_confirm(texts)
     insertions = [search.insert(*finalist) for finalist in finalists]
     insertions.sort(key=lambda each: -each.flip_rate.value)
-    findings = [search.finding_for(each, _flip_limit(each, insertions), rng) for each in insertions]
+    removals = [search.removal_of(each.word, rng) for each in insertions]
+    if texts := [text for each in removals for text in (*each.whole, *each.without, *each.control)]:
+        predictor.screen_and_confirm(texts)
+    findings = [
+        search.finding_for(each, _flip_limit(each, insertions), removal)
+        for each, removal in zip(insertions, removals, strict=True)
+    ]
     designs = [search.design(search.confirming(fresh, each)) for each in range(screened.shape[1])]
     searched = Searched(tried=len(screened), shared=len(words), rare=vocabulary.rare)
     return Result(

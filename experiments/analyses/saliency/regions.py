@@ -13,7 +13,7 @@ Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Batches of this many pixels stay in the processor's cache.
 CHUNK_PIXELS = 100_000
 # A large network is slower for each image in a batch of fewer than this.
-MIN_CHUNK = 4
+MIN_CHUNK = 8
 
 
 def chunk_size(images: np.ndarray) -> int:

@@ -31,7 +31,7 @@ OPENINGS_TRIED = 60
 MOST_OPENINGS = 6
 MIN_PROBABILITY = 1e-12
 # The number of texts that a worker gives a network at a time.
-NETWORK_BATCH = 128
+NETWORK_BATCH = 64
 
 
 def decision_name(dataset: Dataset, decision: int) -> str:
