@@ -1,5 +1,7 @@
 """Point at a small mark without calling the model, from a map of t statistics between its decisions."""
 
+import warnings
+
 import numpy as np
 from scipy import ndimage, stats
 
@@ -27,7 +29,7 @@ def standout_box(images: np.ndarray, decisions: np.ndarray) -> Box | None:
     features = smooth, ndimage.uniform_filter(np.abs(grey - smooth), (1, reach, reach))
     sides = [decisions == decision for decision in np.unique(decisions)]
     maps = [
-        np.abs(np.nan_to_num(stats.ttest_ind(values[side], values[~side]).statistic))
+        _t_statistics(values[side], values[~side])
         for side in sides[: 1 if len(sides) == 2 else None]
         if min(side.sum(), (~side).sum()) >= MIN_IMAGES
         for values in features
@@ -44,3 +46,10 @@ def standout_box(images: np.ndarray, decisions: np.ndarray) -> Box | None:
         min(height, rows.stop + reach),
     )
     return box if box.area <= MAX_AREA * height * width else None
+
+
+def _t_statistics(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the absolute t statistic of each pixel between two sets of images, or 0 where all are equal."""
+    # SciPy warns of pixels that hardly vary, as in a black background.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.asarray(np.abs(np.nan_to_num(stats.ttest_ind(one, other).statistic)))
