@@ -21,7 +21,6 @@ from auditfolio.site_builder.text.numbers import (
     listed,
     set_aside,
 )
-from auditfolio.site_builder.text.summaries import rough_shares
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.operating_point import rate_cell
 
@@ -141,12 +140,10 @@ def _changes(results: Results, shares: list[Finding]) -> tuple[str, str]:
     if any(share.value is None for share in shares):
         return f"The share of decisions that {model} changes is not given.", "Too few people are concerned."
     gained, lost = map(PERCENT.value, shares)
-    changed = rough_shares([sum(share.figure for share in shares)])
-    if sum(share.figure for share in shares) < 0.1:
-        changed = "under a tenth"
     return (
-        f"{words.opening(shares[0].model)} changes {changed} of the decisions of {first(words)}.",
-        f"It newly flags {gained} of all {words.rows} as {words.positive}, and no longer flags {lost}.",
+        f"Compared with {first(words)}, {model} newly flags {gained} of all {words.rows} as "
+        f"{words.positive}, and no longer flags {lost}.",
+        "The two models agree on the rest.",
     )
 
 

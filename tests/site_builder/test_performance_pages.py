@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 from reading import every_claim, faults_of, published, text
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import read_manifest
-from auditfolio.site_builder.text.summaries import FRACTIONS, rough_shares
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.baselines.comparison import _conclusion
 from auditfolio.site_builder.views.slices.groups import clear_contrasts
@@ -48,10 +47,9 @@ def test_home_says_how_good_a_model_is_and_the_slices_where_it_misses_most(tmp_p
     claims = claims_of(tmp_path, table, models=SCORES, sensitive=["group"], analyses=analyses)
     (summary,) = (claim for claim in claims if claim.is_performance)
     missed = (table.score[table.y] < 0.5).mean()
-    assert (
-        summary.title.startswith(f"The model misses {rough_shares([missed])} of")
-        and len(summary.text.split()) <= 25
-    )
+    said = re.match(r"The model misses (\d+\.?(\d*))% of", summary.title)
+    assert float(said[1]) == round(100 * missed, len(said[2]))
+    assert len(summary.text.split()) <= 25
     home, performance, slices = text(tmp_path, "index", "results/d/performance", "results/d/slices")
     assert summary.title in home and "(calibration) Roughly" in home
     assert all(term in performance for term in ("Confusion matrix", "Sensitivity", "Specificity"))
@@ -77,7 +75,8 @@ def test_recorded_decisions_are_not_called_predictions(tmp_path, target):
     table = calibrated(1000).assign(flagged=lambda frame: frame.score > 0.5)
     models = [{"name": "m", "decisions": "flagged"}]
     (claim,) = claims_of(tmp_path, table, models=models, analyses=["performance"], **target)
-    assert claim.is_performance and claim.title.startswith("The decision")
+    opening = r"[\d.]+% of the rows got the decision" if target else "The decisions"
+    assert claim.is_performance and re.match(opening, claim.title)
     assert "predict" not in claim.sentences
     assert not any(
         question in text(tmp_path, "index")[0] for question in ("(AUC)", "(calibration)", "beat an")
@@ -107,25 +106,6 @@ def test_a_weak_slice_names_its_kind_of_error(tmp_path, outcome, kind):
     claims = claims_of(tmp_path, table, models=SCORES, analyses=["slices"])
     assert published(tmp_path).where("error_rate")[0]["main_error"] == kind
     assert f"mostly {kind.replace('_', ' ')}" in claims[0].text
-
-
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=4))
-@example([0.21, 0.29])
-@example([0.85])
-def test_a_share_in_words_contains_every_value_as_tightly_as_it_can(shares):
-    values = {name: value for value, name in FRACTIONS.items()} | {"none": 0, "all": 1}
-    said = rough_shares(shares)
-    ends = {"none": (0, 0), "almost none": (0, 0.035), "almost all": (0.935, 1), "all": (1, 1)}
-    if said in ends:
-        low, high = ends[said]
-    elif said.startswith("about "):
-        middle = values[said.removeprefix("about ")]
-        low, high = middle - 0.02, middle + 0.02
-    else:
-        span = re.sub("at most (.+)", r"none and \1", re.sub("at least (.+)", r"\1 and all", said))
-        low, high = (values[end] for end in span.removeprefix("between ").split(" and "))
-        assert not any(low < each <= min(shares) or max(shares) <= each < high for each in FRACTIONS)
-    assert low <= min(shares) and max(shares) <= high
 
 
 @given(st.lists(st.tuples(st.floats(-0.1, 0.1), st.floats(0.001, 0.1)), min_size=2, max_size=2))

@@ -14,7 +14,7 @@ from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, position, size
 from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, capitalised
 from auditfolio.site_builder.text.quantifiers import Subject
-from auditfolio.site_builder.text.summaries import audited, rough_shares
+from auditfolio.site_builder.text.summaries import audited
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance import calibration
 from auditfolio.site_builder.views.performance.alarms import flattered
@@ -39,6 +39,8 @@ AGAINST_GUESSING: dict[VerdictName, str] = {
 FAR_MORE = 0.2
 # Up to this miss rate, the title says what is found instead of what is missed.
 FEW_MISSES = 0.15
+# What the rest of a rate is called. The summary's title quotes it, so the overview shows it.
+COMPLEMENTS = {"true_positive_rate": "missed", "precision": "wrong"}
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -133,10 +135,11 @@ def _decision_rates(results: Results) -> Claim:
     rates = sorted(results.find("selection_rate", value=ANY), key=size)
     if not rates:
         return Claim("The share of each decision is withheld.", f"It could identify a few people. {limit}")
-    share = rough_shares(rate.figure for rate in rates)
+    title = f"{PERCENT.span(rates)} of the {words.rows} got the decision {words.positive}."
+    by_model = f": {words.across(PERCENT, rates)}" if len(rates) > 1 else ""
     return Claim(
-        f"The decision is {words.positive} for {share} of the {words.rows}.",
-        f"The exact share (selection rate) is {words.across(PERCENT, rates)}. {limit}",
+        capitalised(title),
+        f"That share is the selection rate{by_model}. {limit}",
         rates,
     )
 
@@ -154,14 +157,19 @@ def _error_rates(results: Results) -> Claim:
     found = recalls
     if precisions and recalls[0].figure - precisions[0].figure > FAR_MORE:
         found = precisions
-        wrong = rough_shares(1 - item.figure for item in precisions)
+        wrong = PERCENT.span(map(_complement, precisions))
         predicate = f"are wrong in {wrong} of the cases flagged as {words.positive}"
     elif 1 - recalls[0].figure <= FEW_MISSES:
-        share = rough_shares(item.figure for item in recalls)
-        predicate = f"find {'most' if share.startswith('between') else share} of {cases}"
+        predicate = f"find {PERCENT.span(recalls)} of {cases}"
     else:
-        predicate = f"miss {rough_shares(1 - item.figure for item in recalls)} of {cases}"
+        predicate = f"miss {PERCENT.span(map(_complement, recalls))} of {cases}"
     return Claim(audited(words, found).does(predicate), _rates_of(found[0], results), found)
+
+
+def _complement(rate: Finding) -> Finding:
+    """Return a copy of a published rate, with 1 minus its value and interval."""
+    low, high = rate.interval
+    return rate.updated(value=1 - rate.figure, low=1 - high, high=1 - low)
 
 
 def _rates_of(quoted: Finding, results: Results) -> str:
@@ -209,17 +217,18 @@ def overview(results: Results) -> Table:
     Only the metrics that some model has get a row.
     """
     words = results.words
-    given = "given" if words.is_recorded else words.terms.participle
+    is_prediction = words.has_outcome and not words.is_recorded
+    share = "Predicted" if is_prediction else "Share with the decision"
     names = {
         "true_positive_rate": f"Sensitivity: {words.positive} cases found",
         "specificity": f"Specificity: {words.negative} cases not flagged",
         "precision": "Precision (PPV): flags that are correct",
-        "npv": "NPV: cases not flagged that are correct",
+        "npv": f"Negative predictive value (NPV): unflagged cases that really are {words.negative}",
         "auc": "AUC (guessing gives 0.5)",
         "false_positive_rate": f"False positive rate: {words.negative} cases flagged",
         "accuracy": "Accuracy",
         "brier": "Brier score (lower is better)",
-        "selection_rate": f"{capitalised(given)} {words.positive}"
+        "selection_rate": f"{share} {words.positive}"
         + (" (flagged)" if words.has_outcome else ""),
         "threshold": "Threshold",
     }
@@ -233,6 +242,9 @@ def overview(results: Results) -> Table:
             always = "choosing" if words.is_recorded else "predicting"
             baseline = f"always {always} {common_outcome(results, finding.model)}: {majority(finding)}"
             return entry(finding, PERCENT, baseline)
+        if finding.metric in COMPLEMENTS and finding.value is not None:
+            rest = f"{PERCENT.value(_complement(finding))} {COMPLEMENTS[finding.metric]}"
+            return entry(finding, PERCENT, rest)
         return entry(finding, DECIMAL if finding.metric in ("auc", "brier") else PERCENT)
 
     return side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)

@@ -14,7 +14,7 @@ from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, 
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, Style
-from auditfolio.site_builder.text.summaries import audited, rough_shares
+from auditfolio.site_builder.text.summaries import audited
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.site_builder.views.performance.guessing import against_majority, majority
@@ -94,7 +94,7 @@ def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
     found = [item.updated(verdict=None) for item in sorted(results.find("accuracy", value=ANY), key=size)]
     if not found:
         return Claim("The accuracy is withheld.", f"It is {WHY_WITHHELD}.", (), shown, SUMMARY)
-    share = rough_shares(item.figure for item in found)
+    share = PERCENT.span(found)
     title = audited(words, found).does(f"pick the right class for {share} of the {words.rows}")
     return Claim(title, against_majority(found[0], words), found, shown, SUMMARY)
 
@@ -109,8 +109,8 @@ def caveats(results: Results) -> Iterator[Claim]:
     if least is None or least.figure == 1:
         return
     cases = f"the {words.of_output(least.output).positive} cases"
-    title = audited(words, [least]).does(f"miss {rough_shares([1 - least.figure])} of {cases}")
-    text = f"The sensitivity for that class is {PERCENT.value(least)}. "
+    title = audited(words, [least]).does(f"find {PERCENT.value(least)} of {cases}")
+    text = "That is the sensitivity for this class. "
     if _count_unknown_recalls(results):
         text += "No class with a published figure does worse, but rarer classes may."
     else:

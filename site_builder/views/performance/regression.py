@@ -14,7 +14,6 @@ from auditfolio.site_builder.components.weights import SUMMARY, UNSOUND
 from auditfolio.site_builder.results import ANY, Results, grouped, position, size
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
-from auditfolio.site_builder.text.summaries import ALMOST_NONE, rough_shares
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance import coverage
 from auditfolio.site_builder.views.performance.alarms import flattered
@@ -24,6 +23,8 @@ from auditfolio.specs.tasks import tasks_of
 
 # A bias is sizeable from this share of the target's standard deviation, the size of a notable drift.
 SIZEABLE_BIAS = 0.1
+# A model is hardly better than guessing the average if it saves less than this share of that error.
+MIN_ERROR_SAVED = 0.035
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -80,12 +81,12 @@ def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
     errors = largest_first(results.find("mae", value=ANY))
     if not errors:
         return Claim("The errors are withheld.", f"They are {WHY_WITHHELD}.", (), shown, SUMMARY)
-    if poor := [error for error in errors if _error_saved(error) < ALMOST_NONE]:
+    if poor := [error for error in errors if _error_saved(error) < MIN_ERROR_SAVED]:
         errors = poor
         predicate = "have errors about as large as guessing the average, or larger"
     else:
-        share = rough_shares(1 - _error_saved(error) for error in errors)
-        predicate = f"have {share} of the error of simply guessing the average"
+        saved = PERCENT.between(map(_error_saved, errors), 0)
+        predicate = f"have {saved} less error than simply guessing the average"
     worst = errors[0]
     who = words.opening(worst.model) if len(words.domain.models) > 1 else "It"
     if len(errors) > 1:
@@ -166,7 +167,7 @@ def overview(results: Results) -> Table:
     """Return a table of the main metrics, with a column for each model.
 
     The rows are MAE, RMSE, R² with and without outliers, bias and selection rate, where some model has them.
-    MAE and RMSE note the error of predicting the mean.
+    MAE and RMSE note the error of predicting the mean, and MAE the share of it that is saved.
     """
     words = results.words
     unit = results.words.change_unit
@@ -185,7 +186,9 @@ def overview(results: Results) -> Table:
             if isinstance(finding.detail, Constant)
             else ""
         )
-        return entry(finding, rows[finding.metric][1], baseline)
+        saved = _error_saved(finding) if baseline and finding.metric == "mae" and finding.value is not None else 0
+        gain = f"{PERCENT.number(saved, 0)} less than that" if saved >= MIN_ERROR_SAVED else ""
+        return entry(finding, rows[finding.metric][1], baseline, gain)
 
     return side_by_side(results, results.find(*rows), lambda finding: rows[finding.metric][0], show)
 
