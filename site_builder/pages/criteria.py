@@ -198,7 +198,7 @@ class Criteria:
             parts.append(f"against {labels.get(finding.group, finding.group)}")
         hidden = sum(item[0].value is None for item in items)
         if hidden == len(items):
-            return Observation(subject, WITHHELD, finding, results)
+            return Observation(subject, f"{WITHHELD} for privacy", finding, results)
         worst = f" (the worst of {len(items):,})" if len(items) > 1 else ""
         if hidden:
             worst = f" (the worst of {len(items) - hidden:,} published, beside {hidden:,} withheld)"

@@ -16,11 +16,11 @@ WHY_WITHHELD = f"withheld to protect a group of fewer than {MIN_PEOPLE} people"
 def set_aside(finding: Finding) -> str:
     """Return a note on the rows that a figure leaves out of its group or the reference group, or "".
 
-    It gives only the counts, as in "3 rows and 1 reference row set aside".
+    It gives the counts and the reason, as in "3 rows and 1 reference-group row set aside for privacy".
     """
-    sides = (finding.set_aside, "row"), (finding.reference_set_aside, "reference row")
+    sides = (finding.set_aside, "row"), (finding.reference_set_aside, "reference-group row")
     counts = [counted(count, noun) for count, noun in sides if count]
-    return f"{listed(counts)} set aside" if counts else ""
+    return f"{listed(counts)} set aside for privacy" if counts else ""
 
 
 def rows_behind(finding: Finding) -> str:
@@ -146,7 +146,9 @@ class Style:
         # Each end has the decimals that it has everywhere else.
         ordered = sorted((abs(item.figure) if size else item.figure, self.decimals(item)) for item in known)
         ends = dict.fromkeys(self.number(*end) for end in ordered[:1] + ordered[-1:])
-        return (" to ".join(ends) or "–") + self.unit
+        text = " to ".join(ends) or "–"
+        is_one_point = text.lstrip("+−") == "1" and self.unit == " points"
+        return text + (" point" if is_one_point else self.unit)
 
     def between(self, values: Iterable[float], decimals: int | None = None) -> str:
         """Format "min to max" with the unit. Ends that print alike appear once, and no values give a dash."""
@@ -163,6 +165,18 @@ DECIMAL = Style(fewest=2, usual=2, most=4)
 SCORE_CHANGE = Style(sign="+", fewest=3, usual=3, most=4)
 RATIO = Style(fewest=2, usual=2, most=2)
 COUNT = Style(usual=0, most=0)
+
+
+def the_difference(difference: Finding, change: Style, sides: tuple[float, float], level: Style) -> str:
+    """Return "The difference", to open a sentence that follows its two `sides`, printed in the style `level`.
+
+    If subtracting the printed sides would give another figure, it adds that the unrounded ones were used.
+    """
+    first, second = (round(side * level.scale, level.usual) for side in sides)
+    decimals = change.decimals(difference)
+    printed = round(difference.figure * change.scale, decimals)
+    adds_up = abs(first - second - printed) < 0.51 * 10**-decimals
+    return "The difference" if adds_up else "The difference, worked out from the unrounded figures,"
 
 
 def style_for_spread(spread: float, unit: str | None, sign: str = "") -> Style:

@@ -20,6 +20,7 @@ from auditfolio.site_builder.text.numbers import (
     capitalised,
     listed,
     set_aside,
+    the_difference,
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.operating_point import rate_cell
@@ -120,10 +121,12 @@ def _figures(words: Words, found: list[Finding]) -> str:
     published.sort(key=lambda finding: finding.verdict not in ("better", "worse"))
     for finding in published[:1]:
         change, level = _styles(finding.metric, words)
-        own, other = (level.between([side]) for side in (finding.detail.own, finding.detail.first))
+        sides = (finding.detail.own, finding.detail.first)
+        own, other = (level.between([side]) for side in sides)
         sentences.append(
-            f"Its {NAMES[finding.metric]} is {own}, against {other} for {first(words)}. Before rounding, the "
-            f"difference is {change.span([finding])} (95% CI {change.interval(finding)})."
+            f"Its {NAMES[finding.metric]} is {own}, against {other} for {first(words)}. "
+            f"{the_difference(finding, change, sides, level)} is {change.span([finding])} "
+            f"(95% CI {change.interval(finding)})."
         )
     unclear = [NAMES[finding.metric] for finding in found if finding.verdict == "inconclusive"]
     if 0 < len(unclear) < len(found):
@@ -160,10 +163,11 @@ def _differences(results: Results) -> Table:
         change, level = _styles(finding.metric, words)
         if finding.value is None:
             sides = _published_sides(results, finding) if finding.withheld else []
-            known = (" against ".join(map(level.value, sides)),) if sides else ()
+            known = ("roughly " + " against ".join(map(level.value, sides)),) if sides else ()
             return Entry(change.value(finding), known, badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
-        notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}", set_aside(finding)]
+        left_out = f"both with {set_aside(finding)}" if set_aside(finding) else ""
+        notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}", left_out]
         return Entry(change.span([finding]), tuple(filter(None, notes)), badge(finding), finding=finding)
 
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")
