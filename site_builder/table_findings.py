@@ -52,7 +52,7 @@ def purpose(words: Words) -> str:
     models = words.domain.models
     rows = f"{words.domain.counts.test:,} {words.rows}"
     if words.is_recorded:
-        return f"The audit covers the recorded decisions about {rows}: {words.audited_decision}."
+        return f"The audit covers {rows}, each with a recorded decision: {words.audited_decision}."
     verb = words.terms.verb
     task = words.predicted.rstrip(",") if words.has_outcome else words.audited_decision
     if len(models) == 1:

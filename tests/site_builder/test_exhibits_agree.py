@@ -38,7 +38,7 @@ def test_the_lead_on_a_proxy_names_the_group_of_the_row_that_follows_the_proxies
     (shown,) = claim.shown.values()
     label, (group, auc) = shown.rows[len(claim.findings)]
     assert label == "All features together"
-    assert f"All features together reach {auc.text} for “{group.text}”." in claim.text
+    assert f"Using all features together, the AUC for “{group.text}” is {auc.text}." in claim.text
 
 
 def test_the_chart_of_thresholds_marks_the_threshold_that_its_table_gives(tmp_path):

@@ -148,7 +148,7 @@ def test_a_proxy_joins_the_story_of_its_sensitive_column():
         estimate("proxy", auc, None, feature=name, **fields) for name, auc in (("a", 0.8), ("b", 0.9))
     ]
     [claim] = proxies.claims(results_of("shortcuts", findings))
-    assert claim.story == "group sex" and claim.title == "The feature “b” is a proxy for sex."
+    assert claim.story == "group sex" and claim.title == "The column named “b” is a proxy for sex."
 
 
 def test_recorded_decisions_leave_no_question_open_about_noise_or_training(tmp_path):

@@ -140,7 +140,8 @@ VERDICTS = (
     Verdict(
         "disparity",
         "problem",
-        "a significant difference is beyond the tolerance, or the column alone changes a prediction",
+        "the difference between groups is statistically significant and over the allowed limit, or a model "
+        "treats a person differently when only their group is changed",
     ),
     Verdict(
         "inconclusive", "open", "neither a disparity nor a pass, or nearly everyone gets the same decision"

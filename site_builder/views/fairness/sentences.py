@@ -1,7 +1,7 @@
 """Describe one fairness finding in words."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, counted, rows_behind
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, counted, rows_behind, set_aside, the_difference
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.phrases import (
     IMPACT,
@@ -77,18 +77,39 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
     )
     if test.group == test.detail.reference:
         return f"{own}. They are the reference group, so their impact ratio is 1."
-    result = f"That is {_size(test, words)}.{_verdict(test)}"
+    is_of_rates = isinstance(test.detail, Gap)
+    size = _size_of_rates(test, words, figures) if is_of_rates else f"That is {_size(test, words)}."
+    result = size + _verdict(test)
     if test.metric == "bias_gap":
         return f"On average, {biases(test, words)}. {result}"
     reference = in_brief(words, test.feature, test.detail.reference)
     return f"{own} and {style.between(figures[1:])} among {reference}. {result}"
 
 
+def _size_of_rates(test: Finding[Gap], words: Words, rates: tuple[float, float]) -> str:
+    """Return sentences on the difference between two rates, their ratio if it is known, and their rows."""
+    change = result_style(test.metric, words)
+    opening = the_difference(test, change, rates, style_of(test.metric, words))
+    interval = change.details(test.updated(n=None, set_aside=None, reference_set_aside=None))
+    sentences = [f"{opening} is {change.span([test])}{interval}."]
+    if test.detail.ratio is not None:
+        ratio = IMPACT.number(test.detail.ratio)
+        if test.detail.ratio_of_complements:
+            sentences.append(f"The opposite rates (100% minus each) have a ratio of {ratio}.")
+        else:
+            sentences.append(f"The first rate is {ratio} times the second.")
+    if test.n is not None:
+        sentences.append(f"The first group's rate is based on {counted(test.n, 'row')}.")
+    if left_out := set_aside(test):
+        sentences.append(f"The figures leave out {left_out}.")
+    return " ".join(sentences)
+
+
 def _size(test: Finding, words: Words) -> str:
-    """Return a noun phrase for a test's difference between means or rates, or for its impact ratio.
+    """Return a noun phrase for a test's difference between means, or for its impact ratio.
 
     It includes the interval. A difference between means adds its size in standard deviations, and any capped
-    rows. One between rates adds their ratio, or that of their complements, if it is known.
+    rows.
     """
     detail = test.detail
     size = f"a difference of {result_style(test.metric, words).full(test)}"
@@ -97,11 +118,6 @@ def _size(test: Finding, words: Words) -> str:
         if detail.capped_rows:
             size += f", after capping {counted(detail.capped_rows, 'extreme row')} that dominated the mean"
         return size
-    if isinstance(detail, Gap):
-        ratio = "" if detail.ratio is None else f" and a ratio of {IMPACT.number(detail.ratio)}"
-        if ratio and detail.ratio_of_complements:
-            ratio += " between the complements"
-        return size + ratio
     return f"an impact ratio of {IMPACT.full(test)}"
 
 
@@ -148,7 +164,9 @@ def _reason(finding: Finding) -> str:
     if not isinstance(detail, Comparison):
         return ""
     if detail.wholly_beyond:
-        return ". It exceeds the tolerance, even allowing for the margin of error"
+        is_ratio = finding.metric in RATIO_OF
+        breach = "The ratio is below the limit" if is_ratio else "The groups differ by more than the tolerance"
+        return f". {breach}, even allowing for the margin of error"
     if detail.bands_differ:
         return ", because the groups may differ in one band of scores"
     text = ""

@@ -166,8 +166,7 @@ def figures(results: Results, test: Finding) -> str:
         return f"On average, {biases(test, words)}{ending}."
     by_group = dict(zip((test.group, test.detail.reference), values, strict=True))
     groups = in_order(test, words)
-    first = in_brief(words, test.feature, groups[0])
-    second = in_brief(words, test.feature, groups[1], is_plain(words, test.feature, groups[0]))
+    first, second = _both_groups(test, words)
     ours, theirs = (style_of(test.metric, words).between([by_group[group]]) for group in groups)
     if test.metric not in ("group_fairness", *RATIO_OF):
         clause = f"{compared(test, words)} is {ours} for {first} and {theirs} for {second}"
@@ -194,10 +193,20 @@ def _context(results: Results, test: Finding) -> str:
     outcomes = [actual(results, test, group) for group in in_order(test, words)]
     if not all(outcomes):
         return _consequence(results, test)
-    what = "means" if test.metric == "prediction_gap" else f"rates of {words.positive}"
-    if test.metric == "group_fairness" and is_forecast(words, test.model):
-        what = "rates"
-    return f"The actual {what} are {' and '.join(outcomes)}. {_consequence(results, test)}".strip()
+    if test.metric == "prediction_gap":
+        return f"The actual means are {' and '.join(outcomes)}."
+    first, second = _both_groups(test, words)
+    return (
+        f"In the data, the outcome was {words.positive} for {outcomes[0]} of {first} and {outcomes[1]} of "
+        f"{second}. {_consequence(results, test)}"
+    ).strip()
+
+
+def _both_groups(test: Finding, words: Words) -> tuple[str, str]:
+    """Return short phrases for the two groups that a test compares, with the one that fares worse first."""
+    worse, better = in_order(test, words)
+    first = in_brief(words, test.feature, worse)
+    return first, in_brief(words, test.feature, better, is_plain(words, test.feature, worse))
 
 
 def actual(results: Results, test: Finding, group: str | None) -> str:
@@ -232,8 +241,14 @@ def _consequence(results: Results, test: Finding) -> str:
     error = results.one(metric, verdict="disparity", value=ANY, **address)
     if error is None or is_higher(error) != is_higher(test):
         return ""
+    words = results.words
+    group = in_brief(words, test.feature, test.group)
     if is_higher(test):
-        group = in_brief(results.words, test.feature, test.group)
-        return f"The false positive rate is also higher for {group}, which violates equalized odds."
-    group = results.words.members(test.feature, test.group)
-    return f"A larger share of actual cases is missed among {group}, which violates equal opportunity."
+        return (
+            f"Among {group}, {words.negative} cases are also wrongly flagged more often. "
+            "That fails the test of equalized odds."
+        )
+    return (
+        f"Among {group}, {words.positive} cases are missed more often. "
+        "That fails the test of equal opportunity."
+    )

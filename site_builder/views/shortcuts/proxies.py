@@ -122,10 +122,10 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
             top.group
         }
         group = "" if is_only_group else f" for “{words.group(attribute, together.group)}”"
-        text += f" All features together reach {DECIMAL.value(together)}{group}."
+        text += f" Using all features together, the AUC{group} is {DECIMAL.value(together)}."
     shown = table(results, attribute)
     return Claim(
-        f"The feature {feature} is a proxy for {words.label(attribute)}.",
+        f"The column named {feature} is a proxy for {words.label(attribute)}.",
         text,
         proxies,
         {shown.name: shown},
@@ -160,7 +160,7 @@ def _closest(results: Results, names: Sequence[str | None]) -> tuple[str, list[F
         f"{words.label(_attribute(item))}, where 0.5 is guessing."
         for item in singles
     ] + [
-        f"All features together reach {DECIMAL.value(item)} for {words.label(item.feature)}."
+        f"Using all features together, the AUC for {words.label(item.feature)} is {DECIMAL.value(item)}."
         for item in joint
         if singles and item.interval[0] > CHANCE_AUC
     ]
@@ -202,10 +202,14 @@ def table(results: Results, attribute: str) -> Table:
     together = largest_first(results.find("revealed_together", feature=attribute))
     labelled = [(words.label(item.feature), item) for item in singles]
     labelled[len(proxies) : len(proxies)] = [("All features together", item) for item in together]
+
+    def cell(finding: Finding) -> Entry:
+        return entry(finding, DECIMAL, "only single features get a verdict" if finding in together else "")
+
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
         [
-            (label, [Entry(words.group(attribute, item.group)), entry(item, DECIMAL)])
+            (label, [Entry(words.group(attribute, item.group)), cell(item)])
             for label, item in labelled
         ],
         name=f"What tells the {words.label(attribute)}",
