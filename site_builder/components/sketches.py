@@ -1,6 +1,6 @@
 """A few bars beside a headline, which show its size at a glance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder.components.badges import is_problem
@@ -26,10 +26,34 @@ class Sketch:
     caption: str
     bars: list[Bar]
     picture: Picture | None = None
+    # A full bar stands for at least this value, so small values look small.
+    full: float = LARGE_GAP
+
+    @property
+    def longest(self) -> float:
+        """The value that a full bar stands for."""
+        return max([self.full, *(abs(bar.value) for bar in self.bars)])
 
     def width(self, bar: Bar) -> int:
-        """Return the bar's width in percent. A full bar is at least LARGE_GAP, so small values look small."""
-        return round(100 * abs(bar.value) / max(LARGE_GAP, *(abs(other.value) for other in self.bars)))
+        """Return the bar's width in percent."""
+        return round(100 * abs(bar.value) / self.longest)
+
+
+def on_one_scale(sketches: list[tuple[str, Sketch | None]]) -> list[Sketch | None]:
+    """Return these sketches of one page, with the same value drawn equally long in each.
+
+    Each comes with its domain's name. All shares and AUCs have one scale. Values over 1 are in a target's
+    units, and so share a scale only within their domain.
+    """
+    units = [domain if sketch and sketch.longest > 1 else None for domain, sketch in sketches]
+    longest: dict[str | None, float] = {}
+    for unit, (_, sketch) in zip(units, sketches, strict=True):
+        if sketch:
+            longest[unit] = max(longest.get(unit, 0), sketch.longest)
+    return [
+        replace(sketch, full=longest[unit]) if sketch else None
+        for unit, (_, sketch) in zip(units, sketches, strict=True)
+    ]
 
 
 def against(

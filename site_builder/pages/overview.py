@@ -8,7 +8,7 @@ from auditfolio.results.artifacts import DomainCard
 from auditfolio.site_builder import view
 from auditfolio.site_builder.components.badges import is_problem
 from auditfolio.site_builder.components.claims import Claim
-from auditfolio.site_builder.components.sketches import Sketch
+from auditfolio.site_builder.components.sketches import Sketch, on_one_scale
 from auditfolio.site_builder.components.weights import BROKEN, HARM
 from auditfolio.site_builder.pages.scorecard import scorecard
 from auditfolio.site_builder.results import Audit, Results
@@ -81,6 +81,11 @@ class Card:
     def action(self) -> str:
         """The first advice that its problems give, or ""."""
         return next(iter(self.actions), "")
+
+
+def sketches_of(cards: list[Card]) -> list[Sketch | None]:
+    """Return each card's sketch, on a scale that they share."""
+    return on_one_scale([(card.first.domain.name, card.first.sketch) for card in cards])
 
 
 @dataclass(frozen=True)

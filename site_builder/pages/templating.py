@@ -86,6 +86,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         purpose=purpose,
         spelt=spelt,
         digest=overview.digest,
+        sketches_of=overview.sketches_of,
         passed=scorecard.passed,
         by_topic=overview.by_topic,
         topic_of=overview.topic_of,

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from reading import every_claim, text
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.sketches import against
-from auditfolio.site_builder.text.numbers import CHANCE_AUC, DECIMAL
+from auditfolio.site_builder.components.sketches import against, on_one_scale
+from auditfolio.site_builder.text.numbers import CHANCE_AUC, DECIMAL, PERCENT
 from auditfolio.site_builder.text.words import in_band_order
 from support import NO_OUTCOME, command, write_study
 
@@ -83,3 +83,11 @@ def test_a_sketch_prints_its_figures_as_the_sentence_does(value, margin):
     auc = Finding(metric="auc", value=value, low=value - margin, high=value + margin)
     sketch = against("AUC", DECIMAL, ("own", value), ("guessing", CHANCE_AUC), finding=auc)
     assert [bar.text for bar in sketch.bars] == [DECIMAL.value(auc), "0.5"]
+
+
+def test_the_sketches_of_a_page_share_a_scale_unless_their_units_differ():
+    values = [("a", 0.4), ("b", 0.8), ("a", 30), ("a", 60), ("b", 5)]
+    sketches = [(domain, against("", PERCENT, ("own", value), ("other", 0))) for domain, value in values]
+    *scaled, missing = on_one_scale([*sketches, ("a", None)])
+    assert [sketch.width(sketch.bars[0]) for sketch in scaled] == [50, 100, 50, 100, 100]
+    assert missing is None
