@@ -1,5 +1,6 @@
 """Say which feature ranks first, model by model."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -28,22 +29,48 @@ class Leader:
     rivals: list[Finding]
     # The second feature of each model in `findings`, where its interval overlaps the leader's.
     close: list[Finding]
+    # Likewise for each model in `rivals`.
+    close_to_rivals: list[Finding]
 
     @property
     def feature(self) -> str | None:
         return self.findings[0].feature
 
-    def exceptions(self, words: Words) -> str:
-        """Return a sentence on the models that rank another feature first, or on an unclear lead; or "".
+    def title(self, words: Words, predicate: str) -> str:
+        """Return a sentence about the leader's models, from a predicate in the plural such as "rely on x".
 
-        An unclear lead is mentioned only if no model ranks another feature first. Its second features are
-        named, and so are its models unless it holds for all. Overlap is given as the reason only if the
-        second features have intervals. A rival feature is named only if there is just one.
+        It says "appear to" if the lead is unclear for any of them.
         """
-        if len({finding.feature for finding in self.rivals}) == 1:
-            return f"For {subject(words, self.rivals)}, {words.quoted(self.rivals[0].feature)} comes first."
-        if self.rivals:
-            return f"For {subject(words, self.rivals)}, other features come first."
+        if self.close:
+            infinitive = re.sub("^are ", "be ", predicate)
+            predicate = f"appear to {infinitive}"
+        return subject(words, self.findings).does(predicate)
+
+    def exceptions(self, words: Words) -> str:
+        """Return sentences on an unclear lead, and on the models that rank another feature first; or ""."""
+        return f"{self._unclear_lead(words)} {self._other_leaders(words)}".strip()
+
+    def _other_leaders(self, words: Words) -> str:
+        """Return a sentence on the models that rank another feature first, and whether clearly; or "".
+
+        That feature is named only if there is just one.
+        """
+        if not self.rivals:
+            return ""
+        is_one = len({finding.feature for finding in self.rivals}) == 1
+        leads = f"{words.quoted(self.rivals[0].feature)} comes" if is_one else "other features come"
+        doubt = ""
+        if self.close_to_rivals:
+            is_always = len(self.close_to_rivals) == len(self.rivals)
+            doubt = f", but not {'' if is_always else 'always '}by a clear margin"
+        return f"For {subject(words, self.rivals)}, {leads} first{doubt}."
+
+    def _unclear_lead(self, words: Words) -> str:
+        """Return a sentence on the models for which the leader is not clearly ahead, or "".
+
+        Their second features are named, and so are the models unless it holds for all. Overlap is given as
+        the reason only if the second features have intervals.
+        """
         if not self.close:
             return ""
         seconds = list(dict.fromkeys(words.quoted(finding.feature) for finding in self.close))
@@ -79,4 +106,6 @@ def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
         key=lambda group: (-len(group), -sum(finding.figure for finding in group)),
     )
     close = [close_seconds[finding.model] for finding in commonest if finding.model in close_seconds]
-    return Leader(largest_first(commonest), [finding for group in others for finding in group], close)
+    rivals = [finding for group in others for finding in group]
+    close_to_rivals = [close_seconds[finding.model] for finding in rivals if finding.model in close_seconds]
+    return Leader(largest_first(commonest), rivals, close, close_to_rivals)

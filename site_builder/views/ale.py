@@ -155,7 +155,7 @@ def _leading_effect(results: Results) -> Claim:
     points = results.find("effect", feature=feature)
     curves = [[point for point in points if point.model == item.model] for item in leader.findings]
     first, last = sorted(extremes(curves[0]), key=curves[0].index)
-    title = subject(words, leader.findings).does(
+    title = leader.title(words, 
         f"respond most to {words.quoted(feature)} among the numeric features"
     )
     text = (

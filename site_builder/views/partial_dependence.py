@@ -51,7 +51,7 @@ def claims(results: Results) -> Iterator[Claim]:
     points = results.find("mean_prediction", feature=feature)
     curves = [[point for point in points if point.model == item.model] for item in leader.findings]
     change = course(words, curves[0], lambda point: words.output.span([point]))
-    title = subject(words, leader.findings).does(f"respond most to {words.quoted(feature)}")
+    title = leader.title(words, f"respond most to {words.quoted(feature)}")
     text = (
         f"{opening(words, leader.findings[0])} average {words.quantity} {change} (partial dependence). "
         f"{leader.exceptions(words)}"

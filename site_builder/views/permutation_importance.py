@@ -82,7 +82,7 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim(title, text, exhibits=exhibits, weight=CAVEAT)
         return
     quoted = leader.findings[0]
-    title = subject(words, leader.findings).does(f"rely most on {words.quoted(leader.feature)}")
+    title = leader.title(words, f"rely most on {words.quoted(leader.feature)}")
     whose = mention(words, quoted.model)
     unshuffled = _unshuffled(results)
     sentences = [

@@ -76,6 +76,10 @@ def test_an_unclear_lead_names_the_second_feature():
     assert leader_of(findings).exceptions(WORDS) == (
         "However, “a” is not clearly ahead of “b”: their confidence intervals overlap."
     )
+    assert "appear to be led by" in leader_of(findings).title(WORDS, "are led by “a”")
+    findings[-1] = findings[-1].updated(value=8, low=6, high=10)
+    said = leader_of(findings).exceptions(WORDS)
+    assert "“a” is not clearly ahead" in said and said.endswith("“b” comes first, but not by a clear margin.")
 
 
 @pytest.mark.parametrize(

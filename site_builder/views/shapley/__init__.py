@@ -93,7 +93,7 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim(title, "No feature's mean absolute Shapley value is clearly above zero.", (), exhibits)
         return
     quoted = leader.findings[0]
-    title = subject(words, leader.findings).does(f"are influenced most by {words.quoted(leader.feature)}")
+    title = leader.title(words, f"are influenced most by {words.quoted(leader.feature)}")
     opening = f"For {words.model(quoted.model)}, it" if len(words.domain.models) > 1 else "This feature"
     text = (
         f"{opening} changes the {words.quantity} by {words.size.value(quoted)}{words.size.unit} on average, "
