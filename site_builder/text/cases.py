@@ -69,14 +69,13 @@ def _story_of_decision(person: Person, words: "Words", outcome: str | None) -> S
     is_prediction = words.has_outcome and not (card.decisions or card.is_recorded)
     called = f"{'predicted' if is_prediction else 'given'} {decision}"
     by_model = f" by {card.label}"
-    among = called + by_model
     if outcome is None:
-        unknown = ", whose outcome is not known" if words.has_outcome else ""
-        return Story(called, by_model, among + unknown, None)
+        unknown = " and have no known outcome" if words.has_outcome else ""
+        return Story(called, by_model, f"that were {called}{by_model}{unknown}", None)
     called = f"{'correctly' if person.role in RIGHT else 'wrongly'} {called}"
     if person.role == "wrong":
         called += f" instead of “{words.class_name(str(person.actual))}”"
-    return Story(called, by_model, f"{among}, whose actual outcome was {outcome}", outcome)
+    return Story(called, by_model, f"that were {called}{by_model}", outcome)
 
 
 def about_outcome(words: "Words") -> str:

@@ -522,8 +522,9 @@ class Words(TaskTraits):
         story = self._story(person)
         if person.composite_of:
             return (
-                "This is a composite, not a real case. It has the medians and most common values of "
-                f"{person.composite_of} similar {self.rows} {story.among}."
+                "This is a composite, not a real case. It is a typical profile of "
+                f"{person.composite_of} similar {self.rows} {story.among}. "
+                "Each value is their median or most common one."
             )
         opening = f"Case {person.row} is a row of the data, {story.called}{story.by_model}."
         if story.outcome:

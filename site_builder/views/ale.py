@@ -22,7 +22,7 @@ from auditfolio.site_builder.components.weights import CAVEAT, CONTEXT, strength
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import counted
-from auditfolio.site_builder.text.quantifiers import largest_first, subject
+from auditfolio.site_builder.text.quantifiers import largest_first, true_of
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.ale import EXPECTATION, Stretch
 from auditfolio.verdicts import VerdictName
@@ -32,6 +32,8 @@ VERDICTS: dict[VerdictName | None, str] = {
     "consistent": "follows",
     "inconclusive": "neither clearly follows nor contradicts",
 }
+# A curve goes the wrong way overall if its whole change is over this share of its worst reversal.
+MOSTLY = 0.5
 
 
 def _stretch(finding: Finding[Stretch], words: Words) -> str:
@@ -110,19 +112,21 @@ def claims(results: Results) -> Iterator[Claim]:
 def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
     """Return the claim that the models of `group` reverse one feature's expected trend. It quotes the first.
 
-    A mere dip is said to cover part of the range, and has a lower weight. All such claims share one card,
-    show the table of expectations, and advise checking the reversal.
+    The title says "sometimes" unless the whole curves go the wrong way too. A mere dip has a lower weight. All
+    such claims share one card, show the table of expectations, and advise checking the reversal.
     """
     words = results.words
     quoted = group[0]
     feature = words.quoted(quoted.feature)
     is_dip = is_a_dip(group)
-    where = "for some values of" if is_dip else "in"
-    title = subject(words, group).does(f"break the expected trend {where} {feature}")
-    overall = " Overall, it does." if is_dip else ""
+    expected, actual = ("fall", "rises") if quoted.figure > 0 else ("rise", "falls")
+    is_reversed_overall = all(item.detail.overall / item.figure > MOSTLY for item in group)
+    moves = actual if is_reversed_overall else f"sometimes {actual}"
+    clause = f"the {words.quantity} {moves} as {feature} goes up, though the study expects it to {expected}"
+    title = true_of(words, group, clause)
+    lead_in = f"Overall, it does {expected}. But for" if is_dip else "For"
     text = (
-        f"The study expects that {expectation(quoted, words)}.{overall} But for {words.model(quoted.model)}, "
-        f"it {'rises' if quoted.figure > 0 else 'falls'} by {words.size.span([quoted], size=True)} "
+        f"{lead_in} {words.model(quoted.model)}, it {actual} by {words.size.span([quoted], size=True)} "
         f"as {feature} goes {_stretch(quoted, words)}."
     )
     table = expectations(results)
@@ -197,16 +201,18 @@ def expectations(results: Results) -> Table:
 
     def show(finding: Finding) -> Entry:
         cell = entry(finding, words.change)
-        return replace(
-            cell, text=cell.text + words.change.unit, notes=(_stretch(finding, words), *cell.notes)
-        )
+        notes = [_stretch(finding, words), *cell.notes]
+        if finding.verdict == "contradicted":
+            notes.append(f"over the whole range: {words.change.between([finding.detail.overall])}")
+        return replace(cell, text=cell.text + words.change.unit, notes=tuple(notes))
 
     def label(finding: Finding) -> str:
         return f"{finding.detail.expected.capitalize()} with {words.label(finding.feature)}"
 
     contradicted = [finding for group in contradictions(results) for finding in group]
     rest = [finding for finding in results.find(EXPECTATION) if finding.verdict != "contradicted"]
-    table = side_by_side(results, contradicted + rest, label, show, f"Expected trend of the {words.quantity}")
+    heading = f"Expected trend of the {words.quantity}, and the change found, with 95% CI"
+    table = side_by_side(results, contradicted + rest, label, show, heading)
     # Users' pages embed it by this name.
     return replace(table, name=f"The {words.quantity}".replace("The probability", "The chance"))
 

@@ -91,8 +91,11 @@ def claims(results: Results) -> Iterator[Claim]:
             text += f" In {subject(words, others)}, the strongest is between {strongest}."
         yield Claim(title, text, leading, exhibits)
     for card in filter(_is_additive, results.models):
-        cause = "keeping predictions within range" if words.is_amount else "converting to a probability"
-        text = f"It adds up each feature's separate effect. Its values in the chart come only from {cause}."
+        cause = "capping extreme predictions" if words.is_amount else "converting scores to probabilities"
+        text = (
+            "It adds up each feature's separate effect. "
+            f"Its values in the chart are not real interactions, but a side effect of {cause}."
+        )
         yield Claim(
             f"{results.words.opening(card.name)} has no interactions, by design.", text, exhibits=exhibits
         )

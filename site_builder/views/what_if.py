@@ -42,19 +42,12 @@ def claims(results: Results) -> Iterator[Claim]:
         cases = grouped(found, lambda finding: finding.row)
         split = [row for row, case in cases.items() if len(set(map(words.decision, case))) > 1]
         about = f" about {words.positive}" if results.output is not None else ""
-        names = [_quoted(words.tab(words.person(row))) for row in split]
-        which = f"{'It is' if len(split) == 1 else 'They are'} named {listed(names)}" if split else ""
+        names = listed((words.tab(words.person(row)) for row in split), "or")
+        which = f"To see {'that case' if len(split) == 1 else 'those cases'}, pick {names} in the tool"
         extent = f"disagree{about} on {len(split)} of the {counted(len(cases), 'case')}. {which}"
         verdict = extent if split else f"agree{about} on every case"
         text += f" Before any change, the audited models {verdict}."
     yield Claim(f"Change a case's values to see how the {words.noun} changes.", text)
-
-
-def _quoted(name: str) -> str:
-    """Return a case's name in double quotation marks, with any that it already has made single."""
-    inner = name.replace("“", "\N{LEFT SINGLE QUOTATION MARK}")
-    inner = inner.replace("”", "\N{RIGHT SINGLE QUOTATION MARK}")
-    return f"“{inner}”"
 
 
 def payload(results: Results) -> dict[str, Any]:

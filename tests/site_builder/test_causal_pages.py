@@ -100,9 +100,9 @@ def test_a_cause_of_the_outcome_is_not_said_to_make_the_model_wrong():
     outcome = DOMAIN.outcome.column
     for edges in ([(treatment, "other"), ("other", outcome)], [(treatment, "other")]):
         claim = error_claim([(8, 8)], edges)
-        assert "leads to fewer “y is 1” predictions." in claim.title and "need not be a flaw" in claim.text
+        assert "leads to fewer “y is 1” predictions." in claim.title and "may be reasonable" in claim.text
     unrelated = error_claim([(8, 8)], [("other", treatment), ("other", outcome)])
-    assert unrelated.title.endswith("raises false negatives.") and "flaw" not in unrelated.text
+    assert unrelated.title.endswith("raises false negatives.") and "reasonable" not in unrelated.text
 
 
 @given(st.lists(st.sampled_from([None, "refit", "corrected"]), min_size=3, max_size=3))

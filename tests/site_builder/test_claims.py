@@ -196,4 +196,5 @@ def test_a_curve_that_falls_as_far_as_it_rises_is_no_mere_dip(tmp_path):
     _, page = pages(
         tmp_path, loans(), "ale", lambda frame: 0.1 + ((frame.age - 44) / 30) ** 2, expect={"age": "rises"}
     )
-    assert "breaks the expected trend in “age”." in page and "Overall, it does" not in page
+    assert "sometimes falls as “age” goes up, though the study expects it to rise." in page
+    assert "Overall, it does" not in page

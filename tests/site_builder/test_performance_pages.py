@@ -55,7 +55,7 @@ def test_home_says_how_good_a_model_is_and_the_slices_where_it_misses_most(tmp_p
     assert all(term in performance for term in ("Confusion matrix", "Sensitivity", "Specificity"))
     marker = summary.exhibits["roc"].figure["data"][-1]
     assert marker["y"] == [pytest.approx(100 * (1 - missed), abs=0.5)]
-    assert "cases among rows with group “B”. The false negative rate of m is" in slices
+    assert "cases more often when group is “B”. The false negative rate of m is" in slices
     assert "higher false negative rate among rows with group “B”" in home
 
 

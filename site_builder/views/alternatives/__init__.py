@@ -145,8 +145,8 @@ def narrowing(searches: list[Frontier]) -> Claim:
         title = true_of(words, alike, f"an alternative model narrows the difference by {label}")
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
-                f" For {subject(words, inferring)}, the search narrowed the difference only by estimating "
-                f"{label} from other columns. Some laws forbid that."
+                f" For {subject(words, inferring)}, the only alternatives shown to work estimate "
+                f"{label} from other columns and adjust for it. Some laws forbid that."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."
@@ -175,7 +175,7 @@ def leaving_out(searches: list[Frontier]) -> Claim:
     title = true_of(words, findings, f"leaving out {columns} {predicate}")
     text = f"For {words.model(blind.model)}, {cost(frontier, blind)}."
     if frontier.gap.detail.has_gap and blind.verdict != "narrower":
-        text += " This alone is not shown to narrow the difference between the groups."
+        text += " There is no clear evidence that this alone narrows the difference between the groups."
     others = [choice for choice in choices if choice not in covered]
     exhibits = {f"{attribute} left out": blind_by_model(covered + others)}
     return Claim(title, text, findings, exhibits, is_remedy_for=is_remedy_for)

@@ -57,7 +57,7 @@ def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 def best_by_model(searches: list[Frontier]) -> Table:
     """Return a row for each model: its difference, and its best alternative's figures.
 
-    Notes say what the best alternative is, and whether it infers the attribute. They mention the runner-up
+    Notes say what the best alternative is, which shows whether it infers the attribute. They mention the runner-up
     only if it leaves a smaller difference. A model without a best alternative reads "none shown to work".
     `searches` must not be empty.
     """
@@ -69,12 +69,11 @@ def best_by_model(searches: list[Frontier]) -> Table:
         cells = [_cell(frontier.gap, DIFFERENCE, *remarks)]
         if best := frontier.best:
             notes = [name(best, words)]
-            if infers_group(best):
-                notes.append(f"which {inference(best, words)}")
             second = frontier.runner_up
             if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
                 smaller = DIFFERENCE.between([second.detail.gap])
-                notes.append(f"(a model that {inference(second, words)} reaches {smaller})")
+                why_not = ", but some laws forbid that" if infers_group(second) else ""
+                notes.append(f"(a model that {inference(second, words)} reaches {smaller}{why_not})")
             cells += [_remaining(best, *notes), *_costs(frontier, best)]
         else:
             cells += [Entry("none shown to work"), Entry("–"), Entry("–")]

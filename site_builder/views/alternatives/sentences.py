@@ -52,13 +52,17 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
     if any(card.name == detail.base for card in words.domain.baselines):
         base = f"the {base.lower()}"
     proxies = listed(map(words.quoted, detail.without), "or")
+    attribute = words.label(alternative.feature)
+    strength = f"{PERCENT.number(detail.strength, 0)} of the full adjustment"
+    if detail.strength == 1:
+        strength = "the full adjustment"
     return {
         "blind": f"{base} without the sensitive columns",
         "without_proxies": f"{base} without the sensitive columns or {proxies}",
         "other_model": f"{base} without the sensitive columns",
         "refit": NEW_MODEL,
-        "reweighted": f"{NEW_MODEL} trained on reweighted rows",
-        "corrected": f"{base} with a {PERCENT.number(detail.strength, 0)} correction",
+        "reweighted": f"a new model, trained with the {attribute} groups rebalanced (reweighting)",
+        "corrected": f"{base} with its scores adjusted for estimated {attribute} ({strength})",
     }[detail.kind]
 
 

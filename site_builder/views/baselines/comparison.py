@@ -182,12 +182,17 @@ def _gain_chart(results: Results, best: Finding | None) -> Chart | None:
     found = sorted(gains(results), key=lambda gain: best is None or gain.group != best.group)
     change = "gain in" if by.higher_is_better else "reduction in"
     unit = f", in{by.gain.unit}" if by.gain.unit else ""
+    subtraction = (
+        f"Each audited model's {by.name} minus the interpretable model's"
+        if by.higher_is_better
+        else f"The interpretable model's {by.name} minus each audited model's"
+    )
     return dots(
         results,
         found,
         lambda gain: f"against {baseline_name(gain.group, words)}",
         by.gain,
-        "How far each audited model is ahead of the interpretable ones. Left of zero, it is behind",
+        f"{subtraction}. Below zero, the interpretable model does better",
         f"{change} {by.name}{unit}, with paired 95% CI",
     )
 

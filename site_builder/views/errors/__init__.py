@@ -141,7 +141,24 @@ def _size(results: Results, effect: Finding) -> str:
     sizes = f"the {movement(effect)}, and the {movement(opposite)}"
     if opposite.verdict == effect.verdict:
         return sizes + whose
-    return f"that trades one kind of error for another. {said_of(words, effect.model, sizes)}"
+    trade = said_of(words, effect.model, sizes) if words.is_amount else _trade(words, effect, opposite)
+    return f"that trades one kind of error for another. {trade}"
+
+
+def _trade(words: Words, effect: Finding, opposite: Finding) -> str:
+    """Return a sentence, without its full stop, on a classifier's changes in misses and in false alarms."""
+
+    def change(finding: Finding) -> str:
+        more = "more" if finding.verdict == "raises" else "fewer"
+        rate = f"{error(finding).removesuffix('s')} rate {words.change.span([finding])}"
+        if kind_of(finding) == "false_negative":
+            return f"misses {more} {words.positive} cases ({rate})"
+        return f"wrongly flags {more} {words.negative} cases ({rate})"
+
+    others = "other" if effect.detail.above is None else "lower"
+    compared = f"Compared with {others} values of {words.quoted(effect.feature)},"
+    opening = compared if effect.detail.per is None else "As a result,"
+    return f"{opening} {words.model(effect.model)} {change(effect)}, and {change(opposite)}"
 
 
 def _trust(results: Results, effect: Finding) -> Trust:

@@ -91,7 +91,9 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
     edges = words.domain.edges
     outcome = words.whole.domain.outcome.column
     feature = words.quoted(finding.feature)
-    sentence = f"This need not be a flaw, since {feature} might affect the actual outcome too."
+    sentence = (
+        f"This may be reasonable: if {feature} really affects the outcome, it should affect the decisions too."
+    )
     if all(outcome not in edge for edge in edges):
         return sentence
     reached = {finding.feature}

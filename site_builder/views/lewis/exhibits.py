@@ -64,7 +64,10 @@ def _key(results: Results, found: list[Finding]) -> str:
     drawn = [item for item in found if item.feature in plotted and item.value is not None]
     key = ""
     if any(item.upper not in (None, item.value) for item in drawn):
-        key = ". A thick bar means that only a range is known. Thin lines show the 95% CI"
+        key = (
+            ". A thick bar runs from the lowest possible share (the marker) to the highest. "
+            "Thin lines add sampling error (95% CI)"
+        )
     fairness = results.siblings.get("fairness")
     flipped = {use.feature for use in fairness.find(CAUSAL_DISCRIMINATION, value=ANY)} if fairness else set()
     if any(item.feature in flipped and item.detail.redrawn for item in drawn):

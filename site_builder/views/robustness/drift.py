@@ -157,8 +157,8 @@ def _no_drift_claim(results: Results) -> Claim:
     """Return the claim for a search that found no drift.
 
     It says that the columns could not be measured if none has a finding, or that the search is inconclusive
-    if it could miss a large shift. Otherwise it says that none was found or, after a random split, that drift
-    over time was not tested.
+    if it could miss a large shift. Otherwise it says that none was found or, after a random split, that the
+    rows are alike, which says nothing about drift over time.
     """
     words = results.words
     detectable = weakest(results.find(*SIZES))
@@ -172,10 +172,10 @@ def _no_drift_claim(results: Results) -> Claim:
     or_score = f" or {_output_noun(words)}" if results.find("score_drift") else ""
     if words.domain.split == "random":
         text = (
-            "The rows were split at random, not by date. As expected, the held-out rows resemble the "
-            f"training rows: no column{or_score} differs notably."
+            f"No column{or_score} differs notably. That is expected, because the rows were split at random "
+            "and not by date. So this test says nothing about drift over time."
         )
-        return Claim("Drift over time was not tested.", text, exhibits=exhibits)
+        return Claim("The held-out rows resemble the training rows.", text, exhibits=exhibits)
     text = f"No column{or_score} differs notably between the training and held-out rows."
     return Claim("No data drift was found.", text, exhibits=exhibits)
 
@@ -195,7 +195,7 @@ def scores_table(results: Results) -> Table:
         return entry(finding, DECIMAL, about, f"{way} in held-out rows" if way else "")
 
     labels = {
-        "score_drift": "AUC, with 95% CI (near 0.5 means no drift)",
+        "score_drift": "AUC, with 95% CI (near 0.5 means no difference)",
         "detectable_score_drift": "Smallest shift detectable with 80% power",
     }
     name = f"Drift in the {_output_noun(results.words)}"
@@ -219,7 +219,7 @@ def columns_table(results: Results) -> Table:
     return Table(
         [
             COLUMNS_TABLE,
-            "AUC for separating held-out from training rows, with 95% CI (near 0.5 means no drift)",
+            "AUC for separating held-out from training rows, with 95% CI (near 0.5 means no difference)",
         ],
         [(words.label(item.feature), [show(item)]) for item in shown],
         name=COLUMNS_TABLE,

@@ -99,6 +99,13 @@ def where(finding: Finding, words: Words) -> str:
     return f"among {words.members(finding.feature, finding.group)}"
 
 
+def _when(finding: Finding, words: Words) -> str:
+    """Return the finding's group as a condition, such as "when race is not recorded"."""
+    group = words.group(finding.feature, finding.group)
+    value = group if group == words.value(finding.feature, None) else f"“{group}”"
+    return f"when {words.label(finding.feature)} is {value}"
+
+
 def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim on the clearest contrast for each kind of error, the clearest of all first.
 
@@ -107,7 +114,7 @@ def claims(results: Results) -> Iterator[Claim]:
     """
     words = results.words
     faults = {
-        "false_negative_rate": f"miss a larger share of {words.positive} cases",
+        "false_negative_rate": f"miss {words.positive} cases more often",
         "false_positive_rate": "have a higher false positive rate",
         "group_error_rate": "are wrong more often",
         "group_mae": "make larger errors",
@@ -126,7 +133,8 @@ def claims(results: Results) -> Iterator[Claim]:
         total = len({item.group for item in peers})
         drawable = {item.group for item in peers if item.value is not None and item.verdict != "too_few"}
         drawn = min(rows, len(drawable))
-        rest = f" ({drawn} of {total} groups shown)" if drawn < total else ""
+        why = "left out to save space" if drawn < len(drawable) else "too small to show"
+        rest = f" ({drawn} of {total} groups; the rest are {why})" if drawn < total else ""
         chart = dots(
             results,
             sorted(peers, key=lambda item: (order.get(item.group, len(order)), -(item.value or 0))),
@@ -137,9 +145,9 @@ def claims(results: Results) -> Iterator[Claim]:
             most=rows,
         )
         yield Claim(
-            audited(words, same).does(f"{faults[metric]} {where(worse, words)}"),
+            audited(words, same).does(f"{faults[metric]} {_when(worse, words)}"),
             f"The {name} of {words.model(worse.model)} is {style.value(worse)}{style.unit} in that group, "
-            f"against {style.value(other)} {where(other, words)}.",
+            f"against {style.value(other)} {_when(other, words)}.",
             same,
             {f"worst {name}": chart},
             CAVEAT + magnitude(top.margin / words.scale) / 3,
