@@ -20,8 +20,16 @@ POSITIONS = (
     ("left", "centre", "right"),
     ("bottom left", "bottom", "bottom right"),
 )
+LAYERS = {
+    "early": "The network's simplest pattern detectors (an early layer).",
+    "middle": "Detectors of more complex patterns (a middle layer).",
+    "late": "Detectors of the most complex patterns (a late layer).",
+}
 # How to read the pictures of an early layer, and those of any other.
-CROPPED = "These are close-ups of what each unit sees, so single pixels can look like large blocks."
+CROPPED = (
+    "These are close-ups, so single pixels can look like large blocks. "
+    "A picture that is not square was cut off by the image's edge."
+)
 MASKED = "Plain grey is outside the area that the unit sees."
 
 
@@ -131,8 +139,9 @@ def _caption(finding: Finding[OfUnit], words: Words) -> str:
     It says where in the input image the unit looks, unless the unit sees most of the image.
     """
     position = _position(finding.detail)
-    where = f" when it is at the {position} of the model's input image" if position else ""
-    return f"This pattern favours {_favoured_decision(finding, words)}{where} (unit {finding.at})"
+    opening = f"At the {position} of an image, this" if position else "This"
+    decision = _favoured_decision(finding, words)
+    return f"{opening} pattern pushes the model towards {decision} (unit {finding.at})"
 
 
 def gallery(results: Results, model: str) -> Gallery:
@@ -156,7 +165,7 @@ def gallery(results: Results, model: str) -> Gallery:
     for depth, units in grouped(results.find(UNIT, model=model), lambda item: item.group).items():
         key = CROPPED if depth == "early" else MASKED
         made = [picture(item, _caption(item, words)) for item in units]
-        rows.append((f"Units of the {depth} layer. {key}", made))
+        rows.append((f"{LAYERS[str(depth)]} {key}", made))
     notes = [
         "Each layer's most influential units are shown, in order."
         if results.find(UNIT, model=model)

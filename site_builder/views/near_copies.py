@@ -25,11 +25,11 @@ def describe(finding: Finding[Copies], words: Words) -> str:
     if not copies.copied:
         return f"None of the {finding.n:,} {noun}s has an exact or near copy."
     sentences = [f"Of the {finding.n:,} {noun}s, {copies.copied:,} have an exact or near copy."]
-    if copies.conflicting:
-        sentences.append(f"For {copies.conflicting:,} of them, the copies have different labels.")
     if copies.across_split:
-        held_out = counted(copies.across_split, f"held-out {noun}")
-        sentences.append(f"The training data holds a copy of {held_out}.")
+        held_out = counted(copies.across_split, f"test {noun}")
+        sentences.append(f"They include {held_out} with a copy in the training data.")
+    if copies.conflicting:
+        sentences.append(f"For {counted(copies.conflicting, noun)}, the copies have different labels.")
     return " ".join(sentences)
 
 
@@ -74,7 +74,7 @@ def _table(finding: Finding[Copies], noun: str) -> Table:
         "All": finding.n or 0,
         "With an exact or near copy": copies.copied,
         "With a copy that has another label": copies.conflicting,
-        "Held out, with a copy across a given split": copies.across_split,
+        f"Test {noun}s with a copy in the training data": copies.across_split,
     }
     rows = [(label, [Entry(f"{count:,}")]) for label, count in counts.items()]
     return Table([f"{noun.capitalize()}s", "Number"], rows, model=finding.model, unit="count")

@@ -30,6 +30,11 @@ NAMES: dict[Any, str] = {
     spec.ATTENTION: "attention",
 }
 TESTS = ("deletion", "randomisation")
+# What each test asks.
+QUESTIONS = {
+    "deletion": "whether the highlighted areas matter more than others",
+    "randomisation": "whether the map depends on what the model learnt",
+}
 # A method's standing on one model, after the deletion and randomisation tests.
 SOUND = "sound"
 HALF_TESTED = "half tested"
@@ -214,7 +219,7 @@ def _caption(results: Results, model: str, method: str, standing: str) -> str:
     """Return a short phrase on how a method did in its tests.
 
     It is "reliable" for SOUND, and "passes the deletion test" for HALF_TESTED. Otherwise it names the tests
-    that failed or, for UNPROVEN, those that did not pass.
+    that failed or, for UNPROVEN, the questions that they left open.
     """
     tests = _tests(results, model, method)
     if standing == SOUND:
@@ -224,8 +229,8 @@ def _caption(results: Results, model: str, method: str, standing: str) -> str:
     if standing == FAILED:
         failed = [f"the {test.metric} test" for test in tests if test.verdict == spec.UNRELIABLE.name]
         return f"fails {listed(failed)}"
-    unsettled = [f"the {test.metric} test" for test in tests if test.verdict != spec.PASSED.name]
-    return f"not confirmed by {listed(unsettled, 'or')}"
+    unsettled = [QUESTIONS[test.metric] for test in tests if test.verdict != spec.PASSED.name]
+    return f"unclear {listed(unsettled, 'or')}"
 
 
 def gallery(results: Results, model: str) -> Gallery | None:

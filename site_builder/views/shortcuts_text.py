@@ -94,8 +94,11 @@ def _insertion(finding: Finding[Tried], words: Words) -> str:
     It names the model only if the domain has several.
     """
     target = decision(words, finding.at)
-    inserting = f"inserting “{finding.group}” into texts not predicted {target}"
-    return said_of(words, finding.model, f"{inserting} flips {PERCENT.value(finding)} of them to {target}.")
+    sentence = (
+        f"adding “{finding.group}” changes the prediction to {target} in {PERCENT.value(finding)} of the "
+        "texts that had another prediction."
+    )
+    return said_of(words, finding.model, sentence)
 
 
 def _effect(finding: Finding[Tried], words: Words) -> str:

@@ -83,12 +83,11 @@ def _summary(found: list[Finding], words: Words) -> tuple[str, str, list[Finding
     values = []
     for item in quoted:
         is_first = item is quoted[0]
-        side = "for" if item.figure > 0 else "against"
-        target = decision(words, item.at) if is_first else "it"
-        moves.append(f"“{item.group}” {'counts ' if is_first else ''}most {side} {target}")
+        verb = "raises" if item.figure > 0 else "lowers"
         what = f"the {score(words, item.at)}" if is_first else "it"
+        moves.append(f"“{item.group}” {verb} {what} most")
         values.append(f"“{item.group}” changes {what} by {_style(words).value(item)}{words.change.unit}")
-    title = said_of(words, model, f"of common words, {', and '.join(moves)}.")
+    title = said_of(words, model, f"among common words, {', and '.join(moves)}.")
     return title, f"On average, {', and '.join(values)} (Shapley values).", quoted
 
 

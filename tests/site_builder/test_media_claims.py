@@ -92,8 +92,8 @@ def test_the_named_words_are_the_strongest_in_each_direction(points):
         for point in points
     ]
     title = word_attributions._summary(found, WORDS)[0]
-    assert re.findall(r"“(\S+)” counts most for", title) == ([str(max(points))] if max(points) > 2 else [])
-    assert re.findall(r"“(\S+)” (?:counts )?most against", title) == (
+    assert re.findall(r"“(\S+)” raises", title) == ([str(max(points))] if max(points) > 2 else [])
+    assert re.findall(r"“(\S+)” lowers", title) == (
         [str(min(points))] if min(points) < -2 else []
     )
 
@@ -165,5 +165,5 @@ def test_noise_is_compared_with_its_limit(share, verdict, said):
     noise = noise.model_copy(update={"analysis": "robustness"})
     assert (
         robustness_image._against_limit(noise)
-        == f"The only pass mark is for moderate noise, which should flip under 10%. It flips {said}"
+        == f"Only moderate noise has a set limit: it should flip under 10%. It flips {said}"
     )

@@ -31,7 +31,8 @@ STORY = "image acquisition"
 # A cue that is spread over the image undermines more than any small mark does.
 WEIGHT = UNSOUND + 0.99
 ACTION = (
-    "Check whether the classes come from different sources. Test on images from one source before any use."
+    "Check whether images with different labels came from different devices or sites. "
+    "Test on images from one source before any use."
 )
 CONTENT = "probably a difference in what the images show"
 INNER_BOX = (1 / 16, 1 / 16, 15 / 16, 15 / 16)
@@ -109,19 +110,23 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _reliance(results: Results, tests: list[Finding]) -> Claim:
-    """Return the claim that one model relies, or may rely, on these cues. It quotes the first."""
+    """Return the claim that one model relies, or may rely, on these cues. It gives each one's figures."""
     words = results.words
     first = tests[0]
     model = words.opening(first.model)
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"The test copies the {cue} of one image to another.",
-        f"If the two images had different decisions, the decision flips {PERCENT.value(first)} of the time.",
+        f"The test gives each image the {cue} of one with a different decision.",
+        f"That flips {PERCENT.value(first)} of decisions.",
     ]
     if first.detail.control is not None:
         share = PERCENT.number(first.detail.control, 0)
-        sentences.append(f"If they had the same decision (the control), it flips {share} of the time.")
+        sentences.append(f"Taking the {cue} from an image with the same decision (the control) flips {share}.")
+    for test in tests[1:]:
+        control = test.detail.control
+        in_control = "" if control is None else f", against {PERCENT.number(control, 0)} in the control"
+        sentences.append(f"For {cue_of(test, words)}, the test flips {PERCENT.value(test)}{in_control}.")
     exhibits = _exhibits(results, str(first.model))
     if not is_problem(first):
         title = f"{model} may rely on the {cues} of the images."
@@ -177,11 +182,11 @@ def table(results: Results, model: str) -> Table:
             Entry(PERCENT.number(control, 0)),
         ]
         rows.append((capitalised(cue), cells))
-    label = words.model(model)
+    whose = f", for {words.model(model)}" if len(words.domain.models) > 1 else ""
     header = [
         "Cue, with 95% CI",
         "AUC of the cue alone",
-        f"Decisions of {label} that it flips",
+        f"Decisions flipped by this cue{whose}",
         "Flips in the control",
     ]
     return Table(header, rows, model=model, unit="%")

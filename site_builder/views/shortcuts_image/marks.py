@@ -143,7 +143,7 @@ def _contrast(finding: Finding, results: Results) -> str:
     """Return sentences that compare the effect of a region or patch with that of its control."""
     if isinstance(finding.detail, Region):
         return (
-            "The test replaces the orange region with that of an image that got a different decision. "
+            "The test pastes in the same region (outlined in orange) from an image with a different decision. "
             f"This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
         )
     decision = decision_of(results.words, finding.model, finding.detail.decision)
@@ -175,7 +175,7 @@ def gallery(results: Results, model: str) -> Gallery:
         caption = f"Difference of the averages: light where {names[0]} is brighter"
         pictures.append(Picture(plot["difference"], caption, box))
     most = PERCENT.number(max(plot["cells"]), 0)
-    caption = f"Decisions flipped by replacing each whole square, from none (black) to {most}"
+    caption = f"The lighter a square, the more decisions flip when it is replaced (black 0%, lightest {most})"
     pictures.append(Picture(plot["map"], caption, box))
     rows = [(" ".join(_contrast(item, results) for item in regions[:1] + marks[:1]), pictures)]
     for other in regions[1:]:
