@@ -89,8 +89,10 @@ def outcome_in_full(words: Words) -> str:
         recorded = f"In the data, {words.positive} means that {outcome.definition}."
         recorded += f" The horizon is {outcome.horizon}."
     else:
-        test = outcome.definition.removeprefix(f"{outcome.column} ").removeprefix("is ")
-        recorded = f"In the data, {words.positive} means that the column “{outcome.column}” is {test}."
+        test = outcome.definition.removeprefix(f"{outcome.column} ")
+        values = test.removeprefix("is ").replace(" or ", "” or “")
+        test = f"has the value “{values}”" if test.startswith("is ") else f"is {test}"
+        recorded = f"A row counts as {words.positive} if the column “{outcome.column}” {test}."
     if not outcome.positive_is:
         return recorded
     return f"{recorded} The study treats {side} as {outcome.positive_is} for the person."

@@ -108,7 +108,7 @@ def test_the_reasons_of_every_case_add_up_with_the_charts_other_features(folder,
 
 def test_a_case_explains_its_outcome_and_its_costs_and_opens_with_the_reasons(pages):
     page = pages["case-1"]
-    assert "A default is a payment 90 days late." in page and "means that the column" in page
+    assert "A default is a payment 90 days late." in page and "if the column “y” has the value" in page
     assert re.search(r"^# Correctly predicted .* by noisy$", page, re.MULTILINE)
     assert re.search(r"only to compare plans\. The study counts [\d.]+ for (each|changing)", page)
     headings = re.findall(r"^## (.*)", page, re.MULTILINE)
