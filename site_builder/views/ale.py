@@ -112,8 +112,8 @@ def claims(results: Results) -> Iterator[Claim]:
 def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
     """Return the claim that the models of `group` reverse one feature's expected trend. It quotes the first.
 
-    The title says "sometimes" unless the whole curves go the wrong way too. A mere dip has a lower weight. All
-    such claims share one card, show the table of expectations, and advise checking the reversal.
+    The title says "sometimes" unless the whole curves go the wrong way too. A mere dip has a lower weight.
+    All such claims share one card, show the table of expectations, and advise checking the reversal.
     """
     words = results.words
     quoted = group[0]

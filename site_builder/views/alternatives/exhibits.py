@@ -57,7 +57,7 @@ def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 def best_by_model(searches: list[Frontier]) -> Table:
     """Return a row for each model: its difference, and its best alternative's figures.
 
-    Notes say what the best alternative is, which shows whether it infers the attribute. They mention the runner-up
+    Notes say what the best alternative is and how it was made. They mention the runner-up
     only if it leaves a smaller difference. A model without a best alternative reads "none shown to work".
     `searches` must not be empty.
     """

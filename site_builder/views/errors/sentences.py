@@ -92,7 +92,7 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
     outcome = words.whole.domain.outcome.column
     feature = words.quoted(finding.feature)
     sentence = (
-        f"This may be reasonable: if {feature} really affects the outcome, it should affect the decisions too."
+        f"This may be reasonable: if {feature} really affects the outcome, it should affect decisions too."
     )
     if all(outcome not in edge for edge in edges):
         return sentence

@@ -165,7 +165,7 @@ def _reason(finding: Finding) -> str:
         return ""
     if detail.wholly_beyond:
         is_ratio = finding.metric in RATIO_OF
-        breach = "The ratio is below the limit" if is_ratio else "The groups differ by more than the tolerance"
+        breach = "The ratio is below the limit" if is_ratio else "The difference is over the tolerance"
         return f". {breach}, even allowing for the margin of error"
     if detail.bands_differ:
         return ", because the groups may differ in one band of scores"

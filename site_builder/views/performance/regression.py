@@ -186,7 +186,8 @@ def overview(results: Results) -> Table:
             if isinstance(finding.detail, Constant)
             else ""
         )
-        saved = _error_saved(finding) if baseline and finding.metric == "mae" and finding.value is not None else 0
+        is_compared = baseline and finding.metric == "mae" and finding.value is not None
+        saved = _error_saved(finding) if is_compared else 0
         gain = f"{PERCENT.number(saved, 0)} less than that" if saved >= MIN_ERROR_SAVED else ""
         return entry(finding, rows[finding.metric][1], baseline, gain)
 

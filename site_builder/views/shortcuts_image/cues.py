@@ -122,7 +122,7 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     ]
     if first.detail.control is not None:
         share = PERCENT.number(first.detail.control, 0)
-        sentences.append(f"Taking the {cue} from an image with the same decision (the control) flips {share}.")
+        sentences.append(f"Using an image with the same decision (the control) flips {share}.")
     for test in tests[1:]:
         control = test.detail.control
         in_control = "" if control is None else f", against {PERCENT.number(control, 0)} in the control"
