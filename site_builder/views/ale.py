@@ -159,9 +159,7 @@ def _leading_effect(results: Results) -> Claim:
     points = results.find("effect", feature=feature)
     curves = [[point for point in points if point.model == item.model] for item in leader.findings]
     first, last = sorted(extremes(curves[0]), key=curves[0].index)
-    title = leader.title(words, 
-        f"respond most to {words.quoted(feature)} among the numeric features"
-    )
+    title = leader.title(words, f"respond most to {words.quoted(feature)} among the numeric features")
     text = (
         f"{opening(words, leader.findings[0])} {words.quantity} is {_from_average(first, words)} when this "
         f"feature is {words.value(feature, first.at)}. It is {_from_average(last, words)} when the "

@@ -18,7 +18,6 @@ from auditfolio.site_builder.components.effects import (
 from auditfolio.site_builder.components.leaders import leader_of
 from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.partial_dependence import Correlated
 from auditfolio.specs.plots.partial_dependence import PartialDependencePlot

@@ -19,7 +19,6 @@ from auditfolio.site_builder.text.numbers import (
     Style,
     listed,
 )
-from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 
 

@@ -75,7 +75,7 @@ def test_the_lead_of_lewis_names_the_feature_that_heads_its_chart(tmp_path):
         "were “0”, but “y is 1” if it were “over 0”. This assumes that the study is right",
         page,
     )
-    assert "For first, “a” comes first, but not by a clear margin. Every row was tested" in page
+    assert "For first, “a” comes first. Every row was tested" in page
     (lead,) = (
         claim for results, claim in every_claim(tmp_path / "build/artifacts") if results.page == "lewis"
     )

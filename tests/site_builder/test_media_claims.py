@@ -93,9 +93,7 @@ def test_the_named_words_are_the_strongest_in_each_direction(points):
     ]
     title = word_attributions._summary(found, WORDS)[0]
     assert re.findall(r"“(\S+)” raises", title) == ([str(max(points))] if max(points) > 2 else [])
-    assert re.findall(r"“(\S+)” lowers", title) == (
-        [str(min(points))] if min(points) < -2 else []
-    )
+    assert re.findall(r"“(\S+)” lowers", title) == ([str(min(points))] if min(points) < -2 else [])
 
 
 @given(st.lists(st.floats(-0.05, 0.05), min_size=1, max_size=8), st.floats(0.45, 0.55))

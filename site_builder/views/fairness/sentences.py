@@ -1,7 +1,14 @@
 """Describe one fairness finding in words."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, counted, rows_behind, set_aside, the_difference
+from auditfolio.site_builder.text.numbers import (
+    PERCENT,
+    WHY_WITHHELD,
+    counted,
+    rows_behind,
+    set_aside,
+    the_difference,
+)
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.phrases import (
     IMPACT,

@@ -228,8 +228,7 @@ def overview(results: Results) -> Table:
         "false_positive_rate": f"False positive rate: {words.negative} cases flagged",
         "accuracy": "Accuracy",
         "brier": "Brier score (lower is better)",
-        "selection_rate": f"{share} {words.positive}"
-        + (" (flagged)" if words.has_outcome else ""),
+        "selection_rate": f"{share} {words.positive}" + (" (flagged)" if words.has_outcome else ""),
         "threshold": "Threshold",
     }
 

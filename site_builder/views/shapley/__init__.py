@@ -8,7 +8,6 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.leaders import leader_of
 from auditfolio.site_builder.results import Results, ranked
-from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley.by_value import omissions, summary
 from auditfolio.site_builder.views.shapley.case import (

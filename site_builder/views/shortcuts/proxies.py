@@ -208,10 +208,7 @@ def table(results: Results, attribute: str) -> Table:
 
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
-        [
-            (label, [Entry(words.group(attribute, item.group)), cell(item)])
-            for label, item in labelled
-        ],
+        [(label, [Entry(words.group(attribute, item.group)), cell(item)]) for label, item in labelled],
         name=f"What tells the {words.label(attribute)}",
     )
 
