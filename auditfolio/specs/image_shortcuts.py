@@ -15,6 +15,8 @@ class Region(Detail):
     frame: tuple[int, int]
     # The share of decisions that change when the band around the box is swapped instead.
     surroundings: float
+    # The mean fall in a decision's log-odds under the box and under the band. Set if that confirms the box.
+    shifts: tuple[float, float] | None = None
 
 
 class MovingMark(Detail):

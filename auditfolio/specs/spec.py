@@ -204,6 +204,8 @@ class Analysis:
     libraries: tuple[str, ...] = ()
     leads: tuple[Lead, ...] = ()
     gross_faults: tuple[GrossFault, ...] = ()
+    # How little a gate on it checks where there is no outcome. It continues a sentence after "so".
+    without_outcome: str = ""
     # What `check` says is missing when a gate on one of its verdicts is undecided.
     evidence_needed: str = (
         "To pass, the analysis must be able to rule out a gross fault, which takes more rows."

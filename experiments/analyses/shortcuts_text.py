@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from auditfolio.experiments.context import Context, Result
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.words import Split
@@ -229,9 +229,21 @@ class Search:
 
 
 def run(context: Context[WithEffort]) -> Result:
-    """Return the findings on words, and the one on near copies. Raises NotApplicable as `_search` does."""
+    """Return the findings on words, and the one on near copies.
+
+    If the model cannot be called, that raises NotApplicable unless the copies are suspect. The search for
+    words is then reported as inconclusive, so that it cannot pass for done.
+    """
     assert context.dataset.copies
-    return Result([*_search(context).findings, context.dataset.copies.finding()])
+    copies = context.dataset.copies.finding()
+    try:
+        words = _search(context).findings
+    except NotApplicable as reason:
+        if copies.verdict != "suspect":
+            raise
+        detail = Searched(tried=0, shared=0, rare=0)
+        words = [Finding(metric="detectable_word", verdict="inconclusive", text=str(reason), detail=detail)]
+    return Result([*words, copies])
 
 
 def _search(context: Context[WithEffort]) -> Result:

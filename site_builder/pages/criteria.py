@@ -22,6 +22,7 @@ from auditfolio.site_builder.text.numbers import (
     listed,
 )
 from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.registry import ANALYSES
 from auditfolio.specs.spec import DATA
 
 METRIC_NAMES = {
@@ -234,16 +235,14 @@ class Criteria:
         return ["None found.", "The evidence rules out a large fault of this kind.", summary]
 
     def _without_outcome(self, gate: Gate) -> str:
-        """Return sentences on how little a gate on performance checks where there is no outcome, or ""."""
+        """Return sentences on how little a gate checks where there is no outcome, or ""."""
         domains = [domain for domain, _ in self._audits if gate.domain in (None, domain.name)]
         lacking = [domain.title for domain in domains if not Words(domain).has_outcome]
-        if gate.analysis != "performance" or not lacking:
+        spec = ANALYSES.get(gate.analysis or "")
+        if not (spec and spec.without_outcome and lacking):
             return ""
         where = f" for {listed(lacking)}" if len(lacking) < len(domains) else ""
-        return (
-            f"No outcome is recorded{where}, so accuracy was not tested. "
-            "The only check was whether nearly everyone gets the same decision."
-        )
+        return f"No outcome is recorded{where}, so {spec.without_outcome}"
 
 
 def _title(gate: Gate, style: Style) -> str:

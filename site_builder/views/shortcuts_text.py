@@ -65,6 +65,8 @@ def _coverage(finding: Finding[Searched], words: Words) -> str:
 
     If some shared words were not screened, it gives no effect size and asks for a higher `effort.rows`.
     """
+    if finding.text:
+        return finding.text
     detail = finding.detail
     tried = f"{detail.tried:,} of the" if detail.tried < detail.shared else "the"
     power = reach(finding, f"a word that flips {PERCENT.number(finding.value, 0)} of decisions")
@@ -172,7 +174,8 @@ def _search_claim(results: Results, exhibits: dict[str, Evidence | None]) -> Cla
     search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
     sentences = [_within_limit(tried, results.words)] if tried else []
     is_short = bool(results.find(DETECTABLE_WORD, verdict=TOO_FEW.name))
-    sentences.append(TOO_FEW_TEXTS if is_short else "Rare words were not tested.")
+    untested = TOO_FEW_TEXTS if is_short else "Rare words were not tested."
+    sentences.append(search.text if search and search.text and not tried else untested)
     title = "No common word was found to override the rest of the text."
     if search:
         title = "The search for shortcut words is inconclusive."

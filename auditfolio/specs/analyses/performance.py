@@ -253,4 +253,7 @@ SPEC = Analysis(
         Lead("accuracy", "the accuracy", large=0.2),
         Lead("rmse", "the typical error (RMSE)", large=0.3, is_relative=True),
     ),
+    without_outcome=(
+        "accuracy was not tested. The only check was whether nearly everyone gets the same decision."
+    ),
 )

@@ -11,7 +11,7 @@ from auditfolio.experiments.analyses.shortcuts_image import moving, pictures, re
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
 from auditfolio.experiments.analyses.shortcuts_image.contrast_map import standout_box
 from auditfolio.experiments.analyses.shortcuts_image.rules import LARGER, MOVING, SMALL, SMALL_AREA, TRIES
-from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Swapped, Trial
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.media.model import NoNetwork
 from auditfolio.experiments.stats import power
@@ -100,6 +100,7 @@ def _search(context: Context[WithEffort]) -> Search:
     trial_donors = audited.donors(choosing, first, rng)
     pairs = context.once("pairs", lambda: audited.read(np.concatenate([choosing, trial_donors])))
     trial = Trial(audited, choosing, trial_donors, pairs)
+    standout = None
     if is_costly:
         # On so few pairs the windows can miss a mark, which the images themselves may still show.
         (standout,) = context.step(
@@ -107,19 +108,14 @@ def _search(context: Context[WithEffort]) -> Search:
             lambda rows: standout_box(audited.read(rows), decisions[rows]),
             [first[:MAX_TO_CHOOSE]],
         )
-        boxes = regions.candidates(
-            trial, TRIES if standout else TRIES - 1, regions.PROMISING_IF_COSTLY, standout
-        )
-    else:
-        boxes = regions.candidates(trial, TRIES)
+    boxes = regions.candidates(trial, TRIES, standout)
 
     # The rest of the first side lent parts to the choice, so it is mapped but confirms nothing.
     spare = first[count:][: max(0, calls // CALLS_TO_CONFIRM - len(confirming))]
     donors = audited.donors(confirming, second, rng)
     masks = [mask for box in boxes for mask in (box.mask(audited.shape), box.band(audited.shape))]
-    flips = audited.flips("confirming boxes", confirming, donors, masks)
-    rates = [audited.rate(hits, confirming, donors) for hits in flips]
-    found = list(_regions(audited, boxes, rates))
+    swaps = audited.swap("confirming boxes", confirming, donors, masks)
+    found = list(_regions(audited, boxes, swaps, confirming, donors))
     further = [(spare, audited.donors(spare, first, rng)), (confirming, donors)]
     shares, mapped = _cell_flip_rates(trial, [] if is_costly else further)
 
@@ -127,7 +123,10 @@ def _search(context: Context[WithEffort]) -> Search:
     suspects = {int(item.at or 0): Box(*item.detail.box) for item in found if item.verdict == "suspect"}
     marks = moving.pasted(trial, second, TRIES, rng)
     moved, patches, taken = _moving_marks(audited, marks, list(suspects.values()))
-    searched = [_detectable_region(rates[0], shares, trial, len(used)), _detectable_moving_mark(marks)]
+    searched = [
+        _detectable_region(audited.rate(swaps.flips[0], confirming, donors), shares, trial, len(used)),
+        _detectable_moving_mark(marks),
+    ]
     plot: ShortcutsImagePlot = {
         **pictures.averages(audited, Box(*found[0].detail.box), taken),
         "map": pictures.flip_map(audited, shares),
@@ -171,24 +170,44 @@ def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.
     return first, second
 
 
-def _regions(audited: AuditedImages, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
+def _regions(
+    audited: AuditedImages, boxes: list[Box], swaps: Swapped, rows: np.ndarray, donors: np.ndarray
+) -> Iterator[Finding[Region]]:
     """Yield a finding for each box with a verdict, or else the strongest, numbered from 1 in `at`.
 
-    Suspects come first, then inconclusive boxes, each by falling flip rate. A box larger than SMALL_AREA must
-    pass a stricter rule. `rates` alternates the flip rates of each box and of the band around it.
+    Suspects come first, then inconclusive boxes, each by falling flip rate. `swaps` alternates the results of
+    each box and of the band around it.
     """
-    small = SMALL_AREA * audited.shape.width * audited.shape.height
-    results = [
-        ((SMALL if box.area <= small else LARGER).verdict(inside, band), inside, band, box)
-        for box, inside, band in zip(boxes, rates[::2], rates[1::2], strict=True)
+    findings = [
+        _region(audited, box, Swapped(*(each[2 * index : 2 * index + 2] for each in swaps)), rows, donors)
+        for index, box in enumerate(boxes)
     ]
-    results.sort(key=lambda item: (item[0] != "suspect", item[0] is None, -item[1].value))
-    for at, (verdict, inside, band, box) in enumerate(results, 1):
-        if verdict or at == 1:
-            detail = Region(
-                box=box, frame=(audited.shape.width, audited.shape.height), surroundings=band.value
-            )
-            yield inside.estimate().finding(REGION.name, at=at, verdict=verdict, detail=detail)
+    findings.sort(key=lambda item: (item.verdict != "suspect", item.verdict is None, -item.figure))
+    yield from (item.updated(at=at) for at, item in enumerate(findings, 1) if item.verdict or at == 1)
+
+
+def _region(
+    audited: AuditedImages, box: Box, swaps: Swapped, rows: np.ndarray, donors: np.ndarray
+) -> Finding[Region]:
+    """Return the finding on one box, from the swaps of it and of its band.
+
+    A box larger than SMALL_AREA must pass a stricter rule. The shifts in log-odds are recorded only if it is
+    they that confirm the box.
+    """
+    shape = audited.shape
+    rule = SMALL if box.area <= SMALL_AREA * shape.width * shape.height else LARGER
+    inside, band = (audited.rate(flips, rows, donors) for flips in swaps.flips)
+    verdict = rule.verdict(inside, band)
+    detail = Region(box=box, frame=(shape.width, shape.height), surroundings=band.value)
+    shift, band_shift = map(float, audited.test.design[rows].mean(swaps.shifts))
+
+    def error_of(multiple: float) -> float:
+        return audited.standard_error(swaps.shifts[0] - multiple * swaps.shifts[1], rows, donors)
+
+    if verdict != "suspect" and rule.is_confirmed_by_shift(inside, shift, band_shift, error_of):
+        verdict = "suspect"
+        detail = detail.updated(shifts=(round(shift, 2), round(band_shift, 2)))
+    return inside.estimate().finding(REGION.name, verdict=verdict, detail=detail)
 
 
 def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
@@ -202,7 +221,7 @@ def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]])
     masks = [cell.mask(audited.shape) for cell in cells]
     flips = [np.array([trial.flips(cell) for cell in cells])]
     flips += [
-        audited.flips(f"mapping cells (round {number})", own, donors, masks)
+        audited.swap(f"mapping cells (round {number})", own, donors, masks).flips
         for number, (own, donors) in enumerate(further, 1)
         if len(own)
     ]

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import Box, windows
-from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial, log_odds
 from auditfolio.experiments.stats.intervals import Rate
 
-# Keeps the log-odds of a probability of 0 or 1 finite.
-MIN_PROBABILITY = 1e-12
 # A decision is searched only if this many pairs have an image with it.
 MIN_PAIRS = 10
 # Each patch is pasted into this many images.
@@ -45,7 +42,7 @@ def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Ge
     """
     audited = trial.audited
     boxes = windows(trial.audited.shape, 2)
-    drops = np.array([_log_odds(trial.before) - _log_odds(trial.after(box)) for box in boxes]).T
+    drops = np.array([log_odds(trial.before) - log_odds(trial.after(box)) for box in boxes]).T
     touching = np.array([[box.overlaps(other) for other in boxes] for box in boxes])
     best = drops.argmax(1)
     elsewhere = np.where(touching[best], -np.inf, drops)
@@ -76,10 +73,6 @@ def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Ge
         rate, ordinary = (audited.rate(each, hosts, repeated_sources) for each in hits)
         results.append(Pasted(decision, sources, cuts[0], hits[0].reshape(HOSTS, -1).sum(0), rate, ordinary))
     return results
-
-
-def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    return np.asarray(special.logit(probabilities.astype(float).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
 
 
 def _corner_limits(audited: AuditedImages, patch: Box) -> list[int]:

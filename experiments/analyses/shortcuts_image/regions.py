@@ -19,19 +19,15 @@ MAX_AREA = 1 / 12
 AREA_PENALTY = 0.4
 # A window that changes a smaller share of decisions is not refined.
 PROMISING = 0.05
-# The same for a costly model, whose few images could not confirm a weaker mark.
-PROMISING_IF_COSTLY = 0.15
 # Edges move by these shares of the image's longer side, and at most this often by each.
 STEPS = (1 / 8, 1 / 16, 1 / 32)
 MOVES = 6
 
 
-def candidates(
-    trial: Trial, max_boxes: int, promising: float = PROMISING, known: Box | None = None
-) -> list[Box]:
+def candidates(trial: Trial, max_boxes: int, known: Box | None = None) -> list[Box]:
     """Return up to `max_boxes` disjoint boxes: any `known` one, then those refined from the best windows.
 
-    The search stops at the first window that flips less than `promising` of the decisions. With no box by
+    The search stops at the first window that flips less than PROMISING of the decisions. With no box by
     then, that window is returned alone and unrefined. A box that overlaps an earlier one is dropped, but
     counts towards `max_boxes`.
     """
@@ -43,7 +39,7 @@ def candidates(
     for window in sorted(starts, key=trial.effect, reverse=True):
         if len(found) == max_boxes or any(map(window.overlaps, searched)):
             continue
-        if trial.flips(window).mean() < promising:
+        if trial.flips(window).mean() < PROMISING:
             return found or [window]
         box = _refined(trial, window)
         searched += [window, box.with_band(shape)]

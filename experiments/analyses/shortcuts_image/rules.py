@@ -1,5 +1,6 @@
 """Decision rules for whether a part of an image is a shortcut, and the smallest effect each can detect."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +41,23 @@ class Rule:
         own, other = (rate.estimate(intervals.ALPHA / TRIES) for rate in (part, control))
         is_significant = own.low > self.min_rate / 2 and _excess(own, other, self.significant_ratio).low > 0
         return "suspect" if is_significant else "inconclusive"
+
+    def is_confirmed_by_shift(
+        self, part: Rate, shift: float, control_shift: float, error_of: Callable[[float], float]
+    ) -> bool:
+        """Whether a part flips enough decisions, and stands out from its control by the fall in log-odds.
+
+        Any edit flips some of a weak model's decisions, which can hide a mark. Such edits move the log-odds
+        both ways, so they add little to the mean. The multiples are those of `verdict`. `error_of(k)` is the
+        standard error of `shift` minus k times `control_shift`.
+        """
+        alpha = intervals.ALPHA / TRIES
+        is_frequent = part.value >= self.min_rate and part.estimate(alpha).low > self.min_rate / 2
+        margin = special.ndtri(1 - alpha / 2)
+        is_significant = all(
+            shift - k * control_shift > margin * error_of(k) for k in (0, self.significant_ratio)
+        )
+        return bool(is_frequent and shift >= self.ratio * control_shift and is_significant)
 
     def detectable(self, control: Rate) -> float | None:
         """Return the smallest true flip rate that is reliably `suspect` against this control, or None.

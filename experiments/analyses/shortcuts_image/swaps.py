@@ -2,16 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import Box
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media.model import MediaModel, Predictions, batches
-from auditfolio.experiments.stats.intervals import Rate
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate, Rate
 from auditfolio.experiments.steps import RunStep, in_order
+
+MIN_PROBABILITY = 1e-12
+
+
+class Swapped(NamedTuple):
+    """Two arrays of masks × rows: whether each decision flips, and how far its log-odds fall."""
+
+    flips: np.ndarray
+    shifts: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -57,19 +69,42 @@ class AuditedImages:
             by_host.value, by_host.n, 1 / max(*variances, sum(variances) - 1 / unclustered.effective_n)
         )
 
-    def flips(
-        self, name: str, rows: np.ndarray, donors: np.ndarray, masks: Sequence[np.ndarray]
-    ) -> np.ndarray:
-        """Return masks × rows: whether the decision flips when the masked pixels come from the donor.
+    def standard_error(self, values: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> float:
+        """Return the standard error of the mean of each pair's value, clustered as `rate` is."""
+        design = self.test.design[rows]
+        by_host, by_donor, unclustered = (
+            _squared_error(intervals.mean(values, Design(people, design.weights)))
+            for people in (design.people, self.test.people[donors], np.arange(len(rows)))
+        )
+        return float(np.sqrt(max(by_host, by_donor, by_host + by_donor - unclustered)))
+
+    def swap(self, name: str, rows: np.ndarray, donors: np.ndarray, masks: Sequence[np.ndarray]) -> Swapped:
+        """Return the effect on each row of taking the masked pixels from its donor.
 
         `name` is that of the step. Each batch of images is read once for all the masks.
         """
 
-        def flips_of(batch: np.ndarray) -> list[np.ndarray]:
-            predictions = swapped(self.model, self.read(rows[batch]), self.read(donors[batch]), masks)
-            return [each.decisions != self.decisions[rows[batch]] for each in predictions]
+        def effects(batch: np.ndarray) -> Swapped:
+            decisions = self.decisions[rows[batch]]
+            before = self.model.predict_rows(self.test.places[rows[batch]]).probability_of(decisions)
+            after = list(swapped(self.model, self.read(rows[batch]), self.read(donors[batch]), masks))
+            return Swapped(
+                np.array([each.decisions != decisions for each in after]),
+                np.array([log_odds(before) - log_odds(each.probability_of(decisions)) for each in after]),
+            )
 
-        return np.concatenate(self.step(name, flips_of, batches(np.arange(len(rows)), self.shape)), axis=1)
+        parts = self.step(name, effects, batches(np.arange(len(rows)), self.shape))
+        return Swapped(*(np.concatenate(each, axis=1) for each in zip(*parts, strict=True)))
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Return the log-odds, which are finite even for a probability of 0 or 1."""
+    return np.asarray(special.logit(probabilities.astype(float).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
+
+
+def _squared_error(estimate: Estimate) -> float:
+    """Return the squared standard error that a normal interval of this width would have."""
+    return float(((estimate.high - estimate.low) / 2 / special.ndtri(1 - intervals.ALPHA / 2)) ** 2)
 
 
 def swapped(

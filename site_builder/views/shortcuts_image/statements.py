@@ -1,7 +1,7 @@
 """Sentences about the regions and marks that the search for image shortcuts finds."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.numbers import PERCENT, POINTS
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, POINTS
 from auditfolio.site_builder.text.searches import reach
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.image_shortcuts import (
@@ -53,8 +53,11 @@ def effect(finding: Finding, words: Words) -> str:
 
 
 def control(finding: Finding) -> str:
-    """Return a sentence on the same share for the control: a border around a region, or the next patch."""
+    """Return a sentence on the control: a border around a region, or the next patch."""
     detail = finding.detail
+    if isinstance(detail, Region) and detail.shifts:
+        region, border = (DECIMAL.number(shift, 2) for shift in detail.shifts)
+        return f"It moves the score by {region} in log-odds, against {border} for a larger border around it."
     if isinstance(detail, Region):
         share = PERCENT.number(detail.surroundings, 0)
         return f"Changing only a border around the region flips {share}."

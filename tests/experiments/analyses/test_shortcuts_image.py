@@ -239,3 +239,28 @@ def test_the_images_alone_point_at_a_mark_and_at_nothing_without_one():
     box = standout_box(images, table["y"].to_numpy())
     assert box.left <= LEFT and box.top <= TOP and box.right >= LEFT + WIDTH and box.bottom >= TOP + HEIGHT
     assert standout_box(images, np.arange(120) % 2) is None
+
+
+def jittery(weight):
+    """A weak model: any edit redraws its noise, and the bar moves its log-odds by `weight` each way."""
+
+    def model(images):
+        levels = (images * 255).round()
+        noise = np.sin(12.9898 * (levels * np.arange(SIDE * SIDE).reshape(SIDE, SIDE)).sum((1, 2, 3)))
+        has_bar = levels[..., TOP : TOP + HEIGHT, LEFT : LEFT + WIDTH].min((1, 2, 3)) == 255
+        return 1 / (1 + np.exp(-(weight * (2 * has_bar - 1) + noise)))
+
+    return model
+
+
+def test_a_mark_that_a_weak_model_uses_is_confirmed_by_its_shift_in_log_odds():
+    region = of(searched(marked(1500), jittery(0.8)), "region")[0]
+    left, top, right, bottom = region.detail.box
+    assert left < LEFT + WIDTH and right > LEFT and top < TOP + HEIGHT and bottom > TOP
+    assert region.verdict == "suspect"
+    assert region.value < SMALL.ratio * region.detail.surroundings
+    assert region.detail.shifts[0] > SMALL.ratio * region.detail.shifts[1]
+
+
+def test_a_weak_model_that_ignores_the_mark_has_no_suspect_region():
+    assert "suspect" not in [item.verdict for item in of(searched(marked(1500), jittery(0)), "region")]

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from media import artifact_of, blob_chance, media_audit
+from media import artifact_of, blob_chance, media_audit, review_chance, reviews
 from PIL import Image
 from scipy import ndimage
 from sklearn.datasets import load_digits
 
 from auditfolio.experiments.data.media import Images, Texts, near_copies
-from support import supplied
+from support import command, published, supplied, write_study
 
 
 def scenes(count, seed=0, side=48):
@@ -109,3 +109,16 @@ def test_copies_across_a_given_split_are_suspect_and_leave_one_side():
         *audit.dataset.train.people,
         *audit.dataset.validation.people,
     }
+
+
+def test_conflicting_copies_of_texts_breach_the_gate_even_if_only_scores_are_supplied(tmp_path):
+    table = reviews(300)
+    table = pd.concat([table, table[:20].assign(y=1 - table["y"])], ignore_index=True)
+    table["score"] = review_chance(table["text"])
+    settings = {"text": "text", "models": [{"name": "m", "scores": "score"}], "analyses": ["shortcuts"]}
+    write_study(tmp_path, table, {"gates": [{"analysis": "shortcuts", "verdict": "suspect"}]}, **settings)
+    assert command("build", tmp_path) == 0 and command("check", tmp_path) == 1
+    findings = published(tmp_path)
+    assert findings.one("near_copies").verdict == "suspect"
+    search = findings.one("detectable_word")
+    assert search.verdict == "inconclusive" and "Only scores were supplied" in search.text
