@@ -95,4 +95,5 @@ def outcome_in_full(words: Words) -> str:
         recorded = f"A row counts as {words.positive} if the column “{outcome.column}” {test}."
     if not outcome.positive_is:
         return recorded
-    return f"{recorded} The study treats {side} as {outcome.positive_is} for the person."
+    kind = "favourable" if outcome.positive_is == "good" else "unfavourable"
+    return f"{recorded} The audit counts {side} as the {kind} result."

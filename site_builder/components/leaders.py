@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import grouped
-from auditfolio.site_builder.text.numbers import listed
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import Words
 
@@ -68,15 +67,15 @@ class Leader:
     def _unclear_lead(self, words: Words) -> str:
         """Return a sentence on the models for which the leader is not clearly ahead, or "".
 
-        Their second features are named, and so are the models unless it holds for all. Overlap is given as
+        A second feature that they share is named, and so are the models unless it holds for all. Overlap is
         the reason only if the second features have intervals.
         """
         if not self.close:
             return ""
         seconds = list(dict.fromkeys(words.quoted(finding.feature) for finding in self.close))
-        second = seconds[0] if len(seconds) == 1 else f"the second feature ({listed(seconds, 'or')})"
+        second = seconds[0] if len(seconds) == 1 else "the next feature"
         has_intervals = all(finding.low is not None for finding in self.close)
-        reason = ": their confidence intervals overlap" if has_intervals else ""
+        reason = ", since the two confidence intervals overlap" if has_intervals else ""
         clause = f"{words.quoted(self.feature)} is not clearly ahead of {second}{reason}."
         if len(self.close) == len(self.findings):
             return f"However, {clause}"

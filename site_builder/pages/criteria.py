@@ -251,7 +251,7 @@ def _title(gate: Gate, style: Style) -> str:
     if gate.verdict:
         about = f" for {metric}" if metric else ""
         verdict = gate.verdict.replace("_", " ")
-        return f"The {metric_in_words(gate.analysis)} checks must not give the verdict “{verdict}”{about}"
+        return f"No {metric_in_words(gate.analysis)} check is allowed to report “{verdict}”{about}"
     limits = [
         f"{word} {limit * style.scale:g}{style.suffix}{style.unit}".replace("-", "−")
         for word, limit in (("at least", gate.min), ("at most", gate.max))

@@ -524,7 +524,7 @@ class Words(TaskTraits):
             return (
                 "This is a composite, not a real case. It is a typical profile of "
                 f"{person.composite_of} similar {self.rows} {story.among}. "
-                "Each value is their median or most common one."
+                "For each feature, the profile takes the median or the most common value."
             )
         opening = f"Case {person.row} is a row of the data, {story.called}{story.by_model}."
         if story.outcome:

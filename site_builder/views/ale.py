@@ -139,7 +139,7 @@ def _contradiction(results: Results, group: list[Finding[Stretch]]) -> Claim:
         story="expected trends",
         action=(
             f"Check whether the trend in {feature} makes sense. "
-            "If not, make the model follow the expected one."
+            "If it does not, retrain the model with the expected trend as a constraint."
         ),
     )
 
@@ -199,7 +199,8 @@ def expectations(results: Results) -> Table:
 
     def show(finding: Finding) -> Entry:
         cell = entry(finding, words.change)
-        notes = [_stretch(finding, words), *cell.notes]
+        interval = [f"95% CI {note}" for note in cell.notes[:1] if finding.low is not None]
+        notes = [_stretch(finding, words), *interval, *cell.notes[len(interval) :]]
         if finding.verdict == "contradicted":
             notes.append(f"over the whole range: {words.change.between([finding.detail.overall])}")
         return replace(cell, text=cell.text + words.change.unit, notes=tuple(notes))
@@ -209,7 +210,7 @@ def expectations(results: Results) -> Table:
 
     contradicted = [finding for group in contradictions(results) for finding in group]
     rest = [finding for finding in results.find(EXPECTATION) if finding.verdict != "contradicted"]
-    heading = f"Expected trend of the {words.quantity}, and the change found, with 95% CI"
+    heading = f"Expected trend in the {words.quantity}"
     table = side_by_side(results, contradicted + rest, label, show, heading)
     # Users' pages embed it by this name.
     return replace(table, name=f"The {words.quantity}".replace("The probability", "The chance"))

@@ -78,8 +78,8 @@ def claims(results: Results) -> Iterator[Claim]:
     steps = [finding for finding in found if finding.feature == feature]
     model = words.model(steps[0].model)
     text = (
-        f"The network reads the features in {spelt(len(steps))} rounds, called steps. On average, this "
-        f"feature gets {PERCENT.number(mean, decimals_of(PERCENT))} of a step's attention (attention mask). "
+        f"The network reads the features in {spelt(len(steps))} steps. Averaged over them, "
+        f"{words.quoted(feature)} gets {PERCENT.number(mean, decimals_of(PERCENT))} of the attention. "
         "Attention shows what the network looks at, not why it makes a prediction."
     )
     chart = masks(results, found, f"{model}: the features with the most attention, overall or in one step")

@@ -132,7 +132,7 @@ def _figures(words: Words, found: list[Finding]) -> str:
     if 0 < len(unclear) < len(found):
         sentences.append(f"There is no clear difference in {listed(unclear, 'or')}.")
     elif unclear:
-        sentences.append("That does not show that they are equally good.")
+        sentences.append("A real difference either way is still possible.")
     return " ".join(sentences)
 
 

@@ -28,7 +28,7 @@ LAYERS = {
 # How to read the pictures of an early layer, and those of any other.
 CROPPED = (
     "These are close-ups, so single pixels can look like large blocks. "
-    "A picture that is not square was cut off by the image's edge."
+    "Some are not square, because they lie at the edge of the image."
 )
 MASKED = "Plain grey is outside the area that the unit sees."
 

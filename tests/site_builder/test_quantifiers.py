@@ -74,7 +74,7 @@ def test_an_unclear_lead_names_the_second_feature():
         for feature, value in (("a", 7), ("b", 4))
     ]
     assert leader_of(findings).exceptions(WORDS) == (
-        "However, “a” is not clearly ahead of “b”: their confidence intervals overlap."
+        "However, “a” is not clearly ahead of “b”, since the two confidence intervals overlap."
     )
     assert "appear to be led by" in leader_of(findings).title(WORDS, "are led by “a”")
     findings[-1] = findings[-1].updated(value=8, low=6, high=10)

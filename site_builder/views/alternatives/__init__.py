@@ -145,8 +145,8 @@ def narrowing(searches: list[Frontier]) -> Claim:
         title = true_of(words, alike, f"an alternative model narrows the difference by {label}")
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
-                f" For {subject(words, inferring)}, the only alternatives shown to work estimate "
-                f"{label} from other columns and adjust for it. Some laws forbid that."
+                f" For {subject(words, inferring)}, only one kind of fix worked: estimating "
+                f"{label} from other columns and adjusting for it. Some laws forbid that."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."

@@ -68,12 +68,12 @@ def best_by_model(searches: list[Frontier]) -> Table:
         remarks = [f"in the {rate_name(frontier.gap, words)}"] if rates_differ else []
         cells = [_cell(frontier.gap, DIFFERENCE, *remarks)]
         if best := frontier.best:
-            notes = [name(best, words)]
+            notes = [name(best, words), *(["some laws forbid that"] if infers_group(best) else [])]
             second = frontier.runner_up
             if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
                 smaller = DIFFERENCE.between([second.detail.gap])
                 why_not = ", but some laws forbid that" if infers_group(second) else ""
-                notes.append(f"(a model that {inference(second, words)} reaches {smaller}{why_not})")
+                notes.append(f"a model that {inference(second, words)} would cut it to {smaller}{why_not}")
             cells += [_remaining(best, *notes), *_costs(frontier, best)]
         else:
             cells += [Entry("none shown to work"), Entry("–"), Entry("–")]

@@ -155,10 +155,11 @@ def _trade(words: Words, effect: Finding, opposite: Finding) -> str:
             return f"misses {more} {words.positive} cases ({rate})"
         return f"wrongly flags {more} {words.negative} cases ({rate})"
 
-    others = "other" if effect.detail.above is None else "lower"
-    compared = f"Compared with {others} values of {words.quoted(effect.feature)},"
-    opening = compared if effect.detail.per is None else "As a result,"
-    return f"{opening} {words.model(effect.model)} {change(effect)}, and {change(opposite)}"
+    text = f"As a result, {words.model(effect.model)} {change(effect)}, and {change(opposite)}"
+    if effect.detail.per is None:
+        others = "other" if effect.detail.above is None else "lower"
+        text += f". The comparison is with {others} values of {words.quoted(effect.feature)}"
+    return text
 
 
 def _trust(results: Results, effect: Finding) -> Trust:

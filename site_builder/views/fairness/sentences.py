@@ -106,7 +106,7 @@ def _size_of_rates(test: Finding[Gap], words: Words, rates: tuple[float, float])
         else:
             sentences.append(f"The first rate is {ratio} times the second.")
     if test.n is not None:
-        sentences.append(f"The first group's rate is based on {counted(test.n, 'row')}.")
+        sentences.append(f"The group “{test.group}” has {counted(test.n, 'row')} in this comparison.")
     if left_out := set_aside(test):
         sentences.append(f"The figures leave out {left_out}.")
     return " ".join(sentences)
@@ -172,7 +172,7 @@ def _reason(finding: Finding) -> str:
         return ""
     if detail.wholly_beyond:
         is_ratio = finding.metric in RATIO_OF
-        breach = "The ratio is below the limit" if is_ratio else "The difference is over the tolerance"
+        breach = "The ratio is too low to pass" if is_ratio else "The difference is too large to pass"
         return f". {breach}, even allowing for the margin of error"
     if detail.bands_differ:
         return ", because the groups may differ in one band of scores"

@@ -65,7 +65,7 @@ def _key(results: Results, found: list[Finding]) -> str:
     key = ""
     if any(item.upper not in (None, item.value) for item in drawn):
         key = (
-            ". A thick bar runs from the lowest possible share (the marker) to the highest. "
+            ". The data give only a range for some shares, which a thick bar shows. "
             "Thin lines add sampling error (95% CI)"
         )
     fairness = results.siblings.get("fairness")

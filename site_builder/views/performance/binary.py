@@ -155,15 +155,17 @@ def _error_rates(results: Results) -> Claim:
     precisions = sorted(results.find("precision", value=ANY), key=size)
     cases = f"the {words.positive} cases"
     found = recalls
+    states_recall = False
     if precisions and recalls[0].figure - precisions[0].figure > FAR_MORE:
         found = precisions
         wrong = PERCENT.span(map(_complement, precisions))
         predicate = f"are wrong in {wrong} of the cases flagged as {words.positive}"
     elif 1 - recalls[0].figure <= FEW_MISSES:
         predicate = f"find {PERCENT.span(recalls)} of {cases}"
+        states_recall = True
     else:
         predicate = f"miss {PERCENT.span(map(_complement, recalls))} of {cases}"
-    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results), found)
+    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results, states_recall), found)
 
 
 def _complement(rate: Finding) -> Finding:
@@ -172,16 +174,21 @@ def _complement(rate: Finding) -> Finding:
     return rate.updated(value=1 - rate.figure, low=1 - high, high=1 - low)
 
 
-def _rates_of(quoted: Finding, results: Results) -> str:
+def _rates_of(quoted: Finding, results: Results, is_stated: bool = False) -> str:
     """Return sentences with the sensitivity, precision and AUC of the finding's model.
 
-    A precision or an AUC without a value is left out. A domain's only model is "it".
+    A precision or an AUC without a value is left out. A domain's only model is "it", and its sensitivity is
+    not repeated if it `is_stated` already.
     """
     recall, precision = results.find("true_positive_rate", "precision", model=quoted.model)
     who = audited(results.words, [quoted])
     if len(results.words.domain.models) == 1 and not who.is_plural:
         who = Subject("It", False)
+    elif not who.is_plural:
+        who = Subject(f"One of the models, {who},", False)
     text = who.does(f"find {PERCENT.value(recall)} of actual cases (sensitivity)")
+    if is_stated and who.phrase == "It":
+        text = "That share is its sensitivity."
     if precision.value is not None:
         when = "When they flag a case, they are" if who.is_plural else "When it flags a case, it is"
         text += f" {when} right {PERCENT.value(precision)} of the time (precision)."

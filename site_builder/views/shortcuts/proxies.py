@@ -204,7 +204,9 @@ def table(results: Results, attribute: str) -> Table:
     labelled[len(proxies) : len(proxies)] = [("All features together", item) for item in together]
 
     def cell(finding: Finding) -> Entry:
-        return entry(finding, DECIMAL, "only single features get a verdict" if finding in together else "")
+        return entry(
+            finding, DECIMAL, "no verdict: features are judged one at a time" if finding in together else ""
+        )
 
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],

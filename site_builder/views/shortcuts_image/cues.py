@@ -117,7 +117,7 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"The test gives each image the {cue} of one with a different decision.",
+        f"The test changes each image's {cue} to match an image that got another decision.",
         f"That flips {PERCENT.value(first)} of decisions.",
     ]
     if first.detail.control is not None:

@@ -143,8 +143,8 @@ def _contrast(finding: Finding, results: Results) -> str:
     """Return sentences that compare the effect of a region or patch with that of its control."""
     if isinstance(finding.detail, Region):
         return (
-            "The test pastes in the same region (outlined in orange) from an image with a different "
-            f"decision. This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
+            "The test replaces the orange box with the same area of an image that got another decision. "
+            f"This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
         )
     decision = decision_of(results.words, finding.model, finding.detail.decision)
     return (

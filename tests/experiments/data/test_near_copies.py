@@ -119,6 +119,6 @@ def test_conflicting_copies_of_texts_breach_the_gate_even_if_only_scores_are_sup
     write_study(tmp_path, table, {"gates": [{"analysis": "shortcuts", "verdict": "suspect"}]}, **settings)
     assert command("build", tmp_path) == 0 and command("check", tmp_path) == 1
     findings = published(tmp_path)
-    assert findings.one("near_copies").verdict == "suspect"
+    assert findings.one("near_copies")["verdict"] == "suspect"
     search = findings.one("detectable_word")
-    assert search.verdict == "inconclusive" and "Only scores were supplied" in search.text
+    assert search["verdict"] == "inconclusive" and "Only scores were supplied" in search["text"]
