@@ -26,7 +26,7 @@ def faster_layers(module: Any) -> Iterator[None]:
     with ExitStack() as restore:
         for layer in module.modules() if platform.machine() in X86 else []:
             is_plain = type(layer) in (torch.nn.Conv2d, torch.nn.Linear) and "forward" not in vars(layer)
-            if not (is_plain and layer.weight.dtype == torch.float32 and layer.weight.device.type == "cpu"):
+            if not (is_plain and _is_ordinary(layer.weight)):
                 continue
             if isinstance(layer, torch.nn.Linear):
                 if layer.weight.numel() >= MIN_WEIGHTS:
@@ -36,6 +36,14 @@ def faster_layers(module: Any) -> Iterator[None]:
                 layer.dilation = (2, 2)
                 restore.callback(setattr, layer, "dilation", (1, 1))
         yield
+
+
+def _is_ordinary(weight: Any) -> bool:
+    """Whether a weight is a dense 32-bit tensor on the CPU. A quantised one is of a subclass."""
+    import torch
+
+    is_dense = type(weight) is torch.nn.Parameter and weight.layout == torch.strided
+    return bool(is_dense and weight.dtype == torch.float32 and weight.device.type == "cpu")
 
 
 def _linear_as_convolution(layer: Any, input: Any) -> Any:

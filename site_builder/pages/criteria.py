@@ -229,7 +229,7 @@ class Criteria:
         if breaches:
             return [f"{counted(breaches, 'finding')}, accepted.", summary]
         if caveat := self._without_outcome(gate):
-            return ["None found.", caveat, summary]
+            return [caveat, summary]
         if result.waivers or gate.allow_undecided:
             return ["None found.", summary]
         return ["None found.", "The evidence rules out a large fault of this kind.", summary]
@@ -251,7 +251,7 @@ def _title(gate: Gate, style: Style) -> str:
     if gate.verdict:
         about = f" for {metric}" if metric else ""
         verdict = gate.verdict.replace("_", " ")
-        return f"No {metric_in_words(gate.analysis)} check is allowed to report “{verdict}”{about}"
+        return f"To pass, the {metric_in_words(gate.analysis)} checks must have no “{verdict}” result{about}"
     limits = [
         f"{word} {limit * style.scale:g}{style.suffix}{style.unit}".replace("-", "−")
         for word, limit in (("at least", gate.min), ("at most", gate.max))

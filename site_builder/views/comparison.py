@@ -166,7 +166,7 @@ def _differences(results: Results) -> Table:
             known = ("roughly " + " against ".join(map(level.value, sides)),) if sides else ()
             return Entry(change.value(finding), known, badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
-        left_out = f"both with {set_aside(finding)}" if set_aside(finding) else ""
+        left_out = f"these two rates leave out {set_aside(finding)}" if set_aside(finding) else ""
         notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}", left_out]
         return Entry(change.span([finding]), tuple(filter(None, notes)), badge(finding), finding=finding)
 

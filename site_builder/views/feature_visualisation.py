@@ -28,7 +28,7 @@ LAYERS = {
 # How to read the pictures of an early layer, and those of any other.
 CROPPED = (
     "These are close-ups, so single pixels can look like large blocks. "
-    "Some are not square, because they lie at the edge of the image."
+    "A close-up is cropped if it lies at the edge of the image."
 )
 MASKED = "Plain grey is outside the area that the unit sees."
 

@@ -94,7 +94,7 @@ def claims(results: Results) -> Iterator[Claim]:
         cause = "capping extreme predictions" if words.is_amount else "converting scores to probabilities"
         text = (
             "It adds up each feature's separate effect. "
-            f"Its values in the chart are not real interactions, but a side effect of {cause}."
+            f"Ignore its values in the chart below, which come only from {cause}."
         )
         yield Claim(
             f"{results.words.opening(card.name)} has no interactions, by design.", text, exhibits=exhibits

@@ -45,7 +45,7 @@ def claims(results: Results) -> Iterator[Claim]:
     if not first.verdict:
         yield Claim(f"Some {noun}s are near copies of each other.", text, found, exhibits)
     elif first.detail.across_split:
-        action = f"Split the {noun}s again so that copies stay together, and retrain."
+        action = f"Redo the training and test sets so that no {noun} is in both, and retrain."
         yield Claim(
             f"Some {noun}s used for testing have copies in the training data.",
             text,

@@ -184,7 +184,7 @@ def _against_limit(noise: Finding) -> str:
 
     A rate that reaches the limit without the verdict `fragile` is called uncertain.
     """
-    rule = f"Only moderate noise has a set limit: it should flip under {LIMIT}."
+    rule = f"The audit sets one pass mark: moderate noise must flip under {LIMIT}."
     flips = f"{rule} It flips {PERCENT.value(noise)}"
     if noise.figure < FRAGILE_SHARE:
         return f"{flips}."

@@ -119,7 +119,7 @@ def _within_limit(tried: list[Finding[Tried]], words: Words) -> str:
     is_tied = any(item.figure == top.figure and item.group != top.group for item in tried)
     rank = "One of the strongest words" if is_tied else "The strongest word"
     opening = f"{rank} tested is “{top.group}”."
-    within = f"is within the {_limit(top)} limit for a shortcut."
+    within = f"does not exceed {_limit(top)}, so the word does not count as a shortcut."
     if top.figure <= top.detail.limit:
         return f"{opening} {_insertion(top, words)} That {within}"
     return f"{opening} {_effect(top, words)} The rest {within}"

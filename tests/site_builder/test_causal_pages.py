@@ -146,7 +146,7 @@ def test_each_remedy_opens_on_its_own_alternative_with_its_cost_in_auc(tmp_path)
     for problem in results.siblings["fairness"].problems:
         expected = leaving_out if problem.metric == "causal_discrimination" else narrowing
         assert view.remedy(results, problem) is expected
-    assert narrowing.title == "An alternative model narrows the difference by group."
+    assert narrowing.title == "Switching to an alternative model would narrow the difference by group."
     assert narrowing.finding.detail.is_best and leaving_out.finding.at == "blind"
     for claim in (narrowing, leaving_out):
         auc = results.one("auc_change", at=claim.finding.at)
@@ -170,7 +170,7 @@ def test_lewis_explains_a_better_value_only_where_it_reverses_partial_dependence
         analyses=["partial_dependence", "lewis"],
     )
     _, (lead, *reversals) = claims_of(tmp_path, "lewis")
-    assert lead.text.startswith("100") and "“0”. This assumes that the study is right about what" in lead.text
+    assert lead.text.startswith("100") and "“0”. This relies on the study's assumptions" in lead.text
     assert lead.text.endswith("Every row was tested with both values.")
     assert "evidence" not in lead.text and "approximate" not in lead.text
     assert len(reversals) == (direct == 1)

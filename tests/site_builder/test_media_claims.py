@@ -144,7 +144,7 @@ def test_a_word_over_its_limit_is_cleared_only_by_the_control(share, is_over):
     finding = Finding(metric="word", model=MODEL, group="good", at="yes", value=share, detail=detail)
     said = shortcuts_text._within_limit([finding], WORDS)
     assert said.startswith("The strongest word tested is “good”.")
-    assert said.endswith("is within the 50% limit for a shortcut.")
+    assert said.endswith("does not exceed 50%, so the word does not count as a shortcut.")
     assert ("ordinary word flips 5%" in said) == is_over
     tied = [finding, finding.model_copy(update={"group": "fine"})]
     assert shortcuts_text._within_limit(tied, WORDS).startswith("One of the strongest words tested")
@@ -163,5 +163,5 @@ def test_noise_is_compared_with_its_limit(share, verdict, said):
     noise = noise.model_copy(update={"analysis": "robustness"})
     assert (
         robustness_image._against_limit(noise)
-        == f"Only moderate noise has a set limit: it should flip under 10%. It flips {said}"
+        == f"The audit sets one pass mark: moderate noise must flip under 10%. It flips {said}"
     )

@@ -37,3 +37,21 @@ def test_the_module_is_left_as_it_was_even_if_it_raises():
         forward(module, torch.rand(2, 1, 8, 8))
     assert module[0].dilation == (1, 1)
     assert "forward" not in vars(module[1])
+
+
+# Each of these is deprecated in some version of PyTorch, and users still have such models.
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda module, _: torch.jit.script(module),
+        lambda module, inputs: torch.export.export(module, (inputs,)).module(),
+        lambda module, _: torch.compile(module, backend="eager"),
+        lambda module, _: nn.Sequential(nn.utils.parametrizations.weight_norm(module[0])),
+    ],
+)
+def test_converted_modules_keep_their_output(convert):
+    inputs = torch.rand(100, 400)
+    module = convert(nn.Sequential(nn.Linear(400, 300)), inputs)
+    for _ in range(2):
+        assert torch.allclose(forward(module, inputs), module(inputs), atol=1e-5)

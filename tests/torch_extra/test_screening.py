@@ -93,14 +93,15 @@ def test_confirmed_decisions_are_the_networks_own_though_the_copys_are_not(class
     screen, judge, asked = screen_of(module, classes)
     own = module(torch.tensor(IMAGES)).argmax(1).numpy()
     assert precision_of(screen) == torch.bfloat16
-    assert (screen.predict(IMAGES).decisions != own).any()
-    assert (screen.confirmed(IMAGES, judge).decisions == own).all()
+    assert (screen.predict(IMAGES, judge).decisions != own).any()
+    confirmed = [screen.confirmed(batch, judge).decisions for batch in np.split(IMAGES, 30)]
+    assert (np.concatenate(confirmed) == own).all()
     assert 0 < sum(asked) < len(IMAGES) / 4
 
 
 def test_the_error_on_other_images_stays_within_the_bound():
     screen, judge, _ = screen_of(Convolutional())
-    errors = logit(screen.predict(IMAGES).chances[:, 1]) - logit(judge(IMAGES).chances[:, 1])
+    errors = logit(screen.predict(IMAGES, judge).chances[:, 1]) - logit(judge(IMAGES).chances[:, 1])
     assert 0 < np.abs(errors).max() < screen.copy.bound
 
 
@@ -121,6 +122,21 @@ def test_a_format_that_fails_is_passed_over(monkeypatch):
     monkeypatch.setattr(fast_copy, "formats", lambda: iter([unusable, BFLOAT16]))
     screen, _, _ = screen_of(Convolutional())
     assert precision_of(screen) == torch.bfloat16
+
+
+def test_a_module_that_gives_probabilities_is_not_rounded():
+    network = Network(nn.Sequential(Convolutional(), nn.Softmax(1)).eval(), lambda x: x, (0, 1), True)
+    assert fast_copy.fast_copy(network, torch.tensor(IMAGES[:2]), lambda _: [0.0], spread=1) is None
+
+
+def test_the_model_itself_answers_if_the_copy_runs_out_of_memory():
+    def exhaust(*_):
+        raise torch.OutOfMemoryError
+
+    screen, judge, _ = screen_of(Convolutional())
+    screen.copy.network.module.register_forward_pre_hook(exhaust)
+    for predict in (screen.predict, screen.confirmed):
+        assert (predict(IMAGES, judge).chances == judge(IMAGES).chances).all()
 
 
 def test_a_small_network_is_not_copied(monkeypatch):

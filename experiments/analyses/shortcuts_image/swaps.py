@@ -86,8 +86,10 @@ class AuditedImages:
 
         def effects(batch: np.ndarray) -> Swapped:
             decisions = self.decisions[rows[batch]]
-            before = self.model.predict_rows(self.test.places[rows[batch]]).probability_of(decisions)
-            after = list(swapped(self.model, self.read(rows[batch]), self.read(donors[batch]), masks))
+            images = self.read(rows[batch])
+            # Scored as the changed images are, so that much of a fast copy's error cancels.
+            before = self.model.screen_and_confirm(images).probability_of(decisions)
+            after = list(swapped(self.model, images, self.read(donors[batch]), masks))
             return Swapped(
                 np.array([each.decisions != decisions for each in after]),
                 np.array([log_odds(before) - log_odds(each.probability_of(decisions)) for each in after]),

@@ -1,6 +1,5 @@
 """The jobs of an analysis that may hand its slow steps over to all the workers. See `experiments.steps`."""
 
-from collections import OrderedDict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from auditfolio.results.artifacts import Artifact
 
 # A process keeps the contexts of this many unfinished analyses, with their loaded models and caches.
 KEPT_CONTEXTS = 6
-_contexts: OrderedDict[str, Context[Any]] = OrderedDict()
+_contexts: dict[str, Context[Any]] = {}
 
 # The name of a finished step, and the results of its batches.
 Finished = tuple[str, list[Any]]
@@ -49,9 +48,9 @@ def analyse(request: Request, context: Context[Any], *finished: Finished) -> Ana
         new = [each for each in context.state.steps.results.items() if each[0] not in known]
         return Paused(step.name, step.total, step.done, new)
     except BaseException:
-        del _contexts[request.token]
+        _contexts.pop(request.token, None)
         raise
-    del _contexts[request.token]
+    _contexts.pop(request.token, None)
     return analysed
 
 
@@ -71,12 +70,11 @@ def forget_contexts() -> None:
 
 def _kept_context(request: Request, context: Context[Any], finished: tuple[Finished, ...]) -> Context[Any]:
     """Return this process's own context for the analysis, which is told of the finished steps."""
-    if request.token not in _contexts:
-        steps = Steps(request.label, request.may_hand_over)
-        _contexts[request.token] = replace(context, state=JobState(steps=steps))
-    _contexts.move_to_end(request.token)
-    if len(_contexts) > KEPT_CONTEXTS:
-        _contexts.popitem(last=False)
-    kept = _contexts[request.token]
+    # Another run on the same cluster may forget the contexts at any time.
+    steps = Steps(request.label, request.may_hand_over)
+    kept = _contexts.pop(request.token, None) or replace(context, state=JobState(steps=steps))
+    for token in list(_contexts)[: 1 - KEPT_CONTEXTS]:
+        _contexts.pop(token, None)
+    _contexts[request.token] = kept
     kept.state.steps.results.update(finished)
     return kept

@@ -62,6 +62,9 @@ def fast_copy(
     if sum(part.numel() for part in network.module.parameters()) < MIN_WEIGHTS:
         return None
     for choice in formats():
+        # In bfloat16, any probability over 0.998 is 1, and its log-odds are lost.
+        if network.gives_probabilities and choice.dtype == torch.bfloat16:
+            continue
         with suppress(*USER_FAULTS), torch.no_grad():
             candidate = _converted(network, example, choice)
             error = float(torch.as_tensor(errors_of(candidate)).square().mean().sqrt())

@@ -15,6 +15,8 @@ from auditfolio.experiments.models.media.wrapper import by_length
 
 # Keeps the log-odds of a probability of 0 or 1 finite.
 MIN_PROBABILITY = 1e-12
+# Changed inputs may have larger errors than the sample did, so one in this many is always checked.
+CHECK_EVERY = 32
 # From logits, as `Network.logits` gives them, to the model's predictions.
 Decode = Callable[[np.ndarray], Predictions]
 
@@ -40,20 +42,29 @@ class Screen:
         )
         return cls(found, decode, shape) if found else None
 
-    def predict(self, inputs: Inputs) -> Predictions:
-        """Return the copy's predictions."""
-        return self.decode(_logits(self.copy.network, inputs, self.shape))
+    def predict(self, inputs: Inputs, judge: Callable[[Inputs], Predictions]) -> Predictions:
+        """Return the copy's predictions, or those of `judge` if the GPU runs out of memory."""
+        logits = self._logits_if_they_fit(inputs)
+        return judge(inputs) if logits is None else self.decode(logits)
+
+    def _logits_if_they_fit(self, inputs: Inputs) -> np.ndarray | None:
+        try:
+            return _logits(self.copy.network, inputs, self.shape)
+        except torch.OutOfMemoryError:
+            return None
 
     def confirmed(self, inputs: Inputs, judge: Callable[[Inputs], Predictions]) -> Predictions:
         """Return the copy's predictions, with those of `judge` wherever its error could change the decision.
 
-        If the copy exceeds its bound on one of those inputs, `judge` predicts for all of them.
+        A few other inputs are checked too. If the copy exceeds its bound on any, `judge` predicts for all.
         """
-        logits = _logits(self.copy.network, inputs, self.shape)
+        if (logits := self._logits_if_they_fit(inputs)) is None:
+            return judge(inputs)
         predictions = self.decode(logits)
         is_own_class = np.array(self.copy.network.classes) == predictions.decisions[:, None]
         weakened = self.decode(logits - self.copy.bound * is_own_class)
-        close = np.flatnonzero(weakened.decisions != predictions.decisions)
+        is_checked = np.arange(1, len(logits) + 1) % CHECK_EVERY == 0
+        close = np.flatnonzero(is_checked | (weakened.decisions != predictions.decisions))
         if not len(close):
             return predictions
         exact = judge(inputs[close] if self.shape else [inputs[index] for index in close])

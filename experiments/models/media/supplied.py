@@ -138,7 +138,7 @@ class SuppliedMediaModel(MediaModel):
         return self._screen.copy.bound if self._screen else 0
 
     def screen(self, inputs: Inputs) -> Predictions:
-        return self._screen.predict(inputs) if self._screen else self.judge(inputs)
+        return self._screen.predict(inputs, self.judge) if self._screen else self.judge(inputs)
 
     def screen_and_confirm(self, inputs: Inputs) -> Predictions:
         return self._screen.confirmed(inputs, self.judge) if self._screen else self.judge(inputs)

@@ -142,7 +142,9 @@ def narrowing(searches: list[Frontier]) -> Claim:
         title = true_of(words, alike, f"an alternative model that infers {label} narrows the difference")
         text += f" The alternative estimates {label} from other columns. Some laws forbid that."
     else:
-        title = true_of(words, alike, f"an alternative model narrows the difference by {label}")
+        title = true_of(
+            words, alike, f"switching to an alternative model would narrow the difference by {label}"
+        )
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
                 f" For {subject(words, inferring)}, only one kind of fix worked: estimating "

@@ -164,7 +164,7 @@ def before_and_after(frontier: Frontier, alternative: Finding[Alternative]) -> s
     before = DIFFERENCE.value(frontier.gap) + DIFFERENCE.unit
     after = DIFFERENCE.between([alternative.detail.gap])
     return (
-        f"The {rate_name(frontier.gap, words)} now differs between groups by {before}. "
+        f"Without a fix, the {rate_name(frontier.gap, words)} differs between groups by {before}. "
         f"That narrows to {after} if you {step(alternative, words)}. "
         f"{capitalised(cost(frontier, alternative))}."
     )

@@ -245,7 +245,7 @@ def _consequence(results: Results, test: Finding) -> str:
     group = in_brief(words, test.feature, test.group)
     if is_higher(test):
         return (
-            f"Actual {words.negative} cases are also mistaken for {words.positive} more often among {group}. "
+            f"The model also wrongly flags {words.negative} cases more often among {group}. "
             "That fails the test of equalized odds."
         )
     return (

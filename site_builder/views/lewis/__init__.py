@@ -72,7 +72,7 @@ def _leading(results: Results) -> Claim:
     )
     sentences = [
         said_of(words, quoted.model, flips),
-        "This assumes that the study is right about what causes what.",
+        "This relies on the study's assumptions about how the features affect each other.",
         leader.exceptions(words) if leader.rivals else "",
         _trust(leader.findings),
     ]

@@ -65,7 +65,7 @@ def _key(results: Results, found: list[Finding]) -> str:
     key = ""
     if any(item.upper not in (None, item.value) for item in drawn):
         key = (
-            ". The data give only a range for some shares, which a thick bar shows. "
+            ". A thick bar means that the share can only be narrowed down to a range, marked at its low end. "
             "Thin lines add sampling error (95% CI)"
         )
     fairness = results.siblings.get("fairness")

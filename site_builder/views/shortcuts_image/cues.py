@@ -117,12 +117,12 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"The test changes each image's {cue} to match an image that got another decision.",
+        f"The test changes each image's {cue} to match an image that was decided differently.",
         f"That flips {PERCENT.value(first)} of decisions.",
     ]
     if first.detail.control is not None:
         share = PERCENT.number(first.detail.control, 0)
-        sentences.append(f"Using an image with the same decision (the control) flips {share}.")
+        sentences.append(f"Matching an image that was decided alike (the control) flips {share}.")
     for test in tests[1:]:
         control = test.detail.control
         in_control = "" if control is None else f", against {PERCENT.number(control, 0)} in the control"

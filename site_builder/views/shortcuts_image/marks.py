@@ -143,7 +143,7 @@ def _contrast(finding: Finding, results: Results) -> str:
     """Return sentences that compare the effect of a region or patch with that of its control."""
     if isinstance(finding.detail, Region):
         return (
-            "The test replaces the orange box with the same area of an image that got another decision. "
+            "The test fills the orange box from an image that was decided differently. "
             f"This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
         )
     decision = decision_of(results.words, finding.model, finding.detail.decision)

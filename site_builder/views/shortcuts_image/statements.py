@@ -57,10 +57,10 @@ def control(finding: Finding) -> str:
     detail = finding.detail
     if isinstance(detail, Region) and detail.shifts:
         region, border = (DECIMAL.number(shift, 2) for shift in detail.shifts)
-        return f"It moves the score by {region} in log-odds, against {border} for a larger border around it."
+        return f"It moves the score by {region} in log-odds, against {border} for the strip just outside it."
     if isinstance(detail, Region):
         share = PERCENT.number(detail.surroundings, 0)
-        return f"Changing only a border around the region flips {share}."
+        return f"For comparison, changing the strip just outside the region flips {share}."
     return f"The next strongest patch flips {PERCENT.number(detail.ordinary, 0)}."
 
 
