@@ -14,6 +14,7 @@ from .pytorch import Module
 
 # A tokenizer that has no limit states a huge one.
 MAX_STATED_LENGTH = 1_000_000
+CACHED_MODELS = 8
 
 
 class HuggingFace(Module):
@@ -29,6 +30,7 @@ class HuggingFace(Module):
         """
         self.medium = medium
         self._processor = processor
+        self._revision = _revision(native if isinstance(native, str) else native.name_or_path)
         super().__init__(native)
         self.kind = f"Hugging Face model ({type(self.module).__name__})"
         if getattr(self.module.config, "problem_type", None) == "regression":
@@ -39,7 +41,9 @@ class HuggingFace(Module):
 
     @property
     def module(self) -> Any:
-        return _pretrained(self.native, self.medium) if isinstance(self.native, str) else self.native.eval()
+        if isinstance(self.native, str):
+            return _pretrained(self.native, self.medium, self._revision)
+        return self.native.eval()
 
     @property
     def processor(self) -> Any:
@@ -49,7 +53,7 @@ class HuggingFace(Module):
         """
         if self._processor is not None:
             return self._processor
-        return _processor(self.module.name_or_path, self.medium)
+        return _processor(self.module.name_or_path, self.medium, self._revision)
 
     @cached_property
     def pads(self) -> bool:
@@ -148,8 +152,19 @@ def as_pictures(images: list[np.ndarray]) -> list[Any]:
     return [Image.fromarray(image) for image in images]
 
 
-@lru_cache(maxsize=None)
-def _pretrained(name: str, medium: str) -> Any:
+def _revision(name: str) -> tuple[tuple[str, int, int], ...]:
+    """Return the name, size and time of each file in a model's folder, or nothing for a name on the hub.
+
+    It is part of the caches' keys, since a worker may outlive a change to the files.
+    """
+    files = sorted(Path(name).iterdir()) if name and Path(name).is_dir() else []
+    return tuple(
+        (file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()
+    )
+
+
+@lru_cache(maxsize=CACHED_MODELS)
+def _pretrained(name: str, medium: str, revision: object) -> Any:
     """Return the classifier of this name or folder, cached. Raises UserError if it is none, or untrained.
 
     It is loaded in 32-bit floats and in evaluation mode, and its remote code is never run. This also turns
@@ -179,8 +194,8 @@ def _pretrained(name: str, medium: str) -> Any:
     return model.eval()
 
 
-@lru_cache(maxsize=None)
-def _processor(name: str, medium: str) -> Any:
+@lru_cache(maxsize=CACHED_MODELS)
+def _processor(name: str, medium: str, revision: object) -> Any:
     """Return the model's image processor or tokenizer, cached. Raises UserError if it has none."""
     import transformers
 
@@ -202,12 +217,9 @@ def _processor(name: str, medium: str) -> Any:
 def from_hub(name: str, folder: Path, medium: str) -> Adapter:
     """The adapter of a classifier, by its name on the hub or its folder.
 
-    A subfolder of `folder` takes precedence over the hub. It is read afresh, which clears the caches of all
-    models and processors. Raises UserError unless it is a trained classifier of this medium.
+    A subfolder of `folder` takes precedence over the hub. Raises UserError unless it is a trained
+    classifier of this medium.
     """
     if (folder / name).is_dir():
-        # Its files may have changed since this process last opened it.
-        _pretrained.cache_clear()
-        _processor.cache_clear()
         name = str((folder / name).resolve())
     return HuggingFace(name, medium)

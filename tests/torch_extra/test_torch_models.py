@@ -15,6 +15,8 @@ from torch import nn
 
 import auditfolio
 from auditfolio.errors import UserError
+from auditfolio.experiments.adapters.huggingface import from_hub
+from auditfolio.experiments.engine.execution.processes import in_own_process
 from auditfolio.experiments.models.media.model import NoNetwork
 from support import CLASSES, NO_OUTCOME, command, published, supplied, write_study
 
@@ -206,6 +208,20 @@ def test_a_transformer_of_texts(tmp_path, form):
     model, judged = audited(in_words(REVIEWS).assign(text=texts), FORMS[form](tmp_path, type(bert)))
     assert np.allclose(model.scores, own, atol=1e-5) and (judged.decisions == (own > 0.5)).all()
     assert model.media.network().classes == (1, 0)
+
+
+def test_a_worker_that_outlives_a_change_to_a_models_folder_loads_the_new_weights(tmp_path):
+    bert, tokenizer = save_bert(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+
+    def bias_of(adapter):
+        return adapter.module.classifier.bias.tolist()
+
+    # A worker gets only a pickle of the adapter, and has its own caches.
+    assert in_own_process(bias_of, from_hub(str(tmp_path), tmp_path, "text")) == [0, 0]
+    bert.classifier.bias.data += 1
+    bert.save_pretrained(tmp_path)
+    assert in_own_process(bias_of, from_hub(str(tmp_path), tmp_path, "text")) == [1, 1]
 
 
 def test_a_transformer_that_lacks_its_words_or_its_head_is_refused(tmp_path):

@@ -161,5 +161,11 @@ def _content(cell: object) -> str:
     if isinstance(cell, np.ndarray | Image.Image):
         # A damaged image is named later.
         with suppress(OSError, ValueError):
-            return hashlib.sha256(cell.tobytes()).hexdigest()
+            # The same bytes make another picture in another shape, type or palette.
+            form = (
+                (cell.shape, cell.dtype.str)
+                if isinstance(cell, np.ndarray)
+                else (cell.size, cell.mode, cell.getpalette())
+            )
+            return hashlib.sha256(repr(form).encode() + cell.tobytes()).hexdigest()
     return repr(cell)
