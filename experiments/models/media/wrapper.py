@@ -28,6 +28,8 @@ from auditfolio.study import ModelSettings
 BATCH_CHARACTERS = 6000
 # More padding than this many characters costs more than another call does.
 MAX_PADDING = 300
+# The outputs of this many batches are kept apart before they are joined.
+KEPT_OUTPUTS = 16
 
 
 @dataclass(frozen=True)
@@ -193,6 +195,9 @@ class SuppliedMedia(Supplied):
         outputs = []
         for batch in parts:
             outputs.append(predict(self.read(batch)))
+            # Many small arrays would keep the allocator from reusing the memory that lies between them.
+            if len(outputs) > KEPT_OUTPUTS:
+                outputs = [np.concatenate(outputs)]
             progress.advance()
         return np.concatenate(outputs)
 
