@@ -30,15 +30,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    """The result of `audit()`.
-
-    `site` is the home page, `findings` has a row for each record of findings.json, and `failed` names each
-    analysis that failed, as "model / analysis".
-    """
+    """The result of `audit()`. In a notebook, it displays the audit's problems and open questions."""
 
     site: Path
+    """The absolute path of the site's home page."""
+
     findings: pd.DataFrame
+    """A table with a row for each [finding](findings.md)."""
+
     failed: tuple[str, ...]
+    """A string "model / analysis" for each analysis that failed."""
+
     _summary: str = field(default="", repr=False)
 
     def _repr_html_(self) -> str:
@@ -66,17 +68,34 @@ def audit(
     jobs: int | None = None,
     **settings: Any,
 ) -> Report:
-    """Run the audit that a study file with these settings describes, and build its site under `out`.
+    """Audit a table and its models, build the site under `out`, and return a `Report`.
 
-    `models` maps a name to a fitted model, to None for a model that auditfolio trains, or to the settings of
-    a study file's model, among which `model` may hold a fitted one. `decisions` and `scores` name columns to
-    audit as they stand, and `positive_class` is the decision that expects the positive outcome. With no
-    `target` there is no outcome, and `positive` is the positive decision.
-    `settings` are any other keys of a domain. Wrong input raises UserError.
+    - `data`: the table, as a pandas DataFrame, or a Polars DataFrame or LazyFrame. A named pandas index
+      counts as a column.
+    - `target`: the column of actual outcomes, or a mapping of the [`target` keys](study-keys.md#target).
+      Leave it out if there is no outcome.
+    - `task`, `positive`, `positive_is`: the `target` keys of those names. With no outcome, `positive` is the
+      positive decision.
+    - `models`: a list of the models to train, or a mapping by name. A value of the mapping is a fitted model
+      that cloudpickle can save, `None` to train the model of that name, or a dictionary of the
+      [model keys](study-keys.md#models) with any fitted model under `"model"`. By default the usual models
+      are trained, unless `decisions` or `scores` is given. Training needs a `target`.
+    - `decisions`, `scores`: columns of recorded decisions and scores, which are audited as one model.
+    - `positive_class`: the value of `decisions` that predicts the positive outcome.
+    - `thresholds`: each model's decision threshold, by the model's name.
+    - `weights`: the name of the column of sampling weights.
+    - `sensitive`: the sensitive attributes, as a list of columns or a mapping from each column to its
+      [settings](study-keys.md#sensitive).
+    - `test_data`: a second table, which holds the test set.
+    - `title`: the name of the site.
+    - `out`: the output folder.
+    - `seed`: the seed of every random choice.
+    - `jobs`: the number of worker processes. The default is one for each core.
+    - `settings`: any other [keys of a domain](study-keys.md#domains).
 
-    If `models`, `decisions` and `scores` are all left out, the default models are trained, which needs a
-    `target`. A model that crashes its process also raises UserError, as do folders under `out` that hold
-    someone else's files. An analysis that fails does not raise: the Report lists it as failed.
+    Raises `UserError` if the input is wrong, if a model crashes its process, or if the folders under `out`
+    hold files that auditfolio did not write. An analysis that fails does not raise, and is listed in
+    `Report.failed`.
     """
     out = Path(out)
     check_output_folders(*(out / name for name in RENDERED))

@@ -8,6 +8,7 @@ import atexit
 import gc
 import io
 import json
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -31,6 +32,7 @@ from auditfolio.study_file import load_study
 TARGET_OPTIONS = ("task", "duration", "horizon", "positive", "above", "aim", "positive_is")
 # The options of `init` that are keys of a supplied model.
 MODEL_OPTIONS = ("environment", "exposure", "head", "label", "offset", "pixels", "production_scores")
+DATA_HELP = "look for the tables only in this folder, and download nothing"
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -272,7 +274,10 @@ def _serve(options: argparse.Namespace) -> bool:
 
 
 def _schema(_: argparse.Namespace) -> bool:
-    print(json.dumps(Study.model_json_schema(), indent=2))
+    """Print the JSON Schema of a study file, and return False."""
+    schema = json.dumps(Study.model_json_schema(), indent=2)
+    # An editor cannot follow the descriptions' links to the manual, so only their text is kept.
+    print(re.sub(r"\[([^\[\]\n]+)\]\([\w-]+\.md[#\w-]*\)", r"\1", schema))
     return False
 
 
@@ -284,7 +289,10 @@ def _jobs(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    """Return the parser of all commands. It stores the chosen command's handler as `command`."""
+    """Return the parser of all commands. It stores the chosen command's handler as `command`.
+
+    `make docs` writes docs/command-reference.md from its help texts.
+    """
     parser = argparse.ArgumentParser(
         prog="auditfolio", description="Audit models and decisions in a website."
     )
@@ -292,23 +300,29 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     out = argparse.ArgumentParser(add_help=False)
-    out.add_argument("--out", type=Path, default=Path("build"), metavar="DIR", help="default: build")
+    out.add_argument(
+        "--out", type=Path, default=Path("build"), metavar="DIR", help="the output folder; default: build"
+    )
     study = argparse.ArgumentParser(add_help=False, parents=[out])
     study.add_argument(
         "study",
         nargs="?",
         default="audit.yml",
-        help="a YAML file (audit.yml), demo, dsc180b or interpretability",
+        help="a study file, or a bundled study (demo, dsc180b or interpretability); default: audit.yml",
     )
-    study.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds the tables")
+    study.add_argument("--data", type=Path, metavar="DIR", help=DATA_HELP)
     work = argparse.ArgumentParser(add_help=False, parents=[study])
-    work.add_argument("--jobs", type=_jobs, metavar="N", help="worker processes; default: one for each core")
-    work.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
+    work.add_argument(
+        "--jobs", type=_jobs, metavar="N", help="the number of worker processes; default: one for each core"
+    )
+    work.add_argument("--scheduler", metavar="ADDRESS", help="run on the dask cluster at this address")
     for name in ("domain", "model", "analysis"):
-        work.add_argument(f"--{name}", action="append", default=[], help=f"only this {name}; may be repeated")
+        work.add_argument(
+            f"--{name}", action="append", default=[], help=f"compute only this {name}; may be repeated"
+        )
 
     markdown = argparse.ArgumentParser(add_help=False)
-    markdown.add_argument("--markdown", action="store_true", help="print Markdown, for a job summary")
+    markdown.add_argument("--markdown", action="store_true", help="print Markdown, as for a CI job summary")
 
     def command(
         handler: Callable[..., int], purpose: str, *parents: argparse.ArgumentParser
@@ -318,116 +332,130 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(command=handler)
         return added
 
-    init = command(_init, "write a commented audit.yml for a table or for images")
+    init = command(_init, "write a commented study file, audit.yml, for a table or for images")
     _add_init_arguments(init)
-    command(_build, "run, then render", work)
-    command(_run, "fit and analyse, and write the artifacts", work)
+    command(_build, "run the audit, and then render its site", work)
+    command(_run, "fit the models, run the analyses, and write the results as JSON artifacts", work)
     command(_render, "turn the artifacts into plot files and the site", out)
     serve = command(_serve, "preview the site on 127.0.0.1", out)
-    serve.add_argument("--port", type=int, default=8000, help="default: 8000")
+    serve.add_argument("--port", type=int, default=8000, help="the port to listen on; default: 8000")
     command(_check, "report whether each of the study's gates passes", study, markdown)
-    report = command(_report, "write the report as one HTML or PDF file", out)
+    report = command(_report, "write the validation report as one HTML or PDF file", out)
     report.add_argument(
         "study",
         nargs="?",
         default="audit.yml" if Path("audit.yml").exists() else None,
         help="the study that the build must match; default: audit.yml, if there is one",
     )
-    report.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds the tables")
-    report.add_argument("--to", type=Path, required=True, metavar="FILE", help="a .pdf or .html file")
+    report.add_argument("--data", type=Path, metavar="DIR", help=DATA_HELP)
+    report.add_argument(
+        "--to", type=Path, required=True, metavar="FILE", help="the .pdf or .html file to write or replace"
+    )
     explain = command(_explain, "write a private table of everyone refused, with their reasons", study)
-    explain.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new CSV file")
-    explain.add_argument("--rows", type=Path, metavar="TABLE", help="new rows; default: the held-out ones")
-    for name in ("domain", "model"):
-        explain.add_argument(f"--{name}", help="needed if the study has several")
-    explain.add_argument(
-        "--against",
-        choices=("accepted", "borderline", "everyone"),
-        default="accepted",
-        help="the rows that refused rows are compared with; default: accepted",
-    )
-    explain.add_argument("--plans", action="store_true", help="add each person's cheapest plan")
-    explain.add_argument(
-        "--allow",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="continue although this column differs from the audited one",
-    )
-    compare = command(_diff, "compare two findings.json files", markdown)
-    compare.add_argument("old", type=Path)
-    compare.add_argument("new", type=Path)
+    _add_explain_arguments(explain)
+    compare = command(_diff, "compare the findings of two audits", markdown)
+    compare.add_argument("old", type=Path, help="the findings.json of the earlier audit")
+    compare.add_argument("new", type=Path, help="the findings.json of the later audit")
     compare.add_argument("--all", action="store_true", help="list every change")
     command(_schema, "print the JSON Schema of a study file")
     return parser
 
 
-def _add_init_arguments(init: argparse.ArgumentParser) -> None:
-    """Add the arguments of `init` to its parser.
+def _add_explain_arguments(explain: argparse.ArgumentParser) -> None:
+    """Add the arguments that only `explain` takes to its parser."""
+    add = explain.add_argument
+    add("--to", type=Path, required=True, metavar="FILE", help="the CSV file to write, which must be new")
+    add("--rows", type=Path, metavar="TABLE", help="a table of new rows to explain; default: the test set")
+    for name in ("domain", "model"):
+        add(f"--{name}", help=f"the {name} to explain, if the study has several")
+    add(
+        "--against",
+        choices=("accepted", "borderline", "everyone"),
+        default="accepted",
+        help="the rows that refused rows are compared with; default: accepted",
+    )
+    add("--plans", action="store_true", help="add each person's cheapest plan, from the study's actions")
+    add(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="continue although this column differs from the audited one; may be repeated",
+    )
 
-    All are optional. --image excludes --text, and --model excludes --huggingface.
-    """
+
+def _add_init_arguments(init: argparse.ArgumentParser) -> None:
+    """Add the arguments of `init` to its parser, in groups. All are optional."""
     init.add_argument(
-        "table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file; a folder of images; an .npz"
-    )
-    init.add_argument("--target", "--event", metavar="COLUMN", help="the column of actual outcomes or events")
-    init.add_argument("--duration", metavar="COLUMN", help="the follow-up time of an event")
-    init.add_argument("--horizon", metavar="TIME", help="the time by which the event must occur")
-    init.add_argument("--no-horizon", action="store_true", help="confirm that no outcome is censored")
-    init.add_argument(
-        "--task",
-        choices=TASKS_WITH_TARGET,
-        help="the kind of outcome; default: binary",
+        "table",
+        type=Path,
+        nargs="?",
+        help="a CSV, TSV, Parquet or Excel file, a folder of images, or an .npz file",
     )
     init.add_argument(
-        "--decision", metavar="COLUMN", help="a column of recorded decisions to audit; needs no outcome"
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="set any key of the domain, as in encoding=cp1252; may be repeated",
     )
     init.add_argument(
-        "--scores", metavar="COLUMN", help="a column of scores or predictions to audit; needs no outcome"
+        "--github",
+        action="store_true",
+        help="also write a GitHub workflow that publishes the audit; with no table, write only that",
     )
-    medium = init.add_mutually_exclusive_group()
-    model = init.add_mutually_exclusive_group()
-    medium.add_argument("--image", metavar="COLUMN", help="the models read these images: paths or contents")
-    medium.add_argument("--text", metavar="COLUMN", help="the models read these texts")
-    model.add_argument("--model", metavar="FILE", help="your own model: a saved one, or MODULE:NAME")
-    model.add_argument("--huggingface", metavar="NAME", help="a classifier on the hub, or its folder")
-    init.add_argument("--environment", metavar="PATH", help="the virtual environment that --model works in")
-    init.add_argument(
-        "--production-scores", metavar="COLUMN", help="scores from production, which --model must reproduce"
-    )
-    init.add_argument("--exposure", metavar="COLUMN", help="the exposure that --model takes")
-    init.add_argument("--offset", metavar="COLUMN", help="the offset that --model takes")
-    init.add_argument("--head", metavar="OUTPUT", help="the index or key to audit, among --model's outputs")
-    init.add_argument("--label", metavar="OUTPUT", help="the index or name to audit, in a multi-label model")
-    init.add_argument("--size", type=int, metavar="PIXELS", help="the side to which images are resized")
-    init.add_argument("--pixels", metavar="SCALE", help="what --model takes: 0-1, 0-255, signed or imagenet")
-    init.add_argument(
+    _add_outcome_arguments(init.add_argument_group("the outcome"))
+    _add_model_arguments(init.add_argument_group("your own model or decisions"))
+    _add_column_arguments(init.add_argument_group("other columns"))
+
+
+def _add_outcome_arguments(group: argparse._ArgumentGroup) -> None:
+    """Add the options of `init` that describe the target."""
+    add = group.add_argument
+    add("--target", "--event", metavar="COLUMN", help="the column of actual outcomes or events")
+    add("--task", choices=TASKS_WITH_TARGET, help="the kind of prediction; default: binary")
+    add(
         "--positive",
         action="append",
         metavar="VALUE",
-        help="the outcome's positive value, or with no outcome the decision's; may be repeated",
+        help="the outcome's positive value, or with no outcome the positive decision; may be repeated",
     )
-    init.add_argument(
-        "--positive-class", metavar="VALUE", help="the decision that predicts the positive outcome"
-    )
-    init.add_argument("--threshold", metavar="NUMBER", help="the score from which a decision is positive")
-    init.add_argument(
-        "--above", metavar="NUMBER", help="make a numeric target binary at this value, mean or median"
-    )
-    init.add_argument(
-        "--aim", metavar="NUMBER", help="for regression: the value that a prediction should reach"
-    )
-    init.add_argument("--weights", metavar="COLUMN", help="each row's sampling weight")
-    init.add_argument("--counts", metavar="COLUMN", help="how many people each row stands for")
-    init.add_argument(
-        "--not-counts", action="store_true", help="confirm that no column holds counts of people"
-    )
-    init.add_argument("--positive-is", choices=("good", "bad"), help="for the person")
-    init.add_argument("--sensitive", action="append", default=[], metavar="COLUMN", help="may be repeated")
-    init.add_argument(
-        "--strata", action="append", default=[], metavar="COLUMN", help="sites or cohorts; may be repeated"
-    )
-    init.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="any setting of a domain"
-    )
-    init.add_argument("--github", action="store_true", help="also write a workflow that publishes the audit")
+    add("--positive-is", choices=("good", "bad"), help="what the positive outcome is for the person")
+    add("--above", metavar="NUMBER", help="make a numeric target binary at a number, at mean or at median")
+    add("--aim", metavar="NUMBER", help="for regression, the value that a prediction should reach")
+    add("--duration", metavar="COLUMN", help="the column of follow-up times, for a time-to-event outcome")
+    add("--horizon", metavar="TIME", help="the time by which the event must occur, in the unit of --duration")
+    add("--no-horizon", action="store_true", help="confirm that no outcome is censored")
+
+
+def _add_model_arguments(group: argparse._ArgumentGroup) -> None:
+    """Add the options of `init` that describe a supplied model. --model excludes --huggingface."""
+    model = group.add_mutually_exclusive_group()
+    model.add_argument("--model", metavar="FILE", help="a saved model, or MODULE:NAME to import one")
+    model.add_argument("--huggingface", metavar="NAME", help="a Hugging Face classifier's name or folder")
+    add = group.add_argument
+    add("--decision", metavar="COLUMN", help="a column of recorded decisions to audit; needs no outcome")
+    add("--scores", metavar="COLUMN", help="a column of scores or predictions to audit; needs no outcome")
+    add("--threshold", metavar="NUMBER", help="the score from which a decision is positive")
+    add("--positive-class", metavar="VALUE", help="the decision that predicts the positive outcome")
+    add("--environment", metavar="PATH", help="the virtual environment in which the model runs")
+    add("--production-scores", metavar="COLUMN", help="scores from production that the model must reproduce")
+    add("--exposure", metavar="COLUMN", help="the column that multiplies the model's expected value")
+    add("--offset", metavar="COLUMN", help="the column that is added to the model's linear predictor")
+    add("--head", metavar="OUTPUT", help="the index or key of the output to audit, if the model has several")
+    add("--label", metavar="OUTPUT", help="the index or name of the label to audit, in a multi-label model")
+    add("--pixels", metavar="SCALE", help="the scale of pixels for --model: 0-1, 0-255, signed or imagenet")
+
+
+def _add_column_arguments(group: argparse._ArgumentGroup) -> None:
+    """Add the options of `init` that describe the table's other columns. --image excludes --text."""
+    add = group.add_argument
+    for name, meaning in (("sensitive", "a sensitive attribute"), ("strata", "a column of sites or cohorts")):
+        add(f"--{name}", action="append", default=[], metavar="COLUMN", help=f"{meaning}; may be repeated")
+    add("--weights", metavar="COLUMN", help="the column of sampling weights")
+    add("--counts", metavar="COLUMN", help="the column that says how many people each row stands for")
+    add("--not-counts", action="store_true", help="confirm that no column holds counts of people")
+    medium = group.add_mutually_exclusive_group()
+    medium.add_argument("--text", metavar="COLUMN", help="the column of texts that the models read")
+    medium.add_argument("--image", metavar="COLUMN", help="the column of images, or of their paths")
+    add("--size", type=int, metavar="PIXELS", help="the height and width to which images are resized")

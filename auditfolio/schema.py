@@ -1,9 +1,14 @@
 """The base class and the field types of a study file's sections.
 
-The docstring of each class that a study uses as a section is printed by `auditfolio schema`.
+The docstring of a section, and the string under each of its fields, are written in Markdown for the study's
+author. They appear in `auditfolio schema` and, after `make docs`, in docs/study-keys.md.
 """
 
+import ast
+import inspect
 import os
+import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,10 +63,38 @@ def short_for(key: str, section: type) -> BeforeValidator:
     )
 
 
+def _field_docstrings(section: type) -> dict[str, str]:
+    """Return the string under each field that the class itself declares, or {} if its source is not found."""
+    try:
+        module = ast.parse(inspect.getsource(sys.modules[section.__module__]))
+    except (KeyError, OSError, TypeError):
+        return {}
+    classes = {node.name: node.body for node in module.body if isinstance(node, ast.ClassDef)}
+    docstrings = {}
+    for statements in pairwise(classes.get(section.__qualname__, [])):
+        match statements:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                docstrings[name] = " ".join(text.split())
+    return docstrings
+
+
+def _describe_keys(schema: dict[str, Any], section: type) -> None:
+    """Add each field's docstring to the section's JSON Schema, unless the field has a `description`.
+
+    Pydantic's `use_attribute_docstrings` would parse the source at import, and so slow every command down.
+    """
+    for base in section.__mro__:
+        if issubclass(base, Section):
+            for name, text in _field_docstrings(base).items():
+                schema["properties"].get(name, {}).setdefault("description", text)
+
+
 class Section(BaseModel):
     """The base of a study file's sections. It is frozen, and refuses unknown keys."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, json_schema_extra=_describe_keys
+    )
 
     @model_validator(mode="before")
     @classmethod

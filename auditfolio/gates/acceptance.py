@@ -26,13 +26,19 @@ def _not_blank(text: str) -> str:
 Statement = Annotated[Text, AfterValidator(_not_blank)]
 
 
-# A decision to tolerate the selected findings, as long as their values stay within any `min` and `max`.
 class Acceptance(Selector):
+    """A decision to [tolerate the selected findings](gates.md#accepted-findings) until a date, as long as
+    their values stay within any `min` and `max`.
+    """
+
     reason: Statement
-    # The person or role that answers for the decision.
+    """Why the findings are accepted."""
+
     by: Statement
-    # The last day on which it counts.
+    """The person or role that answers for the decision."""
+
     until: date
+    """The last day on which the acceptance counts."""
 
     def __str__(self) -> str:
         """Describe what is accepted, as in "fairness impact_ratio (feature age), while at least 0.6"."""

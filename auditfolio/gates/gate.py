@@ -26,12 +26,21 @@ FlagOrGroups = Annotated[
 ]
 
 
-# A requirement on findings: none may have the `verdict`, or every value must lie within `min` and `max`.
 class Gate(Selector):
-    # The whole confidence interval must lie within the limits, and not only the estimate.
+    """A [gate](gates.md) is a condition on the findings that it selects.
+
+    Give it either a `verdict` that none may have, or the limits `min` and `max` on their values.
+    """
+
     interval: bool = False
-    # True accepts any lack of evidence. A list accepts it for these groups, classes or periods.
+    """Set it to `true` if the [whole 95% confidence interval](gates.md#the-whole-interval) must lie within
+    the limits, and not only the estimate.
+    """
+
     allow_undecided: FlagOrGroups = False
+    """Lets the gate pass [despite a lack of evidence](gates.md#accepting-a-lack-of-evidence). Give `true`, or
+    list the groups, classes or periods that need no evidence.
+    """
 
     @model_validator(mode="after")
     def _check(self) -> Self:

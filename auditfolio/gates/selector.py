@@ -15,19 +15,45 @@ from auditfolio.verdicts import VerdictName
 SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at")
 
 
-# A selector that is None matches everything.
 class Selector(Section):
+    """The keys that select findings. A key that is not set matches every finding."""
+
     analysis: str
+    """The analysis whose findings are selected, or `data` for the facts about the table."""
+
     domain: Text | None = None
+    """Selects only the findings of this domain."""
+
     model: Text | None = None
+    """Selects only the findings of this model."""
+
     metric: str | None = None
+    """Selects only this metric. [Findings](findings.md#metrics-and-verdicts) lists each analysis's metrics
+    and verdicts.
+    """
+
     output: Text | None = None
+    """For a multiclass task, selects only this class. `(overall)` selects the findings that are about no one
+    class.
+    """
+
     feature: Text | None = None
+    """Selects only the findings about this column."""
+
     group: Text | None = None
+    """Selects only the findings about this group."""
+
     at: Text | None = None
+    """Selects only this point of a curve, or this threshold, band, step, rule or period."""
+
     verdict: VerdictName | None = None
+    """Selects only the findings that have this verdict. A gate is breached if there is one."""
+
     min: float | None = None
+    """The lowest value that is allowed. It needs a `metric`."""
+
     max: float | None = None
+    """The highest value that is allowed. It needs a `metric`."""
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:

@@ -55,8 +55,8 @@ LOCATIONS = {
     "Shapes": "auditfolio.experiments.models.trained.gam:Shapes",
     "Rules": "auditfolio.experiments.models.trained.rules:Rules",
     "Calibrated": "auditfolio.experiments.models.trained.training:Calibrated",
-    "ColumnSettings": "auditfolio.study:ColumnSettings",
-    "ModelSettings": "auditfolio.study:ModelSettings",
+    "ColumnSettings": "auditfolio.study.table:ColumnSettings",
+    "ModelSettings": "auditfolio.study.models:ModelSettings",
 }
 
 # For each permanent name, the earlier names of its fields and their current ones. The class must set

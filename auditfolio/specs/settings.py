@@ -13,7 +13,8 @@ from auditfolio.schema import Section, Text, Texts, short_for
 class Settings(Section):
     """The base of an analysis's settings.
 
-    Each field is a key of a domain, which analyses share by inheriting.
+    Each field becomes a key of a domain. A string under the field describes it in `auditfolio schema`.
+    Analyses share a key by inheriting it from one class.
     """
 
     def named_columns(self) -> dict[str, str]:
@@ -25,23 +26,41 @@ class Settings(Section):
         return {}
 
 
-# How much work the analyses do: the rows that they sample, the points of a curve, and the repetitions.
 class Effort(Section):
+    """How much work the analyses do. Higher values give more precise figures, and take longer."""
+
     rows: int = Field(2000, ge=30)
+    """The number of held-out rows that the costly analyses sample."""
+
     grid: int = Field(20, ge=2, le=200)
+    """The number of points on a partial dependence or ALE curve."""
+
     repeats: int = Field(5, ge=1, le=1000)
+    """How many times permutation importance shuffles each feature. Above its default, it also raises the
+    permutations and steps of saliency maps.
+    """
 
 
 class WithEffort(Settings):
     effort: Effort = Effort()
+    """How much work the analyses do."""
 
 
-# What the study agrees to publish beyond aggregates.
 class Publish(Section):
+    """What the site may show besides aggregates."""
+
     rows: bool = False
+    """Set it to `true` to [show real people](publishing.md#publishing-more) from the test set."""
+
     model: bool = False
-    # A confidential audit, in which no figure is withheld, set aside or rounded.
+    """Set it to `true` to publish the trained models, which readers can then copy. A supplied model is never
+    published.
+    """
+
     exact: bool = False
+    """Set it to `true` for a [confidential audit](publishing.md#a-confidential-audit), in which no figure is
+    withheld or rounded. Such a site must not be published.
+    """
 
     @property
     def privacy(self) -> Privacy:
@@ -50,23 +69,36 @@ class Publish(Section):
 
 class WithPublish(Settings):
     publish: Publish = Publish()
+    """What the site may show besides aggregates."""
 
 
 class Time(Section):
+    """The column that dates the rows, and the periods into which they are grouped."""
+
     column: Text
+    """A column of dates, months (`2025-03`), quarters (`2025-Q1`), or numbers such as years."""
+
     every: Literal["week", "month", "quarter", "year"] | None = None
+    """The length of a period. The default is the shortest that gives at most 24 periods of about 200 rows or
+    more.
+    """
 
 
 class WithTime(Settings):
     time: Annotated[Time, short_for("column", Time)] | None = None
+    """The column that dates the rows, or a mapping. It adds a page on [drift over
+    time](study-file.md#over-time).
+    """
 
     def named_columns(self) -> dict[str, str]:
         return {self.time.column: "time"} if self.time else {}
 
 
 class WithStrata(Settings):
-    # The columns of sites, cohorts or departments, within which results are also given.
     strata: Texts = []
+    """Columns of sites, cohorts or departments. The main results are also given [within each
+    stratum](study-file.md#strata-and-comparisons).
+    """
 
     def named_columns(self) -> dict[str, str]:
         return dict.fromkeys(self.strata, "strata")
@@ -76,7 +108,12 @@ class WithGraph(Settings):
     """The settings of a causal graph: lines such as "a -> b -> c", and the nodes that are not columns."""
 
     graph: Texts = []
+    """A causal graph, as a list of arrows such as `"a -> b -> c"`. It must have no cycle. The target may be a
+    node.
+    """
+
     unobserved: Texts = []
+    """The nodes of `graph` that are not columns (latent variables)."""
 
     @property
     def edges(self) -> list[tuple[str, str]]:

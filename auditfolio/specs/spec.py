@@ -59,14 +59,13 @@ Tone = Literal["problem", "notice", "open", "pass"]
 
 @dataclass(frozen=True)
 class Verdict:
-    """A judgement that a finding can carry.
+    """A conclusion that a finding can carry, such as `disparity`."""
 
-    By its tone, a `problem` is red on the site, a `pass` green, an `open` question dashed, and a `notice`
-    plain.
-    """
-
+    # The word that findings and gates use.
     name: VerdictName
+    # On the site, a `problem` is red, a `pass` green, an `open` question dashed, and a `notice` plain.
     tone: Tone
+    # Its published definition.
     meaning: str
     # False if it means that the test could not be run, so that no gate passes on it.
     is_judgement: bool = True
@@ -82,22 +81,28 @@ FAILED = Verdict("failed", "problem", "it stopped with an error, or its page cou
 
 @dataclass(frozen=True)
 class Metric(Generic[D]):
-    """One kind of figure that an analysis reports. `meaning` is its published definition."""
+    """One kind of figure that an analysis reports."""
 
+    # The word that findings and gates use.
     name: str
+    # The unit of its values.
     unit: Unit
+    # Its published definition.
     meaning: str
-    # A finding may also have none. Where one of these is a pass, having none means that it was not judged.
+    # The verdicts that its findings can have. A finding may also have none. If one of these is a pass, having
+    # none means that the finding was not judged.
     verdicts: tuple[Verdict, ...] = ()
-    # A subclass of Detail, or a union of them.
+    # The type of its findings' extra fields: a subclass of `Detail`, or a union of them.
     detail: Any = Detail
     # It is about the table, and so has no model.
     of_table: bool = False
     # Only a variant for images or texts reports it, so a gate does not ask it of a table's model.
     of_media: bool = False
-    # For what is reported only when it is found: the metrics whose findings show that it was looked for.
+    # For a metric that is reported only when something is found: the metrics whose findings show that the
+    # search was run.
     witnesses: tuple[str, ...] = ()
-    # Fields of the detail that `diff` needs, beside the address, to tell which figure a finding is.
+    # The fields of the detail that `diff` needs, besides the standard fields, to match a finding across
+    # audits.
     keys: tuple[str, ...] = ()
     # It is at most 1 although it is not a share, and is often quoted in percent.
     is_fraction: bool = False
@@ -125,12 +130,14 @@ STATUS: Metric[Detail] = Metric("status", Unit.NUMBER, "why there is no result",
 class Lead:
     """A metric that is followed from audit to audit, and whose changes `diff` reports first."""
 
+    # The metric's name.
     metric: str
-    # In a sentence. `{positive}` stands for the positive decision, `{feature}` for the feature, and
-    # `{predicted}` for that word, or for "decided" where there is no outcome.
+    # Its name within a sentence. `{positive}` stands for the positive decision, `{feature}` for the feature,
+    # and `{predicted}` for that word, or for "decided" where there is no outcome.
     called: str
-    # The size of a typical large change; if `is_relative`, as a fraction of the figure.
+    # The size of a typical large change.
     large: float = 0.15
+    # Whether `large` is a fraction of the figure.
     is_relative: bool = False
     # It is reported as 1 minus the figure, and `called` names that.
     is_complement: bool = False
@@ -142,11 +149,15 @@ class Lead:
 class GrossFault:
     """A fault that must be ruled out, as by a gate on this verdict, before a page says "no problem"."""
 
+    # The verdict that reports the fault.
     verdict: VerdictName
-    # It completes "the evidence cannot rule out …".
+    # The fault in words. It completes "the evidence cannot rule out …".
     clause: str
+    # The metric that it concerns, or None for all that have the verdict.
     metric: str | None = None
+    # The tasks in which it must be ruled out.
     tasks: frozenset[TaskName] = EVERY_TASK
+    # The media in which it must be ruled out.
     media: frozenset[Medium] = frozenset(MEDIUM_WORDS)
     # It also counts as not ruled out if the study does not run the analysis.
     is_essential: bool = False
@@ -154,24 +165,28 @@ class GrossFault:
 
 @dataclass(frozen=True)
 class Analysis:
-    """The declaration of an analysis: its metrics, its settings, and the studies that it suits.
+    """The declaration of an analysis: its metrics, its settings, and the studies that it suits."""
 
-    `run` and `view` name modules; docs/architecture.md says what each must define.
-    """
-
+    # The identifier that studies, gates and findings use.
     name: str
+    # Every metric that it can report.
     metrics: tuple[Metric[Any], ...]
-    # Its keys in a domain. It sees only these, so a change to another cannot leave its results stale.
+    # The keys that it adds to a domain. It sees only these, so a change to another key cannot leave its
+    # results stale.
     settings: type[Settings] = Settings
     # Where it stands among the analyses, lowest first.
     order: int = 1000
+    # The heading under which the site lists it.
     topic: Topic = Topic.OTHER
+    # The module that defines `run(context)`. A built-in analysis leaves it empty.
     run: str = ""
+    # The module that puts its findings into words. A built-in analysis leaves it empty.
     view: str = ""
-    # What it is given beside the features: the explained cases, the interpretable models, the sensitive
-    # groups with the columns that are not features, the inputs of all the audited models, those models
-    # themselves, the first of them, and what it takes to save models as files. One that needs the first
-    # model runs only on the others.
+    # What it is given besides the features. `cases` are the people to explain, and `baselines` the
+    # interpretable models. `groups` are the sensitive groups, with the columns that are not features.
+    # `inputs` are the features that the audited models read, `peers` are those models, and `first` is the
+    # first of them. `files` lets it save models as files. An analysis that needs `first` runs only on the
+    # other models.
     needs: frozenset[Literal["cases", "baselines", "groups", "inputs", "peers", "first", "files"]] = field(
         default_factory=frozenset
     )
@@ -179,9 +194,10 @@ class Analysis:
     tasks: frozenset[TaskName] = tasks_of("binary", "multiclass")
     # What the models must read for it to suit them. One that needs only scores suits all.
     media: frozenset[Medium] = frozenset(MEDIUM_WORDS)
-    # For these media it is another method, with a run, a view, templates and a method page named NAME_MEDIUM.
+    # For these media it is a different method, with its own run, view, templates and method page, which are
+    # named `NAME_MEDIUM`.
     variants: frozenset[Medium] = frozenset()
-    # Set by `for_medium`.
+    # The medium of a variant. auditfolio sets it, in `for_medium`.
     variant: Medium | None = None
     # With several classes, it runs on these: the `whole` classifier; `each` class against the rest; the
     # study's `positive` classes against the rest, or each class if it names none.
@@ -202,7 +218,9 @@ class Analysis:
     only_with: str | None = None
     # Distributions whose version its results depend on.
     libraries: tuple[str, ...] = ()
+    # The metrics that the History page follows, and whose changes `diff` reports first.
     leads: tuple[Lead, ...] = ()
+    # The faults that must be ruled out before the home page says "no problem".
     gross_faults: tuple[GrossFault, ...] = ()
     # How little a gate on it checks where there is no outcome. It continues a sentence after "so".
     without_outcome: str = ""
@@ -239,15 +257,19 @@ class Analysis:
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """The declaration of a model that auditfolio trains. `fit` names a module with `fit(dataset, seed)`."""
+    """The declaration of a model that auditfolio trains."""
 
+    # The identifier that a study lists under `models`.
     name: str
+    # Its name on the site.
     label: str
+    # The module that defines `fit(dataset, seed)`. A built-in model leaves it empty.
     fit: str = ""
     # A `default` is audited unless the study lists its models; a `baseline` is fitted for comparison.
     role: Literal["default", "baseline", "optional"] = "optional"
+    # Where it stands among the models, lowest first.
     order: int = 1000
-    # For images or texts, `fit` returns a MediaFit.
+    # What it reads. For a table, `fit` returns a `Fit`. For images or texts, it returns a `MediaFit`.
     medium: Medium = "table"
     # It supports regression. Multiclass needs only a binary learner, which is fitted one-vs-rest.
     learns_amounts: bool = False
@@ -255,6 +277,7 @@ class TrainedModel:
     ignores_constants: bool = False
     # Slow models are started first, so that no core waits at the end.
     is_slow: bool = False
+    # Distributions whose version its results depend on.
     libraries: tuple[str, ...] = ()
 
     @property

@@ -11,9 +11,12 @@ from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, U
 
 
 class Expectations(WithEffort):
-    """The settings of ALE. `expect` gives the direction in which each feature should move the prediction."""
+    """The settings of accumulated local effects (ALE)."""
 
     expect: dict[Text, Literal["rises", "falls"]] = {}
+    """The direction in which numeric features should move the prediction, as in `{debt: rises, income:
+    falls}`. The analysis `ale` tests this monotonicity.
+    """
 
     def needed_features(self) -> dict[str, str]:
         return dict.fromkeys(self.expect, "expect")

@@ -14,8 +14,10 @@ Kind = Literal["blind", "without_proxies", "other_model", "refit", "reweighted",
 
 
 class Narrowing(Tolerances):
-    # The rate whose difference is to be reduced. By default the first of these that has a disparity.
     narrow: Rate | None = None
+    """The rate whose difference between groups a less discriminatory alternative should reduce. The default
+    is the first of these that has a disparity.
+    """
 
 
 class Search(Detail):

@@ -15,13 +15,27 @@ REGRESSION_KINDS: tuple[Kind, ...] = ("over_prediction", "under_prediction")
 
 
 class ErrorQuestion(Section):
+    """A causal question: does this treatment make the model err?"""
+
     kind: Kind
+    """The error to explain. The last two kinds are for regression."""
+
     treatment: Text
+    """The column that is the suspected cause. It must be a node of `graph`."""
+
     treated: Texts | None = None
+    """The values that count as treated. For a column with two values, the default is the yes or the 1."""
+
     above: float | None = None
+    """Rows count as treated if their value is above this number. It excludes `treated`."""
+
     per: float = Field(1, gt=0)
-    # With several classes, the one whose errors are meant. Without it, each is asked about.
+    """For a numeric treatment with neither `treated` nor `above`, the effect is given for this many units."""
+
     output: Text | None = None
+    """For a multiclass task, the class whose errors are meant. By default, the question is asked of each
+    class.
+    """
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -35,6 +49,7 @@ class Questions(WithGraph):
     """The settings of the analysis: a causal graph, and the questions to ask of it."""
 
     errors: list[ErrorQuestion] = []
+    """Causal questions about the models' errors. They need a `graph`."""
 
     def named_columns(self) -> dict[str, str]:
         return super().named_columns() | {question.treatment: "errors" for question in self.errors}

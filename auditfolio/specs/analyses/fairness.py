@@ -25,12 +25,21 @@ Direction = Literal["higher", "lower"]
 
 
 class Tolerance(Section):
+    """How far two groups may differ before the difference counts as a disparity."""
+
     difference: float = Field(0.05, gt=0, lt=1)
-    # The default is the four-fifths rule for disparate impact.
+    """The largest acceptable difference between two groups' rates. `0.05` is five percentage points."""
+
     ratio: float = Field(0.8, gt=0, lt=1)
-    # For regression. A tenth of a standard deviation equals five points of a balanced binary outcome, and
-    # is the usual limit for calling two groups balanced (Austin, 2009).
+    """The smallest acceptable ratio of two groups' rates. The default is the four-fifths rule for disparate
+    impact.
+    """
+
     standard_deviations: float = Field(0.1, gt=0)
+    """For regression, the largest acceptable difference, in robust standard deviations of the target. The
+    default equals five points of a balanced binary outcome, and is the usual limit for calling two groups
+    balanced (Austin, 2009).
+    """
 
     def doubled(self) -> "Tolerance":
         """Return the tolerance of a gross fault, which a gate must rule out.
@@ -46,6 +55,7 @@ class Tolerance(Section):
 
 class Tolerances(Settings):
     tolerance: Tolerance = Tolerance()
+    """How far two groups may differ before the difference counts as a disparity."""
 
 
 class Comparison(Detail):

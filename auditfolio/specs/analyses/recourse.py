@@ -12,16 +12,35 @@ from auditfolio.specs.settings import WithEffort, WithGraph
 from auditfolio.specs.spec import EVERY_TASK, TABLES, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
-# How a person may change one feature, and at what cost.
 class Action(Section):
+    """How a person may change one feature, and at what cost."""
+
     direction: Literal["up", "down", "any"] = "any"
+    """The direction in which the feature may change. For `up` or `down`, a categorical column needs an
+    `order`.
+    """
+
     step: float | None = Field(None, gt=0)
+    """The size of one step of a numeric feature. The default is a round number between 1/50 and 1/20 of its
+    range.
+    """
+
     to: Texts | None = None
+    """The values that may be reached. The default is any common category, or any step."""
+
     only_from: Texts | None = None
-    # The largest change: in the column's units or levels, or as a share of the person's value, like "30%".
+    """The categories from which the change is possible. By default, it is possible from all."""
+
     at_most: float | str | None = None
+    """The largest change: a number in the column's units, a number of levels, or a share of the person's
+    value such as `30%`.
+    """
+
     moves: Texts = []
+    """Numeric features that scale in proportion to this one, at no cost. No other action may change them."""
+
     cost: float = Field(1, gt=0)
+    """The cost of one step, or of one change of category."""
 
     def reach(self, value: float) -> float:
         """Return the largest allowed change from this value, which is infinite without `at_most`.
@@ -51,10 +70,25 @@ class Actions(WithGraph, WithEffort):
     """The settings of recourse: the allowed action for each feature, and the limits on plans."""
 
     actions: dict[Text, Action] = {}
+    """The features that a person can change, each with its limits. The analysis `recourse` combines such
+    changes into plans (counterfactuals) that reverse a refusal.
+    """
+
     max_cost: float | None = Field(None, gt=0)
+    """The highest total cost of a plan. By default there is no limit."""
+
     plausible_plans: bool = True
+    """Whether a plan must end where real rows lie."""
+
     plan_means: Text | None = None
+    """A few sentences for the recourse page that say what a plan means, for a domain in which nobody is
+    refused.
+    """
+
     min_sufficiency: float = Field(0, ge=0, le=1)
+    """The lowest acceptable probability that a plan still works once other features respond to it. It needs a
+    `graph`.
+    """
 
     def needed_features(self) -> dict[str, str]:
         return dict.fromkeys(self._changeable(), "actions")

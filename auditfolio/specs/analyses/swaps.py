@@ -28,6 +28,10 @@ class WordPairs(Tolerances, WithEffort):
     word_pairs: Annotated[
         dict[Text, Pairs], BeforeValidator(_named, json_schema_input_type=Pairs | dict[str, Pairs])
     ] = {}
+    """More words for the analysis `swaps` to exchange in texts, in named sets, as in `{religion: [[christian,
+    muslim], [church, mosque]]}`. Keep each side in the same position in every pair. The first pair names the
+    sides. A set called `gender` replaces the built-in English one.
+    """
 
     @field_validator("word_pairs")
     @classmethod

@@ -10,6 +10,9 @@ from auditfolio.specs.tasks import tasks_of
 
 class Examples(WithEffort, WithPublish):
     examples: Texts = Field([], max_length=12)
+    """Up to 12 texts of your own for the analysis `word_attributions` to explain word by word. They are
+    always published.
+    """
 
 
 SPEC = Analysis(

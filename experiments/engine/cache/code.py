@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 # With the modules at auditfolio's root, these packages hold all the code that a result can depend on.
-PACKAGES = ("specs", "gates", "results", "experiments")
+PACKAGES = ("specs", "gates", "results", "study", "experiments")
 
 
 @cache
