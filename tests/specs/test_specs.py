@@ -1,21 +1,14 @@
 import re
-from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.pages.methods import FOR_TASKS, METHODS
-from auditfolio.specs.reference import with_current_reference
 from auditfolio.specs.registry import ANALYSES
 from support import loans, opened
 
 ROOT = Path(__file__).parents[2]
-
-
-def test_the_reference_follows_from_the_specs():
-    page = (files("auditfolio.docs") / "findings.md").read_text(encoding="utf-8")
-    assert page == with_current_reference(page), "Run `make docs`."
 
 
 def test_an_analysis_cannot_read_a_setting_that_it_has_not_declared():
@@ -39,7 +32,8 @@ def test_no_generic_module_names_an_analysis():
         for path in (ROOT / folder).rglob("*")
         if path.suffix in (".py", ".j2")
     ]
-    sources += [*(ROOT / "auditfolio").glob("*.py"), *(ROOT / "auditfolio/specs").glob("*.py")]
+    for folder in ("auditfolio", "auditfolio/specs", "auditfolio/study"):
+        sources += (ROOT / folder).glob("*.py")
     generic = [path for path in sources if not own & set(path.relative_to(ROOT).parts)]
     assert len(generic) > 100
     assert [path.name for path in generic if quoted.search(path.read_text(encoding="utf-8"))] == []

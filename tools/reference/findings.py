@@ -1,8 +1,6 @@
-"""Write the reference of metrics and verdicts in docs/findings.md, when this module is run."""
+"""The reference of metrics and verdicts that ends docs/findings.md, from the specs."""
 
 from collections.abc import Iterator
-from importlib.resources import files
-from pathlib import Path
 from typing import Any, get_args
 
 from auditfolio.specs.registry import REPORTERS
@@ -48,8 +46,3 @@ def _section(title: str, metrics: tuple[Metric[Any], ...]) -> Iterator[str]:
 
 def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
-
-
-if __name__ == "__main__":
-    path = Path(str(files("auditfolio.docs") / "findings.md"))
-    path.write_text(with_current_reference(path.read_text(encoding="utf-8")), encoding="utf-8")
