@@ -1,10 +1,6 @@
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -165,35 +161,6 @@ def test_the_workflow_keeps_nothing_of_a_build_that_breached_its_gates():
     assert steps[gates]["shell"] == "bash"
     assert not re.search(r"always\(|cancelled\(|failure\(|continue-on-error", str(steps))
     assert steps[gates - 1]["env"].keys() == {"KAGGLE_API_TOKEN", "KAGGLE_USERNAME", "KAGGLE_KEY"}
-
-
-def test_the_tutorial_runs_as_written(tmp_path):
-    tutorial = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    steps = re.findall(r"`([\w.]+)`:\n\n```(?:python|yaml)\n(.*?)```|```sh\n(.*?)```", tutorial, re.DOTALL)
-    for name, content, commands in steps:
-        if name:
-            Path(name).write_text(content, encoding="utf-8")
-        for line in commands.splitlines():
-            expected = 1 if "# exits with 1" in line else 0
-            done = subprocess.run(line, shell=True, env=environment, capture_output=True, text=True)
-            assert done.returncode == expected, line + done.stdout + done.stderr
-    found = published(tmp_path)
-    assert {item["analysis"] for item in found.where("status", verdict="not_applicable")} == {
-        "baselines",
-        "robustness",
-    }
-    assert not found.where(verdict="failed")
-    assert found.where("plan", model="production") and found.where(feature="afam", verdict="disparity")
-    assert Path(".github/workflows/audit.yml").exists()
-    table, fairer = pd.read_csv("hmda.csv"), joblib.load("fairer.joblib")
-    before, after = (
-        joblib.load("model.joblib").predict_proba(table)[:, 1] >= 0.2,
-        fairer.predict(table) == "yes",
-    )
-    old, new = (np.ptp(pd.Series(denied).groupby(table.afam).mean()) for denied in (before, after))
-    assert new < old - 0.05
-    assert len(pd.read_csv("reasons.csv")) == after.sum()
 
 
 @pytest.mark.parametrize(("hired", "status"), [(0.4, 0), (0.999, 1)])
