@@ -9,17 +9,18 @@ from auditfolio.site_builder.text.words import Words
 
 def mention(words: Words, model: str | None) -> str:
     """Return the model's label, or "the model" if its domain has no other."""
-    return words.model(model) if len(words.domain.models) > 1 else "the model"
+    return words.in_prose(model) if len(words.domain.models) > 1 else "the model"
 
 
 def named_after(preposition: str, words: Words, model: str | None) -> str:
     """Return a phrase such as " of SVM", with its leading space, or "" if the domain has one model."""
-    return f" {preposition} {words.model(model)}" if len(words.domain.models) > 1 else ""
+    return f" {preposition} {words.in_prose(model)}" if len(words.domain.models) > 1 else ""
 
 
 def said_of(words: Words, model: str | None, sentence: str) -> str:
     """Return `sentence` after "For LABEL,", or capitalised instead if the domain has one model."""
-    return f"For {words.model(model)}, {sentence}" if len(words.domain.models) > 1 else capitalised(sentence)
+    has_several = len(words.domain.models) > 1
+    return f"For {words.in_prose(model)}, {sentence}" if has_several else capitalised(sentence)
 
 
 def with_distinct_labels(domains: list[DomainCard]) -> list[DomainCard]:

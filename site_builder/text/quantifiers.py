@@ -90,7 +90,7 @@ def other_models(words: Words, style: Style, findings: Sequence[Finding]) -> str
     others = [finding for finding in findings[1:] if finding.value is not None]
     if not others:
         return ""
-    who = words.model(others[0].model)
+    who = words.in_prose(others[0].model)
     if len(others) > 1:
         are_all_others = len(others) == len(words.domain.models) - 1
         who = (

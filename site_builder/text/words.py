@@ -11,6 +11,7 @@ from auditfolio.site_builder.text.cases import RIGHT, Story, story_of
 from auditfolio.site_builder.text.numbers import WITHHELD, Style, capitalised, listed, plain, singular
 from auditfolio.site_builder.text.terms import TERMS
 from auditfolio.specs.details import Condition, Prediction, State
+from auditfolio.specs.models import cnn, gam, tfidf
 from auditfolio.specs.spec import Topic
 from auditfolio.specs.tasks import TaskTraits
 
@@ -31,6 +32,17 @@ BAND_START = re.compile(r"under -?\d[\d.]*$|(-?\d[\d.]*)(?: to .+| and over)?$")
 # The noun for the rows of a study that names none, and the attributes that show them to be people.
 UNNAMED_ROWS = "rows"
 OF_PEOPLE = ("gender", "sex", *ADJECTIVES)
+# Last words of nouns for rows that belong to people but are not people, so "Asian" cannot describe them.
+BELONG_TO_PEOPLE = (
+    *("accounts", "admissions", "applications", "appointments", "claims", "encounters", "images", "loans"),
+    *("photographs", "records", "scans", "stays", "visits", "x-rays"),
+)
+# How a sentence names the trained models whose labels do not read as the name of a model.
+IN_PROSE = {
+    cnn.SPEC.label: "the CNN model",
+    gam.SPEC.label: "the additive model",
+    tfidf.SPEC.label: "the TF-IDF model",
+}
 IF_THE_GRAPH = "If the study's assumptions about causes are right"
 
 
@@ -285,6 +297,7 @@ class Words(TaskTraits):
         A group that has no such plain name is quoted, as in "applicants with sex “F” and race “Other”". A
         missing value reads "with no recorded sex", and the pooled group "in the pooled small groups of sex".
         The noun is that of `_noun_for`. Bare "rows" take no adjective, and "female people" are "females".
+        Rows that only belong to people read like "hospital stays of Asian people".
         """
         if label == RARE:
             return f"{self.rows} in the pooled small groups of {self.label(name)}"
@@ -311,9 +324,13 @@ class Words(TaskTraits):
                 traits.append(f"no recorded {attribute}")
             else:
                 traits.append(f"{attribute} “{group}”")
+        owned = ""
+        if (adjectives or ages) and noun.casefold().rpartition(" ")[2] in BELONG_TO_PEOPLE:
+            owned = f"{noun} of "
+            noun = "people"
         if noun != self.rows and adjectives and adjectives[-1] in SEXES:
             noun = f"{adjectives.pop()}s"
-        phrase = " ".join([*adjectives, noun, *ages])
+        phrase = owned + " ".join([*adjectives, noun, *ages])
         return f"{phrase} with {listed(traits)}" if traits else phrase
 
     def _noun_for(self, name: str | None) -> str:
@@ -342,6 +359,15 @@ class Words(TaskTraits):
         """Return the model's label, or "the table" for None."""
         return self.card(name).label if name else "the table"
 
+    def in_prose(self, name: str | None) -> str:
+        """Return the model's name for use within a sentence, such as "SVM" or "the TF-IDF model"."""
+        label = self.model(name)
+        if name and self.card(name).supplied:
+            return label
+        # An ambiguous label ends with its domain's title, in brackets.
+        kind, bracket, domain = label.partition(" (")
+        return IN_PROSE.get(kind, kind) + bracket + domain
+
     def opening(self, *names: str | None) -> str:
         """List these models to open a sentence. A label in lower case reads "The model “scorer”".
 
@@ -349,7 +375,7 @@ class Words(TaskTraits):
         """
 
         def introduced(name: str | None) -> str:
-            label = self.model(name)
+            label = self.in_prose(name)
             if not label[:1].islower() or label.startswith("the "):
                 return label
             noun = "the decision-maker" if self.card(name).is_recorded else "the model"
@@ -364,7 +390,7 @@ class Words(TaskTraits):
         Names that are not audited models, such as baselines, are ignored. If none is left, it is "the table".
         """
         chosen = set(names)
-        labels = [card.label for card in self.domain.models if card.name in chosen]
+        labels = [self.in_prose(card.name) for card in self.domain.models if card.name in chosen]
         if len(labels) == len(self.domain.models) > 1:
             return ALL.get(len(labels), f"all {len(labels)} models")
         return listed(labels) or "the table"

@@ -172,7 +172,7 @@ def gallery(results: Results, model: str) -> Gallery:
         else "No inner layer of this network could be read.",
         f"Not shown: {counted(plot['not_shown'], 'rarer decision')}." if plot["not_shown"] else "",
     ]
-    title = f"Synthetic images for {words.model(model)}, made by activation maximisation"
+    title = f"Synthetic images for {words.in_prose(model)}, made by activation maximisation"
     return Gallery(title, rows, " ".join(notes).strip())
 
 

@@ -126,7 +126,7 @@ def charts(results: Results, model: str) -> list[tuple[str, Chart]]:
     for found in _by_decision(results, model):
         up, down = _top_words(found, DRAWN)
         steps = [(str(item.group), item.figure) for item in (*up, *reversed(down))]
-        title = f"The words that move the {score(words, found[0].at)} most, for {words.model(model)}"
+        title = f"The words that move the {score(words, found[0].at)} most, for {words.in_prose(model)}"
         ranked = sorted(found, key=lambda item: -item.figure)
         rows = [(str(item.group), [entry(item, _style(words))]) for item in ranked]
         table = Table(["Word", capitalised(axis)], rows)
@@ -199,7 +199,7 @@ def coloured(results: Results, model: str, kind: str) -> Passages | None:
     if error:
         note += f" They are estimates, accurate to about {words.size.number(2 * error)}."
     return Passages(
-        f"What each word adds to {what}, for {words.model(model)}, in {KINDS[kind]}",
+        f"What each word adds to {what}, for {words.in_prose(model)}, in {KINDS[kind]}",
         list(map(passage, texts)),
         {"raises": "raises it", "lowers": "lowers it"},
         note,

@@ -104,3 +104,16 @@ def test_rows_are_not_called_people_if_anyone_has_several():
     )
     named = Words(STORED.model_copy(update={"rows_are": "applicants"}))
     assert named.members("sex", "female") == "female applicants"
+
+
+def test_a_group_of_people_does_not_describe_rows_that_only_belong_to_them():
+    stays = Words(STORED.model_copy(update={"rows_are": "hospital stays"}))
+    assert stays.members("race", "Caucasian") == "hospital stays of Caucasian people"
+    assert stays.other_members("sex", "male") == "those of males"
+    assert stays.members("race", "Other") == "hospital stays with race “Other”"
+
+
+@pytest.mark.parametrize(("is_supplied", "expected"), [(False, "The TF-IDF model"), (True, "TF-IDF")])
+def test_a_trained_model_named_for_its_method_is_called_a_model(is_supplied, expected):
+    card = STORED.models[0].model_copy(update={"label": "TF-IDF", "supplied": is_supplied})
+    assert Words(STORED.model_copy(update={"models": [card]})).opening(card.name) == expected
