@@ -48,18 +48,27 @@ def dots(
     band: tuple[float, float] | None = None,
     mark: float | None = None,
     show: Callable[[Finding], Entry] | None = None,
+    quoted: Sequence[Finding] = (),
 ) -> Chart | None:
     """Plot each model's estimate and interval for the first `most` labels. None if nothing can be drawn.
 
     Findings that have no value or are `too_few` are not drawn, but the chart's table has all the findings.
     Values are printed in the margin, but none is if there are over MAX_LABELLED points. `bars` draws bars
     without intervals. `zero`, `mark` and `band` add a line at zero, a dashed line and a shaded range. `show`
-    makes the cells for the table and hover text.
+    makes the cells for the table and hover text. `quoted` has the findings whose figures are stated
+    elsewhere. They keep their decimals in the margin, and the other values there follow them.
     """
     drawn = [finding for finding in findings if finding.value is not None and finding.verdict != TOO_FEW.name]
     rows = dict(list(pivot(results, drawn, by).items())[:most])
     if not rows:
         return None
+    shared_style = style.common_to(quoted)
+
+    def margin_text(finding: Finding) -> str:
+        if quoted:
+            return entry(finding, style if finding in quoted else shared_style).text
+        return (show(finding) if show else entry(finding, style)).text
+
     count = len(results.models)
     traces = []
     values: list[Json] = []
@@ -73,7 +82,7 @@ def dots(
         ]
         trace = model_series(results.words.domain, card.name) | _coordinates(points, card.label, style, show)
         traces += [_as_bars(trace, 0.68 / count)] if bars else _as_dots(trace, points, style)
-        values += [_value_label(point, card.label, style, show) for point in points]
+        values += [_value_label(point, card.label, margin_text(point.finding)) for point in points]
     if len(values) > MAX_LABELLED:
         values = []
     x_axis = axis(x_title, ticksuffix=style.suffix)
@@ -95,11 +104,10 @@ def _coordinates(
     }
 
 
-def _value_label(point: Point, model: str, style: Style, show: Callable[[Finding], Entry] | None) -> Json:
+def _value_label(point: Point, model: str, value: str) -> Json:
     """Return the point's value as an annotation in the margin. The model menu finds it by its name."""
-    cell = show(point.finding) if show else entry(point.finding, style)
     return {
-        "text": text(cell.text),
+        "text": text(value),
         "name": f"value of {text(model)}",
         "y": round(point.y, 3),
         "xref": "paper",

@@ -7,7 +7,7 @@ from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Person
 from auditfolio.site_builder.components.badges import Badge, badge, status_badge
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.text.numbers import Style, set_aside
+from auditfolio.site_builder.text.numbers import WITHHELD, Style, set_aside
 from auditfolio.site_builder.text.words import Words
 
 Label = Callable[[Finding], str]
@@ -26,6 +26,11 @@ class Entry:
     finding: Finding | None = field(default=None, compare=False)
     # The address of its evidence, from the page that shows it.
     link: str = ""
+
+    @property
+    def page_text(self) -> str:
+        """The text as a page prints it, where a withheld figure also gives the reason."""
+        return f"{WITHHELD} for privacy" if self.text == WITHHELD else self.text
 
     @property
     def source(self) -> Finding | None:

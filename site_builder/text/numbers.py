@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median_high
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -16,11 +17,15 @@ WHY_WITHHELD = f"withheld to protect a group of fewer than {MIN_PEOPLE} people"
 def set_aside(finding: Finding) -> str:
     """Return a note on the rows that a figure leaves out of its group or the reference group, or "".
 
-    It gives the counts and the reason, as in "3 rows and 1 reference-group row set aside for privacy".
+    An example is "3 rows left out for privacy, and 1 from the group it is compared with".
     """
-    sides = (finding.set_aside, "row"), (finding.reference_set_aside, "reference-group row")
-    counts = [counted(count, noun) for count, noun in sides if count]
-    return f"{listed(counts)} set aside for privacy" if counts else ""
+    other_group = "from the group it is compared with"
+    if finding.set_aside:
+        others = f", and {finding.reference_set_aside:,} {other_group}" if finding.reference_set_aside else ""
+        return f"{counted(finding.set_aside, 'row')} left out for privacy{others}"
+    if finding.reference_set_aside:
+        return f"{counted(finding.reference_set_aside, 'row')} left out for privacy, {other_group}"
+    return ""
 
 
 def rows_behind(finding: Finding) -> str:
@@ -43,16 +48,28 @@ class Style:
     fewest: int = 0
     usual: int = 1
     most: int = 2
+    # If set, every finding gets these decimals, whatever its interval.
+    common: int | None = None
 
     def decimals(self, finding: Finding) -> int:
         """Return the number of decimals that the width of the finding's interval justifies.
 
         It lies between `fewest` and `most`. Without an interval of some width, it is `usual`.
         """
+        if self.common is not None:
+            return self.common
         if finding.low is None or finding.high is None or finding.high <= finding.low:
             return self.usual
         margin = (finding.high - finding.low) / 2 * self.scale
         return min(self.most, max(self.fewest, -math.floor(math.log10(margin / 1.5))))
+
+    def common_to(self, findings: Iterable[Finding]) -> "Style":
+        """Return the style that prints all these findings with the same decimals: the median of their own.
+
+        Figures that stand side by side are then easy to compare. With no values, it is this style.
+        """
+        each = [self.decimals(finding) for finding in findings if finding.value is not None]
+        return replace(self, common=median_high(each)) if each else self
 
     def number(self, value: float | None, decimals: int | None = None) -> str:
         """Format a value without the unit, by default with the usual decimals. None gives a dash.

@@ -163,10 +163,14 @@ def _differences(results: Results) -> Table:
         change, level = _styles(finding.metric, words)
         if finding.value is None:
             sides = _published_sides(results, finding) if finding.withheld else []
-            known = ("roughly " + " against ".join(map(level.value, sides)),) if sides else ()
-            return Entry(change.value(finding), known, badge(finding), finding=finding)
+            if not sides:
+                return Entry(change.value(finding), (), badge(finding), finding=finding)
+            rough = "about " + " against ".join(map(level.value, sides))
+            return Entry(
+                rough, ("the exact difference is withheld for privacy",), badge(finding), finding=finding
+            )
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
-        left_out = f"these two rates leave out {set_aside(finding)}" if set_aside(finding) else ""
+        left_out = f"{set_aside(finding)}, which can shift both rates" if set_aside(finding) else ""
         notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}", left_out]
         return Entry(change.span([finding]), tuple(filter(None, notes)), badge(finding), finding=finding)
 
@@ -195,7 +199,7 @@ def _reclassified(results: Results) -> Chart | Table:
 
     table = side_by_side(results, shares, label, rate_cell, f"Change from {first(words)}, with 95% CI")
     title = f"Who is reclassified, compared with {first(words)}"
-    chart = dots(results, shares, label, PERCENT, title, "share, with 95% CI")
+    chart = dots(results, shares, label, PERCENT, title, "share, with 95% CI", quoted=by_rows.get("all", ()))
     return replace(chart, table=table) if chart else table
 
 

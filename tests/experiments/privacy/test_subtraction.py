@@ -487,7 +487,7 @@ def test_pages_say_what_is_withheld_or_set_aside_and_keep_the_true_counts(site):
         html.unescape((folder / "build/site" / name).read_text(encoding="utf-8"))
         for name in ("results/d/fairness.html", "report.html")
     )
-    assert "are withheld to protect" in page and "rows set aside" in page
+    assert "are withheld to protect" in page and "rows left out for privacy" in page
     assert f"<td>{(table.sex == 'M').sum():,}</td>" in report
 
 
