@@ -128,7 +128,9 @@ def chart(results: Results, metric: str) -> Chart | None:
     found.sort(key=lambda finding: leader is None or finding.feature != leader.feature)
     unit = f", in{loss.style.unit}" if loss.style.unit else ""
     title = f"The {loss.name} when each feature is shuffled"
-    return dots(results, found, "feature", loss.style, title, f"{loss.name}{unit}, with 95% CI", most=10)
+    quoted = [finding for finding in found if leader and finding.feature == leader.feature]
+    x_title = f"{loss.name}{unit}, with 95% CI"
+    return dots(results, found, "feature", loss.style, title, x_title, most=10, quoted=quoted)
 
 
 # The analysis and metric of each other measure of importance, by its column heading.

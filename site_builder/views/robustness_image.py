@@ -265,6 +265,7 @@ def corruption_chart(results: Results, worst: Finding) -> Chart | None:
         "Decisions that each change flips",
         "decisions that flip",
         show=lambda item: entry(item, PERCENT, _exact_size(item)),
+        quoted=[*results.problems, *(_worst_moderate(results, model=card.name) for card in results.models)],
     )
 
 

@@ -207,12 +207,23 @@ def chart(results: Results, name: str) -> Chart | None:
         gets = f"{_version(finding.group)} version gets {decision(words, finding.at)}"
         return f"{gets}, {_version(other)} does not"
 
+    def cell(finding: Finding) -> Entry:
+        """Return a share with its count, since small rounded shares do not seem to add up."""
+        shown = entry(finding, PERCENT)
+        if finding.value is None:
+            return shown
+        if finding.metric == FAVOURED.name:
+            count = finding.detail.texts
+        else:
+            swapped = results.find(CHANGED, model=finding.model, feature=name)[0].detail
+            count = swapped.changed if finding.metric == CHANGED.name else swapped.control_changed
+        return replace(shown, text=f"{shown.text} ({counted(count, 'text')})") if count else shown
+
     if top.verdict == TOO_FEW.name:
         return None
     found = results.find(CHANGED.name, CONTROL.name, FAVOURED.name, feature=name)
-    drawn = dots(
-        results, found, label, PERCENT, "Texts whose decision flips", f"share of the texts with {kind(name)}"
-    )
+    x_title = f"share of the texts with {kind(name)}"
+    drawn = dots(results, found, label, PERCENT, "Texts whose decision flips", x_title, show=cell)
     if drawn:
         # At least a fifth of the scale, so that a small share looks small.
         widest = 100 * max(0.2, *(item.high or 0 for item in found))

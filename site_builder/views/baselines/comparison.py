@@ -194,6 +194,7 @@ def _gain_chart(results: Results, best: Finding | None) -> Chart | None:
         by.gain,
         f"{subtraction}. Below zero, the interpretable model does better",
         f"{change} {by.name}{unit}, with paired 95% CI",
+        quoted=gains(results, group=best.group) if best else (),
     )
 
 

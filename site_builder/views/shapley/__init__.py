@@ -8,6 +8,7 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.leaders import leader_of
 from auditfolio.site_builder.results import Results, ranked
+from auditfolio.site_builder.text.numbers import Style
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley.by_value import omissions, summary
 from auditfolio.site_builder.views.shapley.case import (
@@ -92,13 +93,19 @@ def claims(results: Results) -> Iterator[Claim]:
         yield Claim(title, "No feature's mean absolute Shapley value is clearly above zero.", (), exhibits)
         return
     quoted = leader.findings[0]
+    style = _importance_style(results)
     title = leader.title(words, f"are influenced most by {words.quoted(leader.feature)}")
     opening = f"For {words.model(quoted.model)}, it" if len(words.domain.models) > 1 else "This feature"
     text = (
-        f"{opening} changes the {words.quantity} by {words.size.value(quoted)}{words.size.unit} on average, "
+        f"{opening} changes the {words.quantity} by {style.value(quoted)}{style.unit} on average, "
         f"up or down (mean absolute Shapley value). {leader.exceptions(words)}"
     )
     yield Claim(title, text.strip(), leader.findings, exhibits)
+
+
+def _importance_style(results: Results) -> Style:
+    """Return the format of the mean absolute Shapley values, with the same decimals for all of them."""
+    return results.words.size.common_to(ranked(results.find("mean_absolute"))[:MAX_LABELLED])
 
 
 def _importance_chart(results: Results, first: str | None) -> Chart | None:
@@ -113,7 +120,7 @@ def _importance_chart(results: Results, first: str | None) -> Chart | None:
         results,
         found,
         "feature",
-        words.size,
+        _importance_style(results),
         f"How much each feature changes the {words.quantity}, on average",
         f"mean absolute Shapley value, in {words.change_unit}, with 95% CI",
         most=max(1, min(FEATURES, MAX_LABELLED // len(results.models))),

@@ -151,7 +151,10 @@ def difference_charts(results: Results) -> Iterator[tuple[str, Chart | None]]:
         title, first = difference_title(max(totals, key=size), parts, words)
         parts.sort(key=lambda part: part.feature != first)
         x_title = f"contribution to the difference, in {words.change_unit}"
-        yield attribute, dots(results, parts, "feature", words.change, title, x_title, most=5)
+        yield (
+            attribute,
+            dots(results, parts, "feature", words.change.common_to(parts), title, x_title, most=5),
+        )
 
 
 def difference_title(

@@ -14,7 +14,7 @@ from auditfolio.site_builder.components.tables import Table, side_by_side
 from auditfolio.site_builder.components.weights import CAVEAT, magnitude
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.text.numbers import PERCENT, capitalised
+from auditfolio.site_builder.text.numbers import PERCENT, capitalised, listed
 from auditfolio.site_builder.text.summaries import audited
 from auditfolio.site_builder.text.words import Words
 
@@ -31,6 +31,8 @@ CLEARLY_WORSE = 1.2
 # A chart's axis stays on the first screen with up to this many points, in up to this many rows.
 MOST_POINTS = 16
 MOST_ROWS = 10
+# A chart's title names up to this many groups that it leaves out, and counts any more.
+MOST_NAMED = 4
 
 
 class Contrast(NamedTuple):
@@ -106,6 +108,15 @@ def _when(finding: Finding, words: Words) -> str:
     return f"when {words.label(finding.feature)} is {value}"
 
 
+def _not_drawn(findings: list[Finding], words: Words) -> str:
+    """Return the end of a chart's title, which names these findings' groups, or "" without any."""
+    names = list(dict.fromkeys(f"“{words.group(item.feature, item.group)}”" for item in findings))
+    if not names:
+        return ""
+    groups = listed(names) if len(names) <= MOST_NAMED else f"{len(names)} more groups"
+    return f". Not drawn: {groups} (see the numbers)"
+
+
 def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim on the clearest contrast for each kind of error, the clearest of all first.
 
@@ -126,18 +137,17 @@ def claims(results: Results) -> Iterator[Claim]:
         worse, other = top
         same = [item for item in found if (item.feature, item.group) == (worse.feature, worse.group)]
         name = NAMES[metric]
-        style = words.error
         order = {worse.group: 0, other.group: 1}
         peers = [item for item in _errors(results) if (item.metric, item.feature) == (metric, worse.feature)]
         rows = min(MOST_ROWS, max(len(order), MOST_POINTS // len(results.models)))
-        total = len({item.group for item in peers})
-        drawable = {item.group for item in peers if item.value is not None and item.verdict != "too_few"}
-        drawn = min(rows, len(drawable))
-        why = "left out to save space" if drawn < len(drawable) else "too small to show"
-        rest = f" ({drawn} of {total} groups; the rest are {why})" if drawn < total else ""
+        peers.sort(key=lambda item: (order.get(item.group, len(order)), -(item.value or 0)))
+        drawable = [item for item in peers if item.value is not None and item.verdict != "too_few"]
+        drawn = list(grouped(drawable, lambda item: item.group))[:rows]
+        style = words.error.common_to(item for item in drawable if item.group in drawn)
+        rest = _not_drawn([item for item in peers if item.group not in drawn], words)
         chart = dots(
             results,
-            sorted(peers, key=lambda item: (order.get(item.group, len(order)), -(item.value or 0))),
+            peers,
             "group",
             style,
             f"{capitalised(name)} by {words.label(worse.feature)}{rest}",
