@@ -40,6 +40,8 @@ STATE_TONES = {"in force": "notice", "expired": "problem", "exceeded": "problem"
 MAX_DECIMALS = 6
 # The badge of a gate that passes only through an acceptance, which must not look like one that is met.
 ACCEPTED = "accepted"
+# The badge of a gate that passes with little to check, because there is no outcome.
+LIMITED_PASS = "limited pass"
 
 # A finding that a gate selects, with the words of its domain and the results that hold it.
 Selected = tuple[Finding, Words, Results | None]
@@ -57,6 +59,14 @@ class Observation:
 
 
 @dataclass(frozen=True)
+class Caveat:
+    """What a gate leaves untested, as a short clause and as full sentences."""
+
+    brief: str
+    full: str
+
+
+@dataclass(frozen=True)
 class Criterion:
     """One gate in words. `remarks` say what its `observed` figures do not."""
 
@@ -69,6 +79,8 @@ class Criterion:
     badge: Badge
     # The number of findings that would keep it from passing, were they not accepted.
     accepted: int
+    # What a limited pass does not cover, as in "accuracy was not tested". Otherwise it is empty.
+    untested: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,7 +118,10 @@ class Criteria:
 
     @property
     def tally(self) -> str:
-        """A sentence that counts the criteria by their results, or "" if there are none."""
+        """Sentences that count the criteria by their results, or "" if there are none.
+
+        If all of them passed, it adds what any limited pass left untested.
+        """
         if not self.rows:
             return ""
         count = len(self.rows)
@@ -117,10 +132,12 @@ class Criteria:
             further = f" Another {accepted} passed only because findings were accepted." if accepted else ""
             return f"{unmet} of {total} did not pass.{further}"
         passed = "The acceptance criterion passed" if count == 1 else f"All {total} passed"
+        untested = listed(dict.fromkeys(row.untested for row in self.rows if row.untested))
+        caveat = f" However, {untested}." if untested else ""
         if not accepted:
-            return f"{passed}."
+            return f"{passed}.{caveat}"
         which = "but" if accepted == count else f"{accepted} of them"
-        return f"{passed}, {which} only because findings were accepted."
+        return f"{passed}, {which} only because findings were accepted.{caveat}"
 
     def missed_limits(self, domain: str) -> list[str]:
         """Return the titles of the limits that a figure of this domain breaches.
@@ -159,15 +176,22 @@ class Criteria:
         observed = [self._observation(gate, items) for items in by_subject.values()]
         style = style_of(*selected[0][:2]) if selected else Style()
         accepted = sum(len(waiver.breaches) + len(waiver.undecided) for waiver in result.waivers)
-        is_waived = accepted and result.status == "passed"
+        shown = gate_badge(result)
+        untested = ""
+        if result.status == "passed" and accepted:
+            shown = Badge(ACCEPTED, "notice", gate=str(gate))
+        elif result.status == "passed" and gate.verdict and (caveat := self._without_outcome(gate)):
+            shown = Badge(LIMITED_PASS, "notice", gate=str(gate))
+            untested = caveat.brief
         return Criterion(
             result,
             _title(gate, style),
             list(filter(None, [_scope(gate), _meaning(gate)])),
             observed,
             self._remarks(result, observed),
-            Badge(ACCEPTED, "notice", gate=str(gate)) if is_waived else gate_badge(result),
+            shown,
             accepted,
+            untested,
         )
 
     def _selected(self, gate: Gate) -> Iterator[Selected]:
@@ -217,8 +241,7 @@ class Criteria:
         example = [sentence for _, sentence in reporting.finding_lines(result, self._published)[:1]]
         if result.status == "breached":
             if gate.verdict:
-                one_of = ["Here is one."] if example and len(result.breaches) > 1 else []
-                return [f"Breached by {counted(len(result.breaches), 'finding')}.", *one_of, *example]
+                return [_breaches(len(result.breaches), gate.verdict, has_example=bool(example)), *example]
             return [] if any(_margin(gate, each.finding) < 0 for each in observed) else example
         summary = capitalised(result.summary.rstrip(".")) + "."
         if result.status != "passed":
@@ -229,20 +252,30 @@ class Criteria:
         if breaches:
             return [f"{counted(breaches, 'finding')}, accepted.", summary]
         if caveat := self._without_outcome(gate):
-            return [caveat, summary]
+            return [caveat.full]
         if result.waivers or gate.allow_undecided:
             return ["None found.", summary]
         return ["None found.", "The evidence rules out a large fault of this kind.", summary]
 
-    def _without_outcome(self, gate: Gate) -> str:
-        """Return sentences on how little a gate checks where there is no outcome, or ""."""
+    def _without_outcome(self, gate: Gate) -> Caveat | None:
+        """Return how little a gate checks where there is no outcome, or None if that does not limit it."""
         domains = [domain for domain, _ in self._audits if gate.domain in (None, domain.name)]
         lacking = [domain.title for domain in domains if not Words(domain).has_outcome]
         spec = ANALYSES.get(gate.analysis or "")
         if not (spec and spec.without_outcome and lacking):
-            return ""
+            return None
         where = f" for {listed(lacking)}" if len(lacking) < len(domains) else ""
-        return f"No outcome is recorded{where}, so {spec.without_outcome}"
+        first_clause = spec.without_outcome.partition(".")[0]
+        return Caveat(first_clause + where, f"No outcome is recorded{where}, so {spec.without_outcome}")
+
+
+def _breaches(count: int, verdict: str, has_example: bool) -> str:
+    """Return sentences that count the tests that breach a gate, which may outnumber the audit's problems."""
+    result = f"the result “{verdict.replace('_', ' ')}”"
+    if count == 1:
+        return f"One test has {result}."
+    text = f"{count:,} tests have {result} (one problem can show in several tests)."
+    return f"{text} Here is one of them." if has_example else text
 
 
 def _title(gate: Gate, style: Style) -> str:

@@ -11,7 +11,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.sketches import Sketch, on_one_scale
 from auditfolio.site_builder.components.weights import BROKEN, HARM
 from auditfolio.site_builder.pages.scorecard import scorecard
-from auditfolio.site_builder.results import Audit, Results
+from auditfolio.site_builder.results import Audit, Results, grouped
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.specs.spec import FAILED, Topic
 
@@ -101,6 +101,12 @@ class Digest:
     questions: int
     unanswered: int
     domains: list[DomainCard]
+
+    @property
+    def performance_sentences(self) -> str:
+        """The text of each domain's first claim on performance, which its summary quotes."""
+        by_domain = grouped(self.performance, lambda placed: placed.domain.name)
+        return " ".join(first.claim.sentences for first, *_ in by_domain.values())
 
     @property
     def sentences(self) -> str:
