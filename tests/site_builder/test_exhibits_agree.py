@@ -59,6 +59,23 @@ def test_a_gate_on_performance_rules_out_a_fault_only_given_an_outcome(tmp_path,
     (home,) = text(tmp_path, "index")
     assert ("rules out a large fault" in home) == (not target)
     assert ("accuracy was not tested" in home) == bool(target)
+    assert ("limited pass" in home) == ("passed. However, accuracy" in home) == bool(target)
+
+
+def test_an_impact_ratio_is_told_by_the_decision_that_the_other_tests_count(tmp_path):
+    table = scored().assign(sex=np.tile(["female", "male", "other", "other"], 750))
+    table["score"] += table.sex.map({"female": -0.2, "male": 0.2, "other": 0})
+    table["score"] = table.score.clip(0, 1)
+    table["y"] = table.score >= 0.5
+    target = {"column": "y", "label": "default", "negative_label": "repaid", "positive_is": "bad"}
+    lead, *_ = claims_of(tmp_path, table, "fairness", sensitive=["sex"], target=target)
+    flagged = (table.score >= 0.5).groupby(table.sex).mean()
+    assert lead.finding.metric == "impact_ratio"
+    assert lead.title == "Males are predicted “default” more often than females."
+    assert f"“default” for {flagged.male:.1%} of males and {flagged.female:.1%} of females" in lead.text
+    assert f"That leaves {1 - flagged.male:.1%} and {1 - flagged.female:.1%} predicted “repaid”" in lead.text
+    (drawn,) = next(iter(lead.shown.values())).figure["data"]
+    assert drawn["x"][:2] == pytest.approx([100 * flagged.male, 100 * flagged.female], abs=0.05)
 
 
 @given(st.permutations([*BANDS, "unknown"]), st.permutations(["b", "2", "a", "1"]))

@@ -156,7 +156,7 @@ def test_the_rates_of_a_trained_model_do_not_read_as_the_tables(tmp_path):
     table = loans(4000)
     table = table.assign(sex=np.where((table.amount > 3000) == (table.index % 9 > 0), "F", "M"))
     page = built(tmp_path, table, models=["lightgbm"], features=["amount", "job"])[1]
-    assert "The model predicts" in lead(page) and "In the data, the outcome was" in lead(page)
+    assert "The model predicts" in lead(page) and "In the data, the actual rates of" in lead(page)
 
 
 def test_a_model_card_states_the_impact_ratio_that_failed(tmp_path):

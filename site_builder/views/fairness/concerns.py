@@ -3,8 +3,9 @@
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import ANY, Results, grouped
+from auditfolio.site_builder.text.numbers import listed
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.fairness.phrases import TESTS, USE, VERDICTS, sides
+from auditfolio.site_builder.views.fairness.phrases import RATE, TESTS, USE, VERDICTS, compared, given, sides
 from auditfolio.specs.analyses.fairness import (
     IMPACT_RATIO,
     MEAN_OF,
@@ -144,6 +145,33 @@ def is_favoured(test: Finding, words: Words) -> bool:
 def is_bias_audit(words: Words) -> bool:
     """Whether the domain is judged first by its impact ratios, as decisions with no model or outcome are."""
     return words.is_recorded or not words.has_outcome
+
+
+def is_told_reversed(test: Finding, words: Words) -> bool:
+    """Whether the test is an impact ratio of negative decisions that is told by the positive ones.
+
+    An impact ratio counts the favourable decision, and the other tests count the positive one. Where those
+    differ, claims on one page would point in opposite directions. A bias audit leads with its impact ratios,
+    so it keeps their direction.
+    """
+    return test.metric == IMPACT_RATIO.name and not words.favours_positive and not is_bias_audit(words)
+
+
+def told_measure(test: Finding, words: Words) -> str:
+    """Return the phrase of `compared`, but for the positive decision if the test `is_told_reversed`."""
+    return f"the share {given(words, test.model)}" if is_told_reversed(test, words) else compared(test, words)
+
+
+def told_sides(test: Finding, words: Words) -> tuple[float, float] | None:
+    """Return the figures of `sides`, or 1 minus each if the test `is_told_reversed`."""
+    figures = sides(test)
+    return (1 - figures[0], 1 - figures[1]) if figures and is_told_reversed(test, words) else figures
+
+
+def favourable_shares(test: Finding, words: Words) -> str:
+    """Return a clause that leads from the figures of a test that `is_told_reversed` to those of its ratio."""
+    shares = listed(map(RATE.number, sides(test) or ()))
+    return f"That leaves {shares} {given(words, test.model, False)}"
 
 
 @remembered

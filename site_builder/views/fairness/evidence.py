@@ -12,12 +12,20 @@ from auditfolio.site_builder.results import ANY, Results
 from auditfolio.site_builder.text.numbers import capitalised
 from auditfolio.site_builder.text.words import in_band_order
 from auditfolio.site_builder.views.fairness.chart import MARKS
-from auditfolio.site_builder.views.fairness.concerns import capped_rows, gap, is_named
+from auditfolio.site_builder.views.fairness.concerns import (
+    capped_rows,
+    gap,
+    is_named,
+    is_told_reversed,
+    told_measure,
+    told_sides,
+)
 from auditfolio.site_builder.views.fairness.phrases import (
     IMPACT,
+    RATE,
     TESTS,
     against,
-    compared,
+    given,
     result_style,
     sides,
     style_of,
@@ -79,8 +87,11 @@ def _results_table(results: Results, tests: list[Finding]) -> Table:
             return entry(test, style)
         if test.group == test.detail.reference:
             return Entry(style.value(test), ("reference group",), finding=test)
-        notes = f"95% CI {style.interval(test)}", f"against {against(test, words)}"
-        return Entry(style.value(test), notes, badge(test), finding=test)
+        notes = [f"95% CI {style.interval(test)}", f"against {against(test, words)}"]
+        if is_told_reversed(test, words) and (shares := sides(test)):
+            # The chart above has the other decision, so the ratio could not be checked without these.
+            notes.append(f"{' ÷ '.join(map(RATE.number, shares))} {given(words, test.model, False)}")
+        return Entry(style.value(test), tuple(notes), badge(test), finding=test)
 
     name = "Impact ratio" if result_style(tests[0].metric, words) is IMPACT else TESTS[tests[0].metric]
     return side_by_side(results, tests, "group", cell, f"{name}, by {words.label(tests[0].feature)}")
@@ -97,7 +108,9 @@ def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: l
     by_address = {(test.model, test.group): test for test in tests if sides(test)}
     levels: dict[tuple[str | None, str | None], Finding] = {}
     for test in by_address.values():
-        for group, value in zip((test.group, test.detail.reference), sides(test) or (), strict=True):
+        for group, value in zip(
+            (test.group, test.detail.reference), told_sides(test, words) or (), strict=True
+        ):
             levels.setdefault((test.model, group), _level(results, test, group, value))
 
     def label(level: Finding) -> str:
@@ -114,7 +127,7 @@ def _chart(results: Results, quoted: Finding, groups: list[str | None], tests: l
         return Entry(style.value(level), (note,), badge(test), finding=test)
 
     shown = [level for group in groups for level in levels.values() if level.group == group]
-    title = f"{capitalised(compared(quoted, words))}, by {words.label(quoted.feature)}"
+    title = f"{capitalised(told_measure(quoted, words))}, by {words.label(quoted.feature)}"
     x_title = f"mean, in {words.change_unit}" if style.scale == 1 else "share of the group"
     if all(level.low is not None for level in shown):
         x_title += ", with 95% CI"
@@ -131,7 +144,7 @@ def _level(results: Results, test: Finding, group: str | None, value: float) -> 
     """Return a finding that draws one side of a test, with the group's own interval if it has one.
 
     It has no verdict. It has no interval in a test of calibration or within strata, or if extreme rows were
-    capped. For an impact ratio whose favourable decision is the negative one, the interval is that of the
+    capped. For an impact ratio that is drawn by the negative decision, the interval is that of the
     complement. `value` is used as it is.
     """
     level = test.updated(group=group, value=value, low=None, high=None, verdict=None)
@@ -141,7 +154,8 @@ def _level(results: Results, test: Finding, group: str | None, value: float) -> 
     if own is None or test.metric == "conditional_frequencies" or capped_rows(test):
         return level
     low, high = own.interval
-    if test.metric in RATIO_OF and not results.words.favours_positive:
+    words = results.words
+    if test.metric in RATIO_OF and not words.favours_positive and not is_told_reversed(test, words):
         return level.updated(low=1 - high, high=1 - low)
     return level.updated(low=low, high=high)
 

@@ -11,8 +11,10 @@ from auditfolio.site_builder.views.fairness.concerns import (
     is_favoured,
     is_higher,
     is_named,
+    is_told_reversed,
+    told_measure,
 )
-from auditfolio.site_builder.views.fairness.phrases import OPEN, compared, in_brief, is_plain, sides
+from auditfolio.site_builder.views.fairness.phrases import OPEN, in_brief, is_plain, sides
 from auditfolio.specs.analyses.fairness import RATIO_OF
 from auditfolio.specs.plots.fairness import FairnessPlot
 
@@ -43,7 +45,8 @@ def other_groups(results: Results, concern: Concern) -> str:
 
     def comparison(test: Finding) -> tuple[bool, str, str, str | None]:
         """Return whether the test is a disparity, and its measure, direction and reference group."""
-        return test.verdict == "disparity", compared(test, words), _direction(test), test.detail.reference
+        is_disparity = test.verdict == "disparity"
+        return is_disparity, told_measure(test, words), _direction(test, words), test.detail.reference
 
     sentences = []
     previous = ""
@@ -51,7 +54,7 @@ def other_groups(results: Results, concern: Concern) -> str:
     for (is_disparity, what, direction, group), tests in by_comparison.items():
         reference = in_brief(words, concern[0].feature, group)
         start = "It" if what == previous else capitalised(what)
-        also = "also " if direction == _direction(concern[0]) else ""
+        also = "also " if direction == _direction(concern[0], words) else ""
         contrast = f"{direction} for {_names(words, tests)} than for {reference}"
         if also and is_favoured(concern[0], words):
             # The title then begins with the reference group, so this does too.
@@ -65,8 +68,13 @@ def other_groups(results: Results, concern: Concern) -> str:
     return " ".join(sentences)
 
 
-def _direction(test: Finding) -> str:
-    """Return "higher" or "lower", for the group against its reference. An impact ratio is always "lower"."""
+def _direction(test: Finding, words: Words) -> str:
+    """Return "higher" or "lower", for the group's `told_measure` against its reference group's.
+
+    In an impact ratio, the group always counts as getting the favourable decision less often.
+    """
+    if is_told_reversed(test, words):
+        return "higher"
     return "higher" if test.metric not in RATIO_OF and is_higher(test) else "lower"
 
 

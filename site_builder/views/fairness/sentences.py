@@ -5,11 +5,17 @@ from auditfolio.site_builder.text.numbers import (
     PERCENT,
     WHY_WITHHELD,
     counted,
+    listed,
     rows_behind,
-    set_aside,
     the_difference,
 )
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.fairness.concerns import (
+    favourable_shares,
+    is_told_reversed,
+    told_measure,
+    told_sides,
+)
 from auditfolio.site_builder.views.fairness.phrases import (
     IMPACT,
     RATE,
@@ -25,7 +31,6 @@ from auditfolio.site_builder.views.fairness.phrases import (
     measure,
     missed_by,
     result_style,
-    sides,
     style_of,
     times,
 )
@@ -56,7 +61,7 @@ def describe(finding: Finding, words: Words) -> str:
         return _without_figures(finding, words)
     if finding.metric == "outcome_rate":
         return _outcome_rate(finding, words)
-    if figures := sides(finding):
+    if figures := told_sides(finding, words):
         return _comparison(finding, words, figures)
     model = words.model(finding.model)
     group = words.members(finding.feature, finding.group)
@@ -76,7 +81,7 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
     """
     style = style_of(test.metric, words)
     group = words.members(test.feature, test.group)
-    clause = f"{compared(test, words)} is {style.between(figures[:1])} among {group}"
+    clause = f"{told_measure(test, words)} is {style.between(figures[:1])} among {group}"
     own = (
         for_model(words, test.model, clause)
         if words.is_recorded
@@ -84,9 +89,12 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
     )
     if test.group == test.detail.reference:
         return f"{own}. They are the reference group, so their impact ratio is 1."
-    is_of_rates = isinstance(test.detail, Gap)
-    size = _size_of_rates(test, words, figures) if is_of_rates else f"That is {_size(test, words)}."
-    result = size + _verdict(test)
+    if isinstance(test.detail, Gap):
+        size = _size_of_rates(test, words, figures)
+    else:
+        opening = f"{favourable_shares(test, words)}," if is_told_reversed(test, words) else "That is"
+        size = f"{opening} {_size(test, words)}."
+    result = size + _rows_compared(test, words) + _verdict(test)
     if test.metric == "bias_gap":
         return f"On average, {biases(test, words)}. {result}"
     reference = in_brief(words, test.feature, test.detail.reference)
@@ -94,10 +102,10 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
 
 
 def _size_of_rates(test: Finding[Gap], words: Words, rates: tuple[float, float]) -> str:
-    """Return sentences on the difference between two rates, their ratio if it is known, and their rows."""
+    """Return sentences on the difference between two rates, and on their ratio if it is known."""
     change = result_style(test.metric, words)
     opening = the_difference(test, change, rates, style_of(test.metric, words))
-    interval = change.details(test.updated(n=None, set_aside=None, reference_set_aside=None))
+    interval = change.details(_without_counts(test))
     sentences = [f"{opening} is {change.span([test])}{interval}."]
     if test.detail.ratio is not None:
         ratio = IMPACT.number(test.detail.ratio)
@@ -105,11 +113,24 @@ def _size_of_rates(test: Finding[Gap], words: Words, rates: tuple[float, float])
             sentences.append(f"The opposite rates (100% minus each) have a ratio of {ratio}.")
         else:
             sentences.append(f"The first rate is {ratio} times the second.")
-    if test.n is not None:
-        sentences.append(f"The group “{test.group}” has {counted(test.n, 'row')} in this comparison.")
-    if left_out := set_aside(test):
-        sentences.append(f"The figures leave out {left_out}.")
     return " ".join(sentences)
+
+
+def _without_counts(test: Finding) -> Finding:
+    """Return a copy of the test without the counts of rows, which `_rows_compared` puts in words."""
+    return test.updated(n=None, set_aside=None, reference_set_aside=None)
+
+
+def _rows_compared(test: Finding, words: Words) -> str:
+    """Return sentences, each after a space, on the group's size and on any rows left out for privacy."""
+    text = ""
+    if test.n is not None:
+        text = f" The first group's figure is based on {counted(test.n, 'row')}."
+    counts = (test.set_aside, test.group), (test.reference_set_aside, test.detail.reference)
+    left_out = [f"{count:,} of the {words.members(test.feature, group)}" for count, group in counts if count]
+    if left_out:
+        text += f" To keep individuals anonymous, the figures leave out {listed(left_out)}."
+    return text
 
 
 def _size(test: Finding, words: Words) -> str:
@@ -119,13 +140,13 @@ def _size(test: Finding, words: Words) -> str:
     rows.
     """
     detail = test.detail
-    size = f"a difference of {result_style(test.metric, words).full(test)}"
+    size = f"a difference of {result_style(test.metric, words).full(_without_counts(test))}"
     if isinstance(detail, MeanGap):
         size += f", or {abs(detail.standard_deviations):.2f} standard deviations"
         if detail.capped_rows:
             size += f", after capping {counted(detail.capped_rows, 'extreme row')} that dominated the mean"
         return size
-    return f"an impact ratio of {IMPACT.full(test)}"
+    return f"an impact ratio of {IMPACT.full(_without_counts(test))}"
 
 
 def _outcome_rate(finding: Finding, words: Words) -> str:

@@ -4,8 +4,8 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.components.sketches import Bar, Sketch, against, by_model, peers
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised
-from auditfolio.site_builder.views.fairness.concerns import gap, shifts
-from auditfolio.site_builder.views.fairness.phrases import USE, compared, sides, style_of
+from auditfolio.site_builder.views.fairness.concerns import gap, shifts, told_measure, told_sides
+from auditfolio.site_builder.views.fairness.phrases import USE, style_of
 from auditfolio.site_builder.views.fairness.statements import in_order
 
 
@@ -29,7 +29,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
             flip_rates,
             results,
         )
-    if not (figures := sides(finding)):
+    if not (figures := told_sides(finding, words)):
         return None
     by_group = dict(zip((finding.group, finding.detail.reference), figures, strict=True))
     worse, better = (
@@ -40,7 +40,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     if finding.n:
         notes.append(f"{finding.n:,} {words.rows} in “{words.group(finding.feature, finding.group)}”")
     unit = f", in{style.unit}" if style.unit else ""
-    caption = capitalised(compared(finding, words)) + unit + (f" ({'; '.join(notes)})" if notes else "")
+    caption = capitalised(told_measure(finding, words)) + unit + (f" ({'; '.join(notes)})" if notes else "")
     return against(caption, style, worse, better)
 
 

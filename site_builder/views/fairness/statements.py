@@ -11,9 +11,12 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.concerns import (
     Concern,
     capped_rows,
+    favourable_shares,
     has_extreme_rows,
     is_favoured,
     is_higher,
+    is_told_reversed,
+    told_sides,
 )
 from auditfolio.site_builder.views.fairness.phrases import (
     IMPACT,
@@ -99,8 +102,8 @@ def _selected(test: Finding, words: Words, wrongly: bool = False) -> str:
 
 
 def _counts_positive(test: Finding, words: Words) -> bool:
-    """Whether the test counts the positive decision. An impact ratio counts the favourable one."""
-    return test.metric not in RATIO_OF or words.favours_positive
+    """Whether the test counts the positive decision. An impact ratio may count the favourable one."""
+    return test.metric not in RATIO_OF or words.favours_positive or is_told_reversed(test, words)
 
 
 def _finding(concern: Concern, words: Words) -> str:
@@ -112,7 +115,8 @@ def _finding(concern: Concern, words: Words) -> str:
     """
     test = concern[0]
     first, second = in_order(test, words)
-    is_above = is_higher(test) == (first == test.group)
+    is_group_above = is_higher(test) != is_told_reversed(test, words)
+    is_above = is_group_above == (first == test.group)
     group = words.members(test.feature, first)
     often = "more often" if is_above else "less often"
     level = "higher" if is_above else "lower"
@@ -154,7 +158,7 @@ def figures(results: Results, test: Finding) -> str:
     """
     words = results.words
     name = TESTS[test.metric].lower()
-    if not (values := sides(test)):
+    if not (values := told_sides(test, words)):
         return f"The figures of this test ({name}) are {WHY_WITHHELD}."
     capped = capped_rows(test)
     ending = f", after capping {counted(capped, 'extreme row')}" if capped else ""
@@ -187,7 +191,8 @@ def _context(results: Results, test: Finding) -> str:
     """
     words = results.words
     if test.metric in RATIO_OF and test.value is not None:
-        ratio = f"That is an impact ratio of {IMPACT.value(test)} (95% CI {IMPACT.interval(test)})"
+        opening = f"{favourable_shares(test, words)}," if is_told_reversed(test, words) else "That is"
+        ratio = f"{opening} an impact ratio of {IMPACT.value(test)} (95% CI {IMPACT.interval(test)})"
         verb = "fails" if test.verdict == "disparity" else "may fail"
         return f"{ratio}. It {verb} {impact_rule(results)} ({TESTS[test.metric].lower()})."
     outcomes = [actual(results, test, group) for group in in_order(test, words)]
@@ -195,10 +200,9 @@ def _context(results: Results, test: Finding) -> str:
         return _consequence(results, test)
     if test.metric == "prediction_gap":
         return f"The actual means are {' and '.join(outcomes)}."
-    first, second = _both_groups(test, words)
     return (
-        f"In the data, the outcome was {words.positive} for {outcomes[0]} of {first} and {outcomes[1]} of "
-        f"{second}. {_consequence(results, test)}"
+        f"In the data, the actual rates of {words.positive} in these groups are {' and '.join(outcomes)}. "
+        f"{_consequence(results, test)}"
     ).strip()
 
 
