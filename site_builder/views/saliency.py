@@ -17,7 +17,9 @@ from auditfolio.site_builder.text.model_names import mention
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, capitalised, listed
 from auditfolio.site_builder.text.quantifiers import Subject, largest_first, spelt
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.shortcuts_image.statements import location_of
 from auditfolio.specs.analyses import saliency as spec
+from auditfolio.specs.image_shortcuts import REGION
 from auditfolio.specs.plots.saliency import PicturedCase, SaliencyPlot
 from auditfolio.specs.spec import NOT_APPLICABLE
 from auditfolio.verdicts import VerdictName
@@ -150,29 +152,45 @@ def _doubts(standings: dict[str, str]) -> list[str]:
     return sentences
 
 
-def claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each model, on which methods pass their tests, with its maps and the tests.
+def _confirmed_region(results: Results, model: str) -> list[str]:
+    """Return a sentence on a region that the shortcut search found the model to rely on, or no sentence."""
+    search = results.siblings.get("shortcuts")
+    regions = search.find(REGION, model=model, verdict="suspect") if search else []
+    return [
+        f"A separate test finds that the model relies on a region {location_of(region.detail)}."
+        for region in largest_first(regions)[:1]
+    ]
 
-    It notes the passing methods that are inconclusive for some decisions. Its findings are the passing
-    methods' deletion tests, largest first, or all the tests that ran if no method passes.
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each model, on what its maps show and which methods pass their tests.
+
+    Without a reliable map to show, the title only counts the methods that pass. The text notes those that are
+    inconclusive for some decisions. Its findings are the passing methods' deletion tests, largest first, or
+    all the tests that ran if no method passes.
     """
     for number, card in enumerate(results.models, 1):
         standings = _standings(results, card.name)
         passing = _with_standing(standings, SOUND, HALF_TESTED)
-        model = mention(results.words, card.name)
-        sentences = [f"The maps show where {model} looks, not whether it is right."] if passing else []
+        title = _how_many_pass(standings, card.label if len(results.words.domain.models) > 1 else None)
+        sentences = []
+        if passing and has_pictures(results, card.name):
+            sentences = [*_confirmed_region(results, card.name), _how_many_pass(standings, None)]
+            model = mention(results.words, card.name)
+            title = f"The coloured areas of the saliency maps are the parts that matter to {model}."
         sentences += _doubts(standings)
         weak = {method for case in _plot(results, card.name)["cases"] for method in case.get("weak", ())}
         if patchy := [method for method in passing if method in weak]:
             overall = _named(patchy).does("pass overall, but the tests are inconclusive for some decisions")
             sentences.append(capitalised(overall))
+        if passing:
+            sentences.append("A map shows where a model looks, not whether it is right.")
         deletions = [_tests(results, card.name, method)[0] for method in passing]
         exhibits: dict[str, Evidence | None] = {
             f"{card.name} maps": gallery(results, card.name),
             "method" if number == 1 else f"method-{number}": tests(results, card.name),
         }
         findings = largest_first(deletions) or _all_tests(results, card.name)
-        title = _how_many_pass(standings, card.label if len(results.words.domain.models) > 1 else None)
         yield Claim(title, " ".join(sentences), findings, exhibits, CONTEXT)
 
 
@@ -278,7 +296,7 @@ def gallery(results: Results, model: str) -> Gallery | None:
         notes.append("An average hides anything whose position varies between images.")
     if hidden := [_case_group_label(words, model, case) for case in plot["cases"] if "image" not in case]:
         notes.append(f"Groups of fewer than {COMPOSITE_OF} people are not shown: {listed(hidden)}.")
-    return Gallery(f"Saliency maps of {words.model(model)}: {key}", rows, " ".join(notes))
+    return Gallery(f"Saliency maps of {words.in_prose(model)}: {key}", rows, " ".join(notes))
 
 
 def tests(results: Results, model: str) -> Table:

@@ -78,7 +78,7 @@ def best_by_model(searches: list[Frontier]) -> Table:
         else:
             cells += [Entry("none shown to work"), Entry("–"), Entry("–")]
         rows.append((words.model(frontier.gap.model), cells))
-    return Table(["Model", "Difference now", "With the best alternative", *COSTS], rows)
+    return Table(["Model", "Difference without a fix", "With the best alternative", *COSTS], rows)
 
 
 def blind_by_model(choices: list[Choice]) -> Table:

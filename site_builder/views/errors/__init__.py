@@ -122,7 +122,7 @@ def _predicate(effect: Finding, words: Words, is_firm: bool) -> str:
 def _size(results: Results, effect: Finding) -> str:
     """Return a clause with the size of one model's clear effect, and any clear one on the opposite error.
 
-    If one error rises and the other falls, the clause says so, and the sizes follow in a new sentence.
+    If one error rises and the other falls, the clause says so, and a new sentence may follow it.
     A withheld size reads "an amount that is withheld". The model is named only if the domain has several.
     """
     words = results.words
@@ -141,25 +141,25 @@ def _size(results: Results, effect: Finding) -> str:
     sizes = f"the {movement(effect)}, and the {movement(opposite)}"
     if opposite.verdict == effect.verdict:
         return sizes + whose
-    trade = said_of(words, effect.model, sizes) if words.is_amount else _trade(words, effect, opposite)
-    return f"that trades one kind of error for another. {trade}"
+    if words.is_amount:
+        return f"one kind of error is traded for another. {said_of(words, effect.model, sizes)}"
+    return _trade(words, effect, opposite, sizes)
 
 
-def _trade(words: Words, effect: Finding, opposite: Finding) -> str:
-    """Return a sentence, without its full stop, on a classifier's changes in misses and in false alarms."""
+def _trade(words: Words, effect: Finding, opposite: Finding, sizes: str) -> str:
+    """Return a clause on a classifier's misses and false alarms, and then the `sizes` of both changes."""
 
     def change(finding: Finding) -> str:
         more = "more" if finding.verdict == "raises" else "fewer"
-        rate = f"{error(finding).removesuffix('s')} rate {words.change.span([finding])}"
         if kind_of(finding) == "false_negative":
-            return f"misses {more} {words.positive} cases ({rate})"
-        return f"wrongly flags {more} {words.negative} cases ({rate})"
+            return f"misses {more} {words.positive} cases"
+        return f"wrongly flags {more} {words.negative} cases"
 
-    text = f"As a result, {words.model(effect.model)} {change(effect)}, and {change(opposite)}"
+    sentence = capitalised(sizes)
     if effect.detail.per is None:
         others = "other" if effect.detail.above is None else "lower"
-        text += f". The comparison is with {others} values of {words.quoted(effect.feature)}"
-    return text
+        sentence = f"Compared with {others} values of {words.quoted(effect.feature)}, {sizes}"
+    return f"{words.in_prose(effect.model)} then {change(effect)}, but {change(opposite)}. {sentence}"
 
 
 def _trust(results: Results, effect: Finding) -> Trust:

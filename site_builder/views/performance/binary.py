@@ -13,7 +13,6 @@ from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, 
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, position, size
 from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, capitalised
-from auditfolio.site_builder.text.quantifiers import Subject
 from auditfolio.site_builder.text.summaries import audited
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance import calibration
@@ -182,13 +181,15 @@ def _rates_of(quoted: Finding, results: Results, is_stated: bool = False) -> str
     """
     recall, precision = results.find("true_positive_rate", "precision", model=quoted.model)
     who = audited(results.words, [quoted])
-    if len(results.words.domain.models) == 1 and not who.is_plural:
-        who = Subject("It", False)
-    elif not who.is_plural:
-        who = Subject(f"One of the models, {who},", False)
-    text = who.does(f"find {PERCENT.value(recall)} of actual cases (sensitivity)")
-    if is_stated and who.phrase == "It":
+    finds = f"{PERCENT.value(recall)} of actual cases (sensitivity)"
+    if who.is_plural:
+        text = who.does(f"find {finds}")
+    elif len(results.words.domain.models) > 1:
+        text = f"One of the models, {who}, finds {finds}."
+    elif is_stated:
         text = "That share is its sensitivity."
+    else:
+        text = f"It finds {finds}."
     if precision.value is not None:
         when = "When they flag a case, they are" if who.is_plural else "When it flags a case, it is"
         text += f" {when} right {PERCENT.value(precision)} of the time (precision)."

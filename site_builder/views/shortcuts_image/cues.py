@@ -117,12 +117,12 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"The test changes each image's {cue} to match an image that was decided differently.",
+        f"The test changes each image's {cue} to match an image that got a different decision.",
         f"That flips {PERCENT.value(first)} of decisions.",
     ]
     if first.detail.control is not None:
         share = PERCENT.number(first.detail.control, 0)
-        sentences.append(f"Matching an image that was decided alike (the control) flips {share}.")
+        sentences.append(f"Matching one that got the same decision flips {share} (the control).")
     for test in tests[1:]:
         control = test.detail.control
         in_control = "" if control is None else f", against {PERCENT.number(control, 0)} in the control"
@@ -163,17 +163,29 @@ def _gallery(results: Results, model: str) -> Gallery | None:
     note = f"Each average is of {COMPOSITE_OF} people."
     if box:
         note += " The border lies outside the orange line."
-    return Gallery(f"The average images, as {words.model(model)} receives them", [("", pictures)], note)
+    return Gallery(f"The average images, as {words.in_prose(model)} receives them", [("", pictures)], note)
 
 
 def table(results: Results, model: str) -> Table:
-    """Return a row for each cue: how well it tells the label, and how many decisions it flips."""
+    """Return a row for each cue: how well it tells the label, and how many decisions it flips.
+
+    The cues that the claims are about come first, and then those that flip the most decisions.
+    """
     words = results.words
     told = {cue_of(finding, words): finding for finding in results.find(ACQUISITION, model=model)}
     tests = {cue_of(finding, words): finding for finding in results.find(*RELIANCE, model=model)}
+
+    def rank(cue: str) -> tuple[bool, bool, bool, float]:
+        test = tests.get(cue)
+        gives_label_away = cue in told and is_problem(told[cue])
+        if test is None:
+            return gives_label_away, False, False, -1
+        return gives_label_away, is_problem(test), bool(test.verdict), test.value or 0
+
     rows = []
-    for cue in {**told, **tests}:
-        auc, test = told.get(cue), tests.get(cue)
+    for cue in sorted(told | tests, key=rank, reverse=True):
+        auc = told.get(cue)
+        test = tests.get(cue)
         about = [f"for {_class_of(auc.detail.label, words)}"] if auc and words.is_multiclass else []
         control = test.detail.control if test else None
         cells = [

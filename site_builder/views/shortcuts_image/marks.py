@@ -103,7 +103,7 @@ def _search_claim(results: Results, model: str, exhibits: dict[str, Evidence | N
     It is inconclusive if the search for fixed marks is. If only the search for moving marks is, the title
     speaks of fixed marks alone.
     """
-    label = results.words.model(model)
+    label = results.words.in_prose(model)
     fixed, moving = results.find(DETECTABLE_REGION.name, DETECTABLE_MOVING_MARK.name, model=model)
     if fixed.verdict:
         title = f"The search for shortcuts in {label} is inconclusive."
@@ -143,7 +143,7 @@ def _contrast(finding: Finding, results: Results) -> str:
     """Return sentences that compare the effect of a region or patch with that of its control."""
     if isinstance(finding.detail, Region):
         return (
-            "The test fills the orange box from an image that was decided differently. "
+            "The test copies the area in the orange box from an image that got a different decision. "
             f"This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
         )
     decision = decision_of(results.words, finding.model, finding.detail.decision)
@@ -186,7 +186,7 @@ def gallery(results: Results, model: str) -> Gallery:
         "Too few people got each decision to show both averages." if len(names) < 2 else "",
         f"The grid is based on {plot['mapped']:,} images.",
     ]
-    title = f"The parts of the image that flip the decisions of {words.model(model)}"
+    title = f"The parts of the image that flip the decisions of {words.in_prose(model)}"
     return Gallery(title, rows, " ".join(filter(None, notes)))
 
 
