@@ -11,7 +11,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.sketches import Sketch, on_one_scale
 from auditfolio.site_builder.components.weights import BROKEN, HARM
 from auditfolio.site_builder.pages.scorecard import scorecard
-from auditfolio.site_builder.results import Audit, Results, grouped
+from auditfolio.site_builder.results import Audit, Results
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.specs.spec import FAILED, Topic
 
@@ -105,8 +105,10 @@ class Digest:
     @property
     def performance_sentences(self) -> str:
         """The text of each domain's first claim on performance, which its summary quotes."""
-        by_domain = grouped(self.performance, lambda placed: placed.domain.name)
-        return " ".join(first.claim.sentences for first, *_ in by_domain.values())
+        by_domain: dict[str, str] = {}
+        for placed in self.performance:
+            by_domain.setdefault(placed.domain.name, placed.claim.sentences)
+        return " ".join(by_domain.values())
 
     @property
     def sentences(self) -> str:
