@@ -1,5 +1,6 @@
 """`auditfolio report`: the report of a finished build, as one HTML or PDF file."""
 
+import os
 from pathlib import Path
 
 from auditfolio.errors import UserError
@@ -11,19 +12,21 @@ from auditfolio.results.artifacts import Manifest, read_manifest
 from auditfolio.results.audit_id import audit_id
 from auditfolio.site_builder.output.printing import find_browser, print_pdf
 from auditfolio.site_builder.output.render import draft_site
-from auditfolio.site_builder.output.report_file import report_html
+from auditfolio.site_builder.output.report_file import is_unmodified_report, report_html, with_checksum
 from auditfolio.study import Study
 
 
 def report(study: Study | None, out: Path, data: Path | None, to: Path) -> list[str]:
-    """Write the report of the artifacts under `out`, replacing any file `to`. Return lines for the user.
+    """Write the report of the artifacts under `out` to the file `to`. Return lines for the user.
 
     Raises UserError, and writes nothing, if the suffix is neither .html nor .pdf, or a PDF cannot be printed.
-    It does the same if the build is missing or unfinished, or differs from the `study`, if there is one.
+    It does the same if the build is missing or unfinished, or differs from the `study`, if there is one,
+    or if `to` exists and is not an unmodified report.
     """
     suffix = to.suffix.lower()
     if suffix not in (".html", ".htm", ".pdf"):
         raise UserError(f"--to {to}: name a file that ends in .pdf or .html.")
+    _check_replaceable(to)
     browser = find_browser() if suffix == ".pdf" else None
     artifacts = out / "artifacts"
     if not (artifacts / "manifest.json").is_file():
@@ -39,9 +42,21 @@ def report(study: Study | None, out: Path, data: Path | None, to: Path) -> list[
     draft = draft_site(artifacts)
     content = report_html(draft)
     identifier = audit_id(draft.manifest)
-    write_atomically(to, print_pdf(content, identifier, browser) if browser else content.encode())
+    document = with_checksum(print_pdf(content, identifier, browser) if browser else content.encode())
+    # Printing can take minutes, in which the file may have been signed.
+    _check_replaceable(to)
+    write_atomically(to, document)
     unmet = [f"Gate {result.status}: {result.gate}." for result in draft.gates if result.status != "passed"]
     return [*unconfirmed, *unmet, f"Wrote {to}, with the audit id {identifier}."]
+
+
+def _check_replaceable(to: Path) -> None:
+    """Raise UserError if `to` exists, unless it is a report that is still as this command wrote it."""
+    if os.path.lexists(to) and not (to.is_file() and is_unmodified_report(to.read_bytes())):
+        raise UserError(
+            f"--to: {to} exists, and is not a report as auditfolio wrote it. It may have been signed or "
+            "edited. Move it, or choose another name."
+        )
 
 
 def _confirm_same_study(study: Study, manifest: Manifest, out: Path) -> None:

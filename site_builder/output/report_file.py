@@ -1,5 +1,6 @@
 """The report as one HTML file that needs no other file and no network."""
 
+import hashlib
 import html
 import re
 from collections.abc import Mapping
@@ -33,6 +34,8 @@ SITE_ONLY = re.compile(
     r'|<p class="(tools" data-search-exclude|screen-only site-only")>.*?</p>'
 )
 PAGE_NUMBER = re.compile(r'(<span data-page-of="([\w-]+)">)')
+# A comment, in PDF or HTML, that holds the SHA-256 of the rest of the file.
+CHECKSUM = re.compile(rb"(?:%|<!--) auditfolio checksum [0-9a-f]{64}(?: -->)?\n")
 
 
 def report_html(draft: Draft) -> str:
@@ -57,3 +60,21 @@ def report_html(draft: Draft) -> str:
 def with_page_numbers(report: str, pages: Mapping[str, int]) -> str:
     """Return the report with a page number beside each entry of its contents. `pages` is by anchor."""
     return PAGE_NUMBER.sub(lambda entry: f"{entry[1]}{pages.get(entry[2], '')}", report)
+
+
+def with_checksum(report: bytes) -> bytes:
+    """Return the PDF or HTML with a comment by which `is_unmodified_report` recognises it."""
+    comment = b" auditfolio checksum " + hashlib.sha256(report).hexdigest().encode()
+    if not report.startswith(b"%PDF"):
+        return report + b"<!--" + comment + b" -->\n"
+    # Here it moves no object, and the file still ends as the format requires.
+    body, keyword, ending = report.rpartition(b"startxref")
+    return body + b"%" + comment + b"\n" + keyword + ending
+
+
+def is_unmodified_report(content: bytes) -> bool:
+    """Whether `with_checksum` returned exactly this content, so that nobody has signed or edited it."""
+    return any(
+        with_checksum(content[: comment.start()] + content[comment.end() :]) == content
+        for comment in CHECKSUM.finditer(content)
+    )

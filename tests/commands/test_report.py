@@ -2,13 +2,16 @@
 
 import hashlib
 import html
+import io
 import re
 
 import pytest
 import yaml
 from PIL import Image
+from pypdf import PdfReader, PdfWriter
 
 from auditfolio.cli import main
+from auditfolio.site_builder.output.report_file import is_unmodified_report, with_checksum
 from support import MARKUP, command, loan_risk, loans, write_study
 
 AUC_GATE = {"analysis": "performance", "metric": "auc", "min": 0.7, "interval": True}
@@ -157,3 +160,33 @@ def test_what_cannot_be_written_gets_a_clear_error(built, tmp_path, monkeypatch,
     monkeypatch.setenv("CHROMIUM", str(tmp_path / "missing"))
     assert main(["report", "--out", str(built[0] / "build"), "--to", name]) == 2
     assert message in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_only_an_unmodified_report_is_replaced(built, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "report.html"
+    arguments = ["report", "--out", str(built[0] / "build"), "--to", str(path)]
+    path.write_bytes(with_checksum(b"An earlier report"))
+    assert main(arguments) == 0
+    written = path.read_bytes()
+    assert b"Sign-off" in written and is_unmodified_report(written)
+    for content in (b"My notes", written + b"Signed", written.replace(b"Sign-off", b"Approved")):
+        path.write_bytes(content)
+        assert main(arguments) == 2 and "signed or edited" in capsys.readouterr().err
+        assert path.read_bytes() == content
+
+
+def test_a_pdf_stays_valid_with_its_checksum_and_an_incremental_update_is_noticed():
+    def saved(writer):
+        writer.write(file := io.BytesIO())
+        return file.getvalue()
+
+    blank = PdfWriter()
+    blank.add_blank_page(100, 100)
+    report = with_checksum(saved(blank))
+    assert len(PdfReader(io.BytesIO(report), strict=True).pages) == 1 and is_unmodified_report(report)
+    # A signature is appended in the same way, and leaves the earlier bytes as they are.
+    update = PdfWriter(io.BytesIO(report), incremental=True)
+    update.add_metadata({"/Author": "The validator"})
+    signed = saved(update)
+    assert signed.startswith(report) and not is_unmodified_report(signed)
