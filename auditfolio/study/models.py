@@ -38,6 +38,11 @@ class ModelSettings(Section):
     offset: Text | None = None
     """The column of offsets, which is added to the model's linear predictor."""
 
+    fitted_on: Literal["counts", "rates"] | None = None
+    """For XGBoost with a log link and an [exposure](models.md#exposure-and-offset): `counts` if it was fitted
+    with a `base_margin`, or `rates` if it had none. By default the outcomes decide, where they can.
+    """
+
     head: Text | None = None
     """The index or key of the output to audit, if the model [returns several](models.md#several-outputs)."""
 
@@ -221,6 +226,8 @@ class ModelSettings(Section):
             raise ValueError(
                 "classes is for a model under file or python; or for decisions, as in {0: A, 1: B}"
             )
+        if self.fitted_on and not self.offset_columns:
+            raise ValueError("fitted_on applies only to a model with an exposure or an offset")
         for key in _CALLABLE_KEYS:
             if getattr(self, key) is not None and not self.is_callable:
                 raise ValueError(f"{key} applies only to a model under file or python")

@@ -14,6 +14,7 @@ from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import binary, multiclass, regression, verification
 from auditfolio.experiments.models.supplied.alignment import AlignedInput, align_input
+from auditfolio.experiments.models.supplied.boosted_offsets import settle_intercept
 from auditfolio.experiments.models.supplied.compatibility import checking_versions, version_notes
 from auditfolio.experiments.models.supplied.decoding import Caller, OutputDecoder, VerifiedPredictions
 from auditfolio.experiments.models.supplied.digests import digests
@@ -74,6 +75,7 @@ def examine(supplied: Supplied, table: Table) -> Examined:
         verification.check_finite(answer, table)
         frame = aligned.frame(table.rows.held_out)
         verification.check_missing_marker(supplied, frame)
+        answer, intercept_notes = settle_intercept(supplied, frame, answer, table)
         find_decoder = DECODER_FINDERS[table.cells.domain.target.task_spec.family]
         decoder, notes = find_decoder(supplied, frame, answer, table)
         own_scores = decoder.own_scores(answer)
@@ -82,7 +84,7 @@ def examine(supplied: Supplied, table: Table) -> Examined:
         )
         if supplied.settings.production_scores:
             notes = [*notes, verification.check_production(supplied, own_scores, table, decoder.unit)]
-    notes = [*notes, *offset_notes, *version_notes(supplied)]
+    notes = [*notes, *offset_notes, *intercept_notes, *version_notes(supplied)]
     return Examined(
         supplied, aligned, decoder, own_scores, needs_of(supplied, decoder, aligned, table), notes
     )

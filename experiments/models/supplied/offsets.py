@@ -25,6 +25,8 @@ class OffsetColumns(NamedTuple):
     names: dict[str, Hashable]
     # Those of them that are not also inputs of the model.
     extra: list[Hashable]
+    # The model was fitted on rates. Only XGBoost is called differently for that.
+    on_rates: bool = False
 
     def attach(self, rows: Any, frame: pd.DataFrame) -> OffsetRows:
         """Return `rows` with the frame's exposure and offset. An exposure is raised to at least MIN_EXPOSURE.
@@ -33,7 +35,7 @@ class OffsetColumns(NamedTuple):
         """
         values = {key: frame[name].to_numpy(float) for key, name in self.names.items()}
         exposure = np.maximum(values["exposure"], MIN_EXPOSURE) if "exposure" in values else None
-        return OffsetRows(rows, exposure, values.get("offset"))
+        return OffsetRows(rows, exposure, values.get("offset"), self.on_rates)
 
 
 def with_offsets(

@@ -162,3 +162,56 @@ def test_every_analysis_and_new_rows_use_the_exposure_in_another_environment(tmp
     reasons = tmp_path / "reasons.csv"
     assert command("explain", tmp_path, "--rows", str(tmp_path / "new.csv"), "--to", str(reasons)) == 0
     assert len(pd.read_csv(reasons)) == (own[:200] >= 3).sum()
+
+
+def xgboost_fit(fitted_on, rate, objective="count:poisson", **parameters):
+    """A table of claims at about this yearly rate, a model of it, and the model's own predictions."""
+    table = TABLE.assign(y=np.random.default_rng(1).poisson(TABLE.years * rate * np.exp(0.4 * TABLE.x)))
+    model = xgboost.XGBRegressor(n_estimators=40, max_depth=2, objective=objective, n_jobs=1, **parameters)
+    if fitted_on == "rates":
+        model.fit(X, table.y / table.years, sample_weight=table.years)
+        return table, model, model.predict(X) * table.years.to_numpy()
+    model.fit(X, table.y, base_margin=table.log_years)
+    return table, model, model.predict(X, base_margin=table.log_years)
+
+
+@pytest.mark.parametrize("fitted_on", ["rates", "counts"])
+@pytest.mark.parametrize(("rate", "objective"), [(0.35, "count:poisson"), (3, "reg:tweedie")])
+def test_xgboost_is_scored_as_it_was_fitted(fitted_on, rate, objective):
+    table, model, own = xgboost_fit(fitted_on, rate, objective)
+    for native, settings in ((model, EXPOSURE), (model.get_booster(), EXPOSURE), (model, OFFSET)):
+        found = audited(native, settings, table)
+        assert found.scores == pytest.approx(own, rel=1e-5)
+        assert f"fitted on {fitted_on}" in str(found.card.checks)
+
+
+@pytest.mark.parametrize("fitted_on", ["rates", "counts"])
+def test_xgboost_needs_a_setting_where_drift_could_explain_the_difference(fitted_on):
+    table, model, own = xgboost_fit(fitted_on, 0.75, subsample=0.5)
+    with pytest.raises(UserError, match="Set fitted_on to counts or to rates"):
+        audited(model, EXPOSURE, table)
+    for settings in ({"fitted_on": fitted_on}, {"production_scores": "live"}):
+        found = audited(model, EXPOSURE | settings, table.assign(live=own))
+        assert found.scores == pytest.approx(own, rel=1e-5)
+
+
+def test_xgboost_that_started_from_its_intercept_needs_no_setting():
+    table, model, own = xgboost_fit("rates", 0.75)
+    assert audited(model, EXPOSURE, table).scores == pytest.approx(own, rel=1e-5)
+
+
+def test_an_underfitted_xgboost_of_counts_is_not_taken_for_a_good_one_of_rates():
+    table, model, own = xgboost_fit("counts", 0.35, learning_rate=0.01)
+    assert own.mean() > 2 * table.y.mean()
+    with pytest.raises(UserError, match="Set fitted_on"):
+        audited(model, EXPOSURE, table)
+
+
+def test_lightgbm_and_catboost_fitted_on_rates_keep_their_intercept():
+    for model in (
+        lightgbm.LGBMRegressor(objective="poisson", n_estimators=20, verbose=-1),
+        catboost.CatBoostRegressor(20, 0.2, loss_function="Poisson", verbose=0, allow_writing_files=False),
+    ):
+        model.fit(X, TABLE.y / TABLE.years, sample_weight=TABLE.years)
+        for settings in (EXPOSURE, OFFSET):
+            assert audited(model, settings).scores == pytest.approx(model.predict(X) * TABLE.years, rel=1e-5)
