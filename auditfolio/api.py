@@ -168,12 +168,21 @@ def _medium(settings: Mapping[str, Any]) -> Medium:
 def _with_thresholds(entries: list[dict[str, Any]], thresholds: Mapping[str, float]) -> list[dict[str, Any]]:
     """Return copies of the models' settings, each with a `threshold` key, which is None if none is given.
 
-    A model's own `threshold`, even None, takes precedence over `thresholds`. Raises UserError if that names
-    an unknown model.
+    Raises UserError if `thresholds` names an unknown model, or contradicts a model's own `threshold`.
     """
     if unknown := set(thresholds) - {entry["name"] for entry in entries}:
         raise UserError(f"thresholds: there is no model {next(iter(unknown))!r}.")
-    return [{"threshold": thresholds.get(entry["name"])} | entry for entry in entries]
+    merged = []
+    for entry in entries:
+        own = entry.get("threshold")
+        given = thresholds.get(entry["name"])
+        if own is not None and given is not None and own != given:
+            raise UserError(
+                f"The model {entry['name']!r} has the threshold {own} under models, and {given} under "
+                "thresholds. Remove one."
+            )
+        merged.append(entry | {"threshold": own if given is None else given})
+    return merged
 
 
 def _save_models(models: Mapping[str, Any] | Sequence[str], folder: Path) -> list[dict[str, Any]]:

@@ -113,3 +113,18 @@ def test_decisions_beside_an_outcome_take_their_positive_class(tmp_path):
     assert rate == pytest.approx((table.decision[table.sex == "F"] == "out").mean(), abs=0.02)
     with pytest.raises(auditfolio.UserError, match="named by decisions"):
         auditfolio.audit(table, "y", positive_class="out", **settings)
+
+
+def test_a_threshold_is_never_overridden_silently(tmp_path):
+    table = loans(300).assign(p=loan_risk)
+
+    def threshold_used(own):
+        models = {"m": {"scores": "p", "threshold": own}}
+        report = auditfolio.audit(
+            table, "y", models=models, thresholds={"m": 0.3}, out=tmp_path, jobs=1, analyses=["performance"]
+        )
+        return report.findings.query("metric == 'threshold'")["value"].item()
+
+    assert threshold_used(None) == 0.3
+    with pytest.raises(auditfolio.UserError, match=r"0\.4 under models, and 0\.3 under thresholds"):
+        threshold_used(0.4)
