@@ -330,9 +330,9 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
     """Return the target's settings with the positive values spelt out, so that the author sees the choice.
 
     Raises UserError if a binary target has no `positive` and not exactly two values, if a positive value is
-    not in the column, or if over MAX_NEGATIVES values are negative. A target that is not binary, or is cut by
-    `above`, keeps its settings as given. Several negative values are listed too. A collection's two class
-    names become the labels, unless they are mere codes.
+    not in the column, or if no values or over MAX_NEGATIVES are negative. A target that is not binary, or is
+    cut by `above`, keeps its settings as given. Several negative values are listed too. A collection's two
+    class names become the labels, unless they are mere codes.
     """
     written = target.model_dump(exclude_defaults=True)
     if target.above is not None or not target.task_spec.has_binary_outcome:
@@ -358,6 +358,11 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
         for value in target.positive or [values[usual_positive(values, target)]]
     ]
     negatives = [value for value in values if value not in positives]
+    if not negatives:
+        raise UserError(
+            f"Every value of {target.column!r} is named as positive ({quote_cells(*positives[:8])}), so no "
+            "row is negative. Give --positive only for the outcome that is predicted."
+        )
     if len(negatives) > MAX_NEGATIVES:
         raise UserError(
             f"{target.column!r} has {len(values):,} values. For classes, add --task multiclass. For a "

@@ -110,6 +110,7 @@ def test_the_suggested_order_of_classes_works_when_uncommented():
     ("options", "message"),
     [
         ("--target age", "--task regression; for classes, --task multiclass"),
+        ("--target selected --positive 0 --positive 1", "no row is negative"),
         ("--decision status", "Say with --positive"),
         ("--decision status --target selected", "--positive-class"),
         ("--scores age --positive 30", "Scores have no positive value"),
