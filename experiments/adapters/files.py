@@ -67,7 +67,7 @@ def load(path: Path, trusted: list[str]) -> Any:
 def _load_by_content(path: Path) -> Any:
     """Return a LightGBM, CatBoost or XGBoost model if the file starts like one. Otherwise unpickle it.
 
-    Any file that starts with `{` is taken for an XGBoost Booster.
+    A file that starts with `{` is taken for an XGBoost Booster, unless it has CatBoost's keys.
     """
     with path.open("rb") as file:
         start = file.read(4)
@@ -76,7 +76,9 @@ def _load_by_content(path: Path) -> Any:
 
         return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
     if start == b"CBM1":
-        return _load_catboost(path)
+        return _load_catboost(path, "cbm")
+    if start.startswith(b"{") and _is_catboost_json(path):
+        return _load_catboost(path, "json")
     if start.startswith(b"{") or start == b"binf":
         import xgboost
 
@@ -89,13 +91,19 @@ def _load_by_content(path: Path) -> Any:
     return joblib.load(path)
 
 
-def _load_catboost(path: Path) -> Any:
+def _is_catboost_json(path: Path) -> bool:
+    content = path.read_bytes()
+    return b'"features_info"' in content and b'"gradient_booster"' not in content
+
+
+def _load_catboost(path: Path, file_format: str) -> Any:
     """Return a CatBoost classifier or regressor. The file does not name its class, but its loss shows it."""
     import catboost
 
-    model = catboost.CatBoost().load_model(str(path))
+    model = catboost.CatBoost().load_model(str(path), file_format)
     classifies = len(model.classes_) or model.get_all_params().get("loss_function") == "CrossEntropy"
-    return (catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor)().load_model(str(path))
+    kind = catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor
+    return kind().load_model(str(path), file_format)
 
 
 def _load_skops(path: Path, trusted: list[str]) -> Any:
