@@ -119,7 +119,8 @@ class ModelSettings(Section):
 
     trees: Literal["all", "best"] | None = None
     """For an XGBoost `Booster`, whether to use all of its trees or to stop at the best round of early
-    stopping. The default is `all`, or `best` for a file that XGBoost's scikit-learn interface saved.
+    stopping. It is required if there are later rounds, unless the model has `production_scores` (then the
+    default is `all`) or XGBoost's scikit-learn interface saved the file (then it is `best`).
     """
 
     @property

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import UserError
 from .base import Adapter, real_names
 from .offsets import OffsetRows, with_base_margin
 from .source import ModelSource
@@ -35,8 +36,7 @@ class XgboostBooster(Adapter):
         """Take the marker of missing values, and the trees to use, from the study.
 
         A Booster with rounds after its best one is truncated there if the study says `trees: best`. Without
-        that setting, it is truncated only if XGBoost's scikit-learn interface saved it. `notes` records the
-        choice.
+        that setting, `_default_trees` decides or raises UserError. `notes` records the choice.
         """
         super().__init__(native)
         self.missing = source.missing if isinstance(source.missing, float) else np.nan
@@ -45,8 +45,7 @@ class XgboostBooster(Adapter):
         rounds = native.num_boosted_rounds()
         best = int(native.attr("best_iteration") or -1) + 1
         if 0 < best < rounds:
-            # XGBClassifier predicts with the trees up to the best round, and marks the files that it saves.
-            if (source.trees or ("best" if native.attr("scikit_learn") else "all")) == "best":
+            if (source.trees or _default_trees(native, source, best)) == "best":
                 self.native = native[:best]
                 self.notes.append(f"It uses its first {best:,} of {rounds:,} rounds, up to the best one.")
             else:
@@ -72,6 +71,21 @@ class XgboostBooster(Adapter):
 
     def raw_output_with_offset(self, rows: OffsetRows) -> Any:
         return with_base_margin(self.native, partial(self.raw_output, rows.rows), rows)
+
+
+def _default_trees(booster: Any, source: ModelSource, best: int) -> str:
+    """Return "best" or "all" for a Booster that has rounds after its best one, or raise UserError."""
+    # XGBClassifier predicts with the trees up to the best round, and marks the files that it saves.
+    if booster.attr("scikit_learn"):
+        return "best"
+    # The build stops if production used the others.
+    if source.production_scores:
+        return "all"
+    raise UserError(
+        f"early stopping found round {best:,} of its {booster.num_boosted_rounds():,} the best, and a "
+        "Booster does not show which trees you predict with. Set trees: all if you call its predict as it "
+        "is, or trees: best if you pass iteration_range or predict with XGBClassifier or XGBRegressor."
+    )
 
 
 def columns_fitted_with_missing_values(adapter: Adapter, values: np.ndarray) -> list[int]:

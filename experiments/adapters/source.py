@@ -24,3 +24,4 @@ class ModelSource(NamedTuple):
     trees: str | None
     # The time at which a survival model's risk is read, if the study has one.
     horizon: float | None = None
+    production_scores: str | None = None

@@ -42,13 +42,16 @@ def assert_same(model, scores, decisions):
     assert (model.decisions == np.asarray(decisions)).all()
 
 
-@pytest.mark.parametrize("file", ["m.cbm", "m.joblib"])
+@pytest.mark.parametrize("file", ["m.cbm", "m.json", "m.joblib"])
 def test_catboost_keeps_its_column_order_and_its_threshold(tmp_path, file):
     import catboost
 
     model = catboost.CatBoostClassifier(15, cat_features=["job", "sex", "ward"], thread_count=1)
     model.set_params(verbose=0, allow_writing_files=False).fit(FRAME, TABLE.y).set_probability_threshold(0.3)
-    model.save_model(tmp_path / file) if file == "m.cbm" else joblib.dump(model, tmp_path / file)
+    if file == "m.joblib":
+        joblib.dump(model, tmp_path / file)
+    else:
+        model.save_model(str(tmp_path / file), format=file[2:])
     found = audited(tmp_path / file, TABLE.iloc[:, ::-1], features=list(FRAME)[::-1])
     assert_same(found, model.predict_proba(FRAME)[:, 1], model.predict(FRAME))
     assert found.card.threshold == pytest.approx(0.3)
@@ -163,7 +166,7 @@ def test_category_encoders_and_a_sampler_get_the_spellings_that_they_learnt():
         assert_same(audit.models["model"], model.predict_proba(FRAME)[:, 1], model.predict(FRAME))
 
 
-def test_an_early_stopped_booster_uses_the_trees_that_its_own_predict_does(tmp_path):
+def test_an_early_stopped_booster_needs_to_be_told_its_trees(tmp_path):
     x, rest = FRAME[NUMBERS], [(FRAME[NUMBERS][400:], TABLE.y[400:])]
     model = xgboost.XGBClassifier(early_stopping_rounds=10, n_jobs=1)
     booster = model.fit(x[:400], TABLE.y[:400], eval_set=rest, verbose=False).get_booster()
@@ -171,9 +174,16 @@ def test_an_early_stopped_booster_uses_the_trees_that_its_own_predict_does(tmp_p
     assert np.abs(every_tree - best).max() > 0.05
     booster.save_model(tmp_path / "booster.json")
     model.save_model(tmp_path / "classifier.json")
+    with pytest.raises(UserError, match=r"Set trees: all .* or trees: best"):
+        opened(TABLE, booster)
+    with pytest.raises(UserError, match=r"Set trees: all .* or trees: best"):
+        audited(tmp_path / "booster.json")
+    live = {"production_scores": "live"}
+    with pytest.raises(UserError, match="check missing and trees"):
+        audited(tmp_path / "booster.json", TABLE.assign(live=best), live)
     for found, wanted, said in (
-        (opened(TABLE, booster).models["model"], every_tree, "uses all"),
-        (audited(tmp_path / "booster.json"), every_tree, "uses all"),
+        (audited(tmp_path / "booster.json", TABLE.assign(live=every_tree), live), every_tree, "uses all"),
+        (audited(tmp_path / "booster.json", settings={"trees": "all"}), every_tree, "uses all"),
         (audited(tmp_path / "booster.json", settings={"trees": "best"}), best, "uses its first"),
         (audited(tmp_path / "classifier.json"), best, "uses its first"),
     ):
