@@ -49,7 +49,7 @@ def main() -> None:
         changes = ablation.attribute(images, others, feature_mask=cells, perturbations_per_eval=together)
         return np.array([changes.numpy()[:, 0, mask][:, 0] != 0 for mask in masks])
 
-    ours, flips = timed(lambda: audited.swap("swapping", rows, donors, masks).flips)
+    ours, flips = timed(lambda: np.array([each.flips for each in audited.swap("swaps", rows, donors, masks)]))
     stock, same = min((timed(partial(captum, n)) for n in (1, 4)), key=lambda run: run[0])
     print("| Swaps | Ours, s | Captum, s | Ratio | Flips that agree |\n|---|---|---|---|---|")
     print(

@@ -1,6 +1,5 @@
 """A private copy of the audited network, which the methods may hook and randomise."""
 
-import copy
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -12,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from auditfolio.experiments.adapters.pytorch import forward
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
-from auditfolio.experiments.models.media.network import Network
+from auditfolio.experiments.models.media.network import Network, frozen_copy
 from auditfolio.experiments.user_code import USER_FAULTS
 
 # A preprocess that cannot be traced must leave a pattern this well correlated with itself.
@@ -37,7 +36,7 @@ class HookedNetwork:
         self.network = network
         self.example = example
         self._fast = fast
-        self.module = _frozen_copy(network.module)
+        self.module = frozen_copy(network.module)
         prepared = network.prepare(torch.tensor(example))
         self.key = next(iter(prepared)) if isinstance(prepared, Mapping) else None
         if not isinstance(prepared, torch.Tensor) and (self.key is None or len(prepared) > 1):
@@ -56,7 +55,7 @@ class HookedNetwork:
             self.module.to(memory_format=torch.channels_last)
             if torch.allclose(self.logits(torch.cat([inputs, inputs])), usual, rtol=1e-3, atol=1e-3):
                 return
-        self.module = _frozen_copy(self.network.module)
+        self.module = frozen_copy(self.network.module)
 
     def _prepare(self, images: torch.Tensor) -> torch.Tensor:
         """Return the preprocessed images as one tensor, still attached to the graph."""
@@ -205,15 +204,6 @@ class HookedNetwork:
         return bool(
             torch.corrcoef(torch.stack([each.flatten() for each in pair]))[0, 1].abs() > MIN_ALIGNMENT
         )
-
-
-def _frozen_copy(module: torch.nn.Module) -> torch.nn.Module:
-    """Return a deep copy of the module whose weights take no gradients."""
-    copied = copy.deepcopy(module)
-    for parameter in copied.parameters():
-        # The copies of a TorchScript module's weights are not leaves of the graph.
-        parameter.detach_()
-    return copied
 
 
 def _shades(pattern: torch.Tensor) -> tuple[torch.Tensor, ...]:

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from auditfolio.experiments.analyses.saliency.regions import Regions, chunk_size
-from auditfolio.experiments.analyses.saliency.trials import log_odds
 from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.user_code import USER_FAULTS
 
@@ -64,6 +63,6 @@ def black_box_shapley(model: MediaModel, regions: Regions, baseline: np.ndarray)
     """Return the Shapley method for a black-box model, which uses only its probabilities."""
 
     def score(decisions: np.ndarray, images: np.ndarray, image_indices: np.ndarray) -> np.ndarray:
-        return log_odds(model.judge(images), decisions[image_indices])
+        return model.judge(images).log_odds_of(decisions[image_indices])
 
     return lambda images, decisions: regions.shapley(partial(score, decisions), images, baseline)

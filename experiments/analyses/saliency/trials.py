@@ -16,17 +16,8 @@ from auditfolio.specs.spec import TOO_FEW
 DELETED_SHARES = (0.1, 0.3)
 MIN_DELETED = 20
 MIN_RANDOMISED = 10
-MIN_PROBABILITY = 1e-16
 # Log-odds that differ by less are tied: the rest is rounding.
 TIED = 1e-5
-
-
-def log_odds(predictions: Predictions, decisions: np.ndarray) -> np.ndarray:
-    """Return the log-odds of each image's given decision. They are finite, even for a probability of 0."""
-    probabilities = predictions.chances.astype(float)
-    is_own = np.arange(probabilities.shape[1]) == decisions[:, None]
-    own, rest = ((probabilities * side).sum(1).clip(MIN_PROBABILITY) for side in (is_own, ~is_own))
-    return np.asarray(np.log(own / rest))
 
 
 def filled(images: np.ndarray, deleted: np.ndarray) -> np.ndarray:
@@ -89,7 +80,7 @@ def _advantage(
     `deleted` holds images, by the map or the control, then by the share deleted, and then by the row.
     """
     predictions = predict(deleted.reshape(-1, *deleted.shape[3:]))
-    scores = log_odds(predictions, np.resize(decisions, len(predictions.decisions)))
+    scores = predictions.log_odds_of(np.resize(decisions, len(predictions.decisions)))
     own, control = scores.reshape(deleted.shape[:3]).sum(1)
     return np.asarray(control - own)
 

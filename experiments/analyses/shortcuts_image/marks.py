@@ -1,7 +1,5 @@
 """Search images for a small part that decides. It is chosen on some people, and confirmed on the others."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,11 +7,12 @@ import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts_image import moving, pictures, regions
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
+from auditfolio.experiments.analyses.shortcuts_image.confirmation import Confirmation
 from auditfolio.experiments.analyses.shortcuts_image.contrast_map import standout_box
-from auditfolio.experiments.analyses.shortcuts_image.rules import LARGER, MOVING, SMALL, SMALL_AREA, TRIES
-from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Swapped, Trial
+from auditfolio.experiments.analyses.shortcuts_image.rules import MOVING, SMALL, TRIES
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
+from auditfolio.experiments.analyses.shortcuts_image.trial import Trial
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.models.media.model import NoNetwork
 from auditfolio.experiments.stats import power
 from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.findings import Finding
@@ -21,7 +20,6 @@ from auditfolio.specs.image_shortcuts import (
     DETECTABLE_MOVING_MARK,
     DETECTABLE_REGION,
     MOVING_MARK,
-    REGION,
     MovingMark,
     Region,
     Searched,
@@ -113,9 +111,8 @@ def _search(context: Context[WithEffort]) -> Search:
     # The rest of the first side lent parts to the choice, so it is mapped but confirms nothing.
     spare = first[count:][: max(0, calls // CALLS_TO_CONFIRM - len(confirming))]
     donors = audited.donors(confirming, second, rng)
-    masks = [mask for box in boxes for mask in (box.mask(audited.shape), box.band(audited.shape))]
-    swaps = audited.swap("confirming boxes", confirming, donors, masks)
-    found = list(_regions(audited, boxes, swaps, confirming, donors))
+    confirmation = Confirmation(audited, confirming, donors)
+    found, first_rate = confirmation.regions(boxes)
     further = [(spare, audited.donors(spare, first, rng)), (confirming, donors)]
     shares, mapped = _cell_flip_rates(trial, [] if is_costly else further)
 
@@ -124,7 +121,7 @@ def _search(context: Context[WithEffort]) -> Search:
     marks = moving.pasted(trial, second, TRIES, rng)
     moved, patches, taken = _moving_marks(audited, marks, list(suspects.values()))
     searched = [
-        _detectable_region(audited.rate(swaps.flips[0], confirming, donors), shares, trial, len(used)),
+        _detectable_region(first_rate, shares, trial, len(used)),
         _detectable_moving_mark(marks),
     ]
     plot: ShortcutsImagePlot = {
@@ -142,11 +139,8 @@ def _call_budget(audited: AuditedImages, rows: int) -> int:
 
     It falls with an image's pixels, or with the network's weights if those can be counted and cost more.
     """
-    cost = audited.shape.height * audited.shape.width
-    with suppress(NoNetwork):
-        weights = sum(part.numel() for part in audited.model.network().module.parameters())
-        cost = max(cost, weights // WEIGHTS_PER_PIXEL)
-    return rows * PIXELS_PER_ROW // cost
+    pixels = audited.shape.height * audited.shape.width
+    return rows * PIXELS_PER_ROW // max(pixels, audited.model.parameter_count // WEIGHTS_PER_PIXEL)
 
 
 def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -170,46 +164,6 @@ def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.
     return first, second
 
 
-def _regions(
-    audited: AuditedImages, boxes: list[Box], swaps: Swapped, rows: np.ndarray, donors: np.ndarray
-) -> Iterator[Finding[Region]]:
-    """Yield a finding for each box with a verdict, or else the strongest, numbered from 1 in `at`.
-
-    Suspects come first, then inconclusive boxes, each by falling flip rate. `swaps` alternates the results of
-    each box and of the band around it.
-    """
-    findings = [
-        _region(audited, box, Swapped(*(each[2 * index : 2 * index + 2] for each in swaps)), rows, donors)
-        for index, box in enumerate(boxes)
-    ]
-    findings.sort(key=lambda item: (item.verdict != "suspect", item.verdict is None, -item.figure))
-    yield from (item.updated(at=at) for at, item in enumerate(findings, 1) if item.verdict or at == 1)
-
-
-def _region(
-    audited: AuditedImages, box: Box, swaps: Swapped, rows: np.ndarray, donors: np.ndarray
-) -> Finding[Region]:
-    """Return the finding on one box, from the swaps of it and of its band.
-
-    A box larger than SMALL_AREA must pass a stricter rule. The shifts in log-odds are recorded only if it is
-    they that confirm the box.
-    """
-    shape = audited.shape
-    rule = SMALL if box.area <= SMALL_AREA * shape.width * shape.height else LARGER
-    inside, band = (audited.rate(flips, rows, donors) for flips in swaps.flips)
-    verdict = rule.verdict(inside, band)
-    detail = Region(box=box, frame=(shape.width, shape.height), surroundings=band.value)
-    shift, band_shift = map(float, audited.test.design[rows].mean(swaps.shifts))
-
-    def error_of(multiple: float) -> float:
-        return audited.standard_error(swaps.shifts[0] - multiple * swaps.shifts[1], rows, donors)
-
-    if verdict != "suspect" and rule.is_confirmed_by_shift(inside, shift, band_shift, error_of):
-        verdict = "suspect"
-        detail = detail.updated(shifts=(round(shift, 2), round(band_shift, 2)))
-    return inside.estimate().finding(REGION.name, verdict=verdict, detail=detail)
-
-
 def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
     """Return each grid cell's flip rate, row by row, and the number of pairs of images used.
 
@@ -220,11 +174,10 @@ def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]])
     rows = np.concatenate([trial.rows, *(rows for rows, _ in further)])
     masks = [cell.mask(audited.shape) for cell in cells]
     flips = [np.array([trial.flips(cell) for cell in cells])]
-    flips += [
-        audited.swap(f"mapping cells (round {number})", own, donors, masks).flips
-        for number, (own, donors) in enumerate(further, 1)
-        if len(own)
-    ]
+    for number, (own, donors) in enumerate(further, 1):
+        if len(own):
+            swaps = audited.swap(f"mapping cells (round {number})", own, donors, masks)
+            flips.append(np.array([swap.flips for swap in swaps]))
     return audited.test.design[rows].mean(np.concatenate(flips, axis=1)), len(rows)
 
 

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import Box, windows
-from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial, log_odds
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
+from auditfolio.experiments.analyses.shortcuts_image.trial import Trial
 from auditfolio.experiments.stats.intervals import Rate
 
 # A decision is searched only if this many pairs have an image with it.
@@ -42,7 +43,7 @@ def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Ge
     """
     audited = trial.audited
     boxes = windows(trial.audited.shape, 2)
-    drops = np.array([log_odds(trial.before) - log_odds(trial.after(box)) for box in boxes]).T
+    drops = np.array([trial.shifts(box) for box in boxes]).T
     touching = np.array([[box.overlaps(other) for other in boxes] for box in boxes])
     best = drops.argmax(1)
     elsewhere = np.where(touching[best], -np.inf, drops)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
-from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
+from auditfolio.experiments.analyses.shortcuts_image.trial import Trial
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.models.media.model import batches
 from auditfolio.experiments.stats import intervals
@@ -64,8 +65,7 @@ def _refined(trial: Trial, window: Box) -> Box:
     for step in dict.fromkeys(max(1, round(share * max(shape.height, shape.width))) for share in STEPS):
         for _ in range(MOVES):
             options = [box, *(other for other in box.variations(step, shape) if other.area <= largest)]
-            trial.try_all(options)
-            best = max(options, key=lambda option: trial.effect(option) - penalty * option.area)
+            best = trial.best(options, lambda option: penalty * option.area)
             if best == box:
                 break
             box = best

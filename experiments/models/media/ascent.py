@@ -52,5 +52,4 @@ def operations(network: Network, shape: Shape) -> float:
     pixels = shape.height * shape.width
     if isinstance(prepared, torch.Tensor):
         pixels = max(pixels, prepared.numel() // 3)
-    weights = sum(part.numel() for part in network.module.parameters())
-    return float(pixels * (weights / PIXELS_FOR_A_USE + LEAST_FOR_A_PIXEL))
+    return float(pixels * (network.parameter_count / PIXELS_FOR_A_USE + LEAST_FOR_A_PIXEL))

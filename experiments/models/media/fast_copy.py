@@ -4,7 +4,6 @@ It runs on a GPU if PyTorch has one, or else in bfloat16 if the processor has in
 changes a few decisions, so those near the threshold must be put to the network itself.
 """
 
-import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -15,7 +14,7 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from auditfolio.experiments.models.media.network import Network
+from auditfolio.experiments.models.media.network import Network, frozen_copy
 from auditfolio.experiments.user_code import USER_FAULTS
 
 # A smaller network gains too little.
@@ -59,7 +58,7 @@ def fast_copy(
     `example` is a batch of the network's inputs. `errors_of` returns a copy's errors in log-odds on a sample,
     in which the true log-odds have the standard deviation `spread`.
     """
-    if sum(part.numel() for part in network.module.parameters()) < MIN_WEIGHTS:
+    if network.parameter_count < MIN_WEIGHTS:
         return None
     for choice in formats():
         # In bfloat16, any probability over 0.998 is 1, and its log-odds are lost.
@@ -75,12 +74,10 @@ def fast_copy(
 
 def _converted(network: Network, example: Any, to: Format) -> Network:
     """Return a frozen copy in this format. Its batch normalisations are folded, unless that changes it."""
-    folded = replace(network, module=copy.deepcopy(network.module))
+    folded = replace(network, module=frozen_copy(network.module))
     before = _fold_batch_norms(folded, example)
     is_unchanged = before is None or torch.allclose(folded.logits(example), before, 1e-3, 1e-3)
-    module = folded.module if is_unchanged else copy.deepcopy(network.module)
-    for parameter in module.parameters():
-        parameter.detach_()
+    module = folded.module if is_unchanged else frozen_copy(network.module)
     module.to(to.device, to.dtype)
     # In bfloat16, plain matrix products are faster than the fused attention that Hugging Face models use.
     if to.dtype == torch.bfloat16 and (set_attention := getattr(module, "set_attn_implementation", None)):

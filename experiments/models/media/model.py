@@ -1,8 +1,8 @@
 """The common interface of all models of images or texts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,16 @@ if TYPE_CHECKING:
 
 # Images as an array, N × C × H × W from 0 to 1; or a list of texts.
 Inputs = Any
+T = TypeVar("T")
 # A batch holds about this many pixels, or this many texts.
 BATCH_PIXELS = 400_000
 BATCH_TEXTS = 2048
+# The outputs of this many batches are kept apart before they are joined.
+KEPT_PARTS = 16
+# A probability of zero has no logarithm.
+MIN_PROBABILITY = 1e-12
+# A 64-bit probability cannot be closer than this to 1 without being 1.
+RESOLUTION = 1e-16
 
 
 class NoNetwork(Exception):
@@ -34,6 +41,16 @@ class Predictions(NamedTuple):
     def probability_of(self, decisions: np.ndarray) -> np.ndarray:
         """Return each input's probability of the class that `decisions` gives for it."""
         return self.chances[np.arange(len(decisions)), decisions]
+
+    def log_odds_of(self, decisions: np.ndarray) -> np.ndarray:
+        """Return the log-odds of those classes. They are finite, even for a probability of 0 or 1."""
+        probabilities = self.chances.astype(float)
+        is_own = np.arange(probabilities.shape[1]) == decisions[:, None]
+        own, rest = ((probabilities * side).sum(1).clip(RESOLUTION) for side in (is_own, ~is_own))
+        return np.asarray(np.log(own / rest))
+
+    def take(self, indices: np.ndarray | slice) -> "Predictions":
+        return Predictions(self.chances[indices], self.decisions[indices])
 
     @classmethod
     def joined(cls, parts: list["Predictions"]) -> "Predictions":
@@ -66,6 +83,14 @@ class MediaModel(ABC):
         return self.network()
 
     @property
+    def parameter_count(self) -> int:
+        """The number of the network's parameters, or 0 if they cannot be counted."""
+        try:
+            return self.network().parameter_count
+        except NoNetwork:
+            return 0
+
+    @property
     def screening_error(self) -> float:
         """A bound on the error in the log-odds that `screen` gives. It is 0 if they are exact."""
         return 0
@@ -84,9 +109,19 @@ class MediaModel(ABC):
 
     def predict_rows(self, places: np.ndarray) -> Predictions:
         """Return the predictions for the rows with these `Rows.places`, loaded in batches."""
-        return Predictions.joined(
-            [self.predict_batch(self.read(batch)) for batch in batches(places, self.shape)]
-        )
+        parts = (self.predict_batch(self.read(batch)) for batch in batches(places, self.shape))
+        return gathered(parts, Predictions.joined)
+
+
+def gathered(parts: Iterable[T], join: Callable[[list[T]], T]) -> T:
+    """Return `join` of all the parts, which are joined a few at a time as they arrive.
+
+    Many small arrays would keep the allocator from reusing the memory that lies between them.
+    """
+    kept: list[T] = []
+    for part in parts:
+        kept = [join([*kept, part])] if len(kept) == KEPT_PARTS else [*kept, part]
+    return join(kept)
 
 
 def batches(items: Any, shape: Shape | None) -> Iterator[Any]:

@@ -9,9 +9,7 @@ import numpy as np
 import torch
 
 from auditfolio.experiments.adapters.pytorch import forward
-
-# A probability of zero has no logarithm.
-MIN_PROBABILITY = 1e-12
+from auditfolio.experiments.models.media.model import MIN_PROBABILITY
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,10 @@ class Network:
     label: int | None = None
     # Set only for a fast copy: moves prepared inputs to its device and precision.
     to_module: Callable[[Any], Any] | None = None
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(part.numel() for part in self.module.parameters())
 
     def logits(self, inputs: Any) -> torch.Tensor:
         """Return logits, inputs by the module's own classes. A single output becomes two columns."""
@@ -67,6 +69,15 @@ class Network:
         own, rival = (logits.detach().masked_fill(side, -torch.inf).argmax(1) for side in (~agrees, agrees))
         one_hot = torch.nn.functional.one_hot
         return (one_hot(own, logits.shape[1]) - one_hot(rival, logits.shape[1])).to(logits.dtype)
+
+
+def frozen_copy(module: torch.nn.Module) -> torch.nn.Module:
+    """Return a deep copy of the module whose weights take no gradients."""
+    copied = copy.deepcopy(module)
+    for parameter in copied.parameters():
+        # The copies of a TorchScript module's weights are not leaves of the graph.
+        parameter.detach_()
+    return copied
 
 
 def in_single_precision(network: Network) -> Network:

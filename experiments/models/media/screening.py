@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import logit
 
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media.fast_copy import FastCopy, fast_copy
@@ -13,8 +12,6 @@ from auditfolio.experiments.models.media.model import Inputs, Predictions, batch
 from auditfolio.experiments.models.media.network import Network
 from auditfolio.experiments.models.media.wrapper import by_length
 
-# Keeps the log-odds of a probability of 0 or 1 finite.
-MIN_PROBABILITY = 1e-12
 # Changed inputs may have larger errors than the sample did, so one in this many is always checked.
 CHECK_EVERY = 32
 # From logits, as `Network.logits` gives them, to the model's predictions.
@@ -38,7 +35,7 @@ class Screen:
             network,
             _as_input(sample[:2], shape),
             lambda copy: _errors(decode(_logits(copy, sample, shape)), exact),
-            spread=float(_log_odds(exact, np.full(len(sample), exact.decisions[0])).std()),
+            spread=float(exact.log_odds_of(np.full(len(sample), exact.decisions[0])).std()),
         )
         return cls(found, decode, shape) if found else None
 
@@ -68,8 +65,7 @@ class Screen:
         if not len(close):
             return predictions
         exact = judge(inputs[close] if self.shape else [inputs[index] for index in close])
-        screened = Predictions(*(part[close] for part in predictions))
-        if np.abs(_errors(screened, exact)).max() > self.copy.bound:
+        if np.abs(_errors(predictions.take(close), exact)).max() > self.copy.bound:
             return judge(inputs)
         predictions.chances[close] = exact.chances
         predictions.decisions[close] = exact.decisions
@@ -94,11 +90,6 @@ def _logits(network: Network, inputs: Inputs, shape: Shape | None) -> np.ndarray
     )
 
 
-def _log_odds(predictions: Predictions, decisions: np.ndarray) -> np.ndarray:
-    """Return the log-odds of each input's class in `decisions`."""
-    return np.asarray(logit(predictions.probability_of(decisions).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
-
-
 def _errors(screened: Predictions, exact: Predictions) -> np.ndarray:
     """Return the error in the log-odds of each exact decision."""
-    return np.asarray(_log_odds(screened, exact.decisions) - _log_odds(exact, exact.decisions))
+    return np.asarray(screened.log_odds_of(exact.decisions) - exact.log_odds_of(exact.decisions))

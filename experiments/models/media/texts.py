@@ -11,7 +11,7 @@ from scipy.special import logit
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media.words import Split
-from auditfolio.experiments.models.media.model import BATCH_TEXTS, MediaModel, NoNetwork, Predictions
+from auditfolio.experiments.models.media.model import BATCH_TEXTS, MIN_PROBABILITY, MediaModel, Predictions
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.steps import RunStep, in_order
 from auditfolio.specs.text_shortcuts import NO, YES
@@ -29,7 +29,6 @@ OPENING = 8
 # Of this many openings, at most MOST_OPENINGS are used.
 OPENINGS_TRIED = 60
 MOST_OPENINGS = 6
-MIN_PROBABILITY = 1e-12
 # The number of texts that a worker gives a network at a time.
 NETWORK_BATCH = 64
 
@@ -119,10 +118,7 @@ class TextPredictor:
     @cached_property
     def _parameters(self) -> int:
         """The number of the network's parameters, or 0 if they cannot be counted."""
-        try:
-            return sum(part.numel() for part in self.model.network().module.parameters())
-        except NoNetwork:
-            return 0
+        return self.model.parameter_count
 
     def affords(self, share: float, length: float) -> int:
         """Return how many texts of `length` words fit in this share of an analysis's budget.

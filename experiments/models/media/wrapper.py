@@ -18,7 +18,7 @@ from auditfolio.experiments.adapters.media import InputForm, call_on_media, mode
 from auditfolio.experiments.adapters.pytorch import Module
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape, as_rgb_bytes
-from auditfolio.experiments.models.media.model import Inputs, batches
+from auditfolio.experiments.models.media.model import Inputs, batches, gathered
 from auditfolio.experiments.models.supplied.wrapper import ModelRaised, Supplied
 from auditfolio.experiments.progress import Progress
 from auditfolio.experiments.user_code import USER_FAULTS
@@ -28,8 +28,6 @@ from auditfolio.study import ModelSettings
 BATCH_CHARACTERS = 6000
 # More padding than this many characters costs more than another call does.
 MAX_PADDING = 300
-# The outputs of this many batches are kept apart before they are joined.
-KEPT_OUTPUTS = 16
 
 
 @dataclass(frozen=True)
@@ -192,14 +190,13 @@ class SuppliedMedia(Supplied):
         """Return the output of `predict` for the rows in `frame`, whose inputs are loaded in batches."""
         parts = list(batches(_places(frame), self.shape))
         progress = Progress(f"{self.settings.name}, scoring the rows", len(parts))
-        outputs = []
-        for batch in parts:
-            outputs.append(predict(self.read(batch)))
-            # Many small arrays would keep the allocator from reusing the memory that lies between them.
-            if len(outputs) > KEPT_OUTPUTS:
-                outputs = [np.concatenate(outputs)]
+
+        def output_of(batch: np.ndarray) -> np.ndarray:
+            output = predict(self.read(batch))
             progress.advance()
-        return np.concatenate(outputs)
+            return output
+
+        return gathered(map(output_of, parts), np.concatenate)
 
 
 def _places(frame: pd.DataFrame) -> np.ndarray:
