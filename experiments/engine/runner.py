@@ -24,6 +24,9 @@ from auditfolio.study import Domain, Study
 if TYPE_CHECKING:
     from auditfolio.experiments.engine.execution.workers import Workers
 
+# Transformers imports lazily, and these take nearly all of the time.
+HUGGING_FACE_MODULES = ("transformers.modeling_utils", "transformers.models.auto.processing_auto")
+
 
 def run(
     study: Study,
@@ -142,8 +145,8 @@ def _refuse_unsafe_workflow(study: Study) -> None:
 def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
     """Return the modules for workers to preload: those shared with the main process, and the heavy ones.
 
-    The first are the scheduler and the suited analyses. The second are the trained models, and the libraries
-    of suited analyses that some domain has settings for. Names may repeat.
+    The first are the scheduler and the suited analyses. The second are the trained models, the libraries of
+    Hugging Face models, and those of suited analyses that some domain has settings for. Names may repeat.
     """
     trained = [MODELS[model.name] for domain in domains for model in domain.models if not model.supplied]
     analyses = [domain.spec(name) for domain in domains for name in domain.suited_analyses]
@@ -151,10 +154,10 @@ def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
     configured = [
         spec for spec in analyses if any(spec.name in domain.model_fields_set for domain in domains)
     ]
-    return (
-        ["auditfolio.experiments.engine.compute", *(analysis.run_module for analysis in analyses)],
-        [*(model.fit_module for model in trained), *(name for spec in configured for name in spec.libraries)],
-    )
+    heavy = [model.fit_module for model in trained] + [name for spec in configured for name in spec.libraries]
+    if any(model.huggingface and not model.environment for domain in domains for model in domain.models):
+        heavy += HUGGING_FACE_MODULES
+    return ["auditfolio.experiments.engine.compute", *(analysis.run_module for analysis in analyses)], heavy
 
 
 def _kept_cards(

@@ -37,6 +37,11 @@ SECONDS_TO_STOP = 5
 # A signal that reaches another thread does not wake the main thread, so that never waits for longer.
 SIGNAL_POLL_SECONDS = 0.2
 PR_SET_PDEATHSIG = 1
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+# A larger block goes back to the system as soon as it is freed. glibc allows no higher limit.
+LARGEST_REUSED_BYTES = 32 * 2**20
+MAX_KEPT_BYTES = 2**31 - 1
 # Imports make many objects that last, which Python's collector would read again and again.
 GC_THRESHOLD = 20_000
 
@@ -108,17 +113,25 @@ class ReusableProcesses:
 
 
 def start_worker(parent: int) -> None:
-    """Initialise a child process: tie its life to the process `parent`, and tune garbage collection.
+    """Initialise a child process: tie its life to the process `parent`, and tune its use of memory.
 
     It also turns off loky's replacement of workers whose memory grows.
     """
     _end_with(parent)
     gc.set_threshold(GC_THRESHOLD)
+    _reuse_freed_memory()
     # Python would spend half a second collecting what is about to be freed anyway.
     atexit.register(gc.freeze)
     # loky would take the imports for a leak, and replace the worker, which would then import them again.
     # Worse, the replacement of a forked worker could hang. loky has no public setting for this.
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
+
+
+def _reuse_freed_memory() -> None:
+    """Have glibc keep freed blocks for reuse. Each pass of a network would otherwise fault them in again."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES)
+        set_option(M_TRIM_THRESHOLD, MAX_KEPT_BYTES)
 
 
 _own = ReusableProcesses(1, start_worker)
