@@ -16,6 +16,9 @@ MIN_CORRELATION = 0.95
 RELATIVE_DISTANCE = 0.1
 # The ordinary neighbour is the nearest after this many others.
 NEIGHBOUR_RANK = 10
+# An image may have this many copies, as after augmentation, but they may be at most this share of all images.
+MAX_COPIES = 200
+MAX_COPIES_SHARE = 0.1
 # The similarities of about this many pairs are held at once.
 BLOCK_PAIRS = 8_000_000
 
@@ -56,13 +59,28 @@ def image_groups(thumbnails: np.ndarray) -> np.ndarray:
         distances[np.arange(len(rows)), rows] = np.inf
         has_candidate = distances.min(1, initial=np.inf) < 1 - MIN_CORRELATION
         rows, distances = rows[has_candidate], distances[has_candidate]
-        ordinary[rows] = np.partition(distances, rank, axis=1)[:, rank]
+        ordinary[rows] = _ordinary_distances(distances, rank)
         limits = np.minimum(1 - MIN_CORRELATION, RELATIVE_DISTANCE * ordinary[rows])
         own, others = np.nonzero(distances < limits[:, None])
         candidates.append((rows[own], others, distances[own, others]))
     first, second, distance = map(np.concatenate, zip(*candidates, strict=True))
     is_mutual = distance < RELATIVE_DISTANCE * ordinary[second]
     return _components(count, first[is_mutual], second[is_mutual])
+
+
+def _ordinary_distances(distances: np.ndarray, rank: int) -> np.ndarray:
+    """Return each row's distance to its ordinary neighbour, given its distances to all the images.
+
+    An image with over `rank` copies shows a jump in its sorted distances. Its ordinary neighbour is then
+    `rank` places after the last copy.
+    """
+    last = rank + min(MAX_COPIES, int(MAX_COPIES_SHARE * distances.shape[1]))
+    nearest = np.sort(np.partition(distances, last, axis=1)[:, : last + 1], axis=1)
+    later = nearest[:, rank:]
+    is_copy = nearest[:, :-rank] < np.minimum(1 - MIN_CORRELATION, RELATIVE_DISTANCE * later)
+    is_copy[:, :rank] = False
+    last_copy = (is_copy * np.arange(is_copy.shape[1])).max(1, initial=0)
+    return np.asarray(later[np.arange(len(later)), last_copy])
 
 
 def text_groups(texts: Sequence[str]) -> np.ndarray:

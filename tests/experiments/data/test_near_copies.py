@@ -46,6 +46,14 @@ def test_an_edited_image_is_a_copy_of_its_original_and_of_no_other(edit):
     assert codes.tolist() == [*range(80), *range(20)]
 
 
+@pytest.mark.parametrize("copies", [11, 12, 30])
+def test_many_augmented_copies_of_an_image_form_one_group(copies):
+    rng = np.random.default_rng(0)
+    noisy = [image + rng.normal(0, 6, image.shape) for image in scenes(12) for _ in range(copies)]
+    codes = copies_of([image.clip(0, 255).astype(np.uint8) for image in noisy])
+    assert codes.tolist() == np.repeat(np.arange(12), copies).tolist()
+
+
 def test_digits_correlate_highly_and_are_no_copies():
     digits = list((load_digits().images * 15).astype(np.uint8))
     assert len(set(copies_of(digits))) == len(digits)
