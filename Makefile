@@ -56,7 +56,7 @@ bench: .venv/torch
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks.ratios $(if $(DATA),--data "$(DATA)")
 	$(BIN)/python -m benchmarks.builds $(if $(DATA),--data "$(DATA)")
-	for name in environments trees frontier images regions networks many_images growth; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in censored environments trees frontier images regions networks many_images growth; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 validate: .venv/torch
 	$(BIN)/python -m benchmarks.validate
@@ -66,7 +66,7 @@ serve: install
 	$(BIN)/auditfolio serve --out "$(OUT)"
 
 docs: install
-	$(BIN)/python -m auditfolio.specs.reference
+	$(BIN)/python -m tools.reference
 
 # One pinned set for every supported Python and platform. Needs uv.
 requirements:

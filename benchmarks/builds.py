@@ -8,11 +8,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
-from benchmarks.lending import CHANGES, LEARNERS, write_study
+from benchmarks.lending import LEARNERS, write_study
 
-RELEASE = "8c0952c"
+RELEASE = "6c3240e"
 ROOT = Path(__file__).parents[1]
 COMMAND = ("-m", "auditfolio")
 API = """
@@ -48,44 +49,47 @@ def aucs(out: Path) -> dict[tuple[str, str], float]:
     }
 
 
-def commands(name: str, folder: Path, data: Path | None) -> Iterator[tuple[str, Arguments, bool]]:
-    """What to time for a study: its name, Python's arguments, and whether the release can do it."""
+def commands(name: str, folder: Path, data: Path | None) -> Iterator[tuple[str, Arguments]]:
+    """Yield what to time for a study: the command's name, and Python's arguments."""
     if name not in LEARNERS:
-        tables = ("--data", data.resolve()) if name == "dsc180b" and data else ()
-        yield "build", (*COMMAND, "build", name, *tables), True
-        yield "render", (*COMMAND, "render"), True
+        tables = ("--data", data.resolve()) if name != "demo" and data else ()
+        yield "build", (*COMMAND, "build", name, *tables)
+        yield "render", (*COMMAND, "render")
         return
     study = write_study(name, folder)
-    yield "build", (*COMMAND, "build", study), name not in CHANGES
-    yield "explain", (*COMMAND, "explain", study, "--to", folder / "reasons.csv"), False
+    yield "build", (*COMMAND, "build", study)
+    yield "explain", (*COMMAND, "explain", study, "--to", folder / "reasons.csv")
     if name == "logistic":
-        yield "Python API", ("-c", API, folder), True
+        yield "Python API", ("-c", API, folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the folder of the dsc180b tables")
-    parser.add_argument("--study", action="append", choices=["demo", "dsc180b", *LEARNERS])
+    parser.add_argument("--data", type=Path, help="the folder of the bundled studies' tables")
+    parser.add_argument(
+        "--study", action="append", choices=["demo", "dsc180b", "interpretability", *LEARNERS]
+    )
     options = parser.parse_args()
     print("| Study | Command | Release, s | Now, s | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         release = unpack_release(RELEASE, Path(scratch, "release"))
         # Both compile their kernels once after they are installed, which is left out.
-        for kind in ("forest", "mlp"):
-            (first := Path(scratch, f"first-{kind}")).mkdir()
-            seconds(ROOT, *COMMAND, "build", write_study(kind, first), "--out", first / "build")
+        for source, kind in product((release, ROOT), ("forest", "mlp")):
+            (first := Path(scratch, f"first-{source.name}-{kind}")).mkdir()
+            seconds(source, *COMMAND, "run", write_study(kind, first), "--out", first / "build")
         for source in (release, ROOT):
             first = Path(scratch, f"first-{source.name}")
             seconds(source, *COMMAND, "run", "demo", "--domain", "housing", "--out", first)
-        for name in options.study or ["demo", *["dsc180b"] * bool(options.data), *LEARNERS]:
+        bundled = ["demo", "dsc180b", "interpretability"] if options.data else ["demo"]
+        for name in options.study or [*bundled, *LEARNERS]:
             (folder := Path(scratch, name)).mkdir()
-            for label, arguments, is_released in commands(name, folder, options.data):
+            for label, arguments in commands(name, folder, options.data):
                 # `render` needs the build's artifacts, and the API must find no cache.
                 out = folder / ("api" if label == "Python API" else "command")
                 now = seconds(ROOT, *arguments, "--out", out / "now")
-                then = seconds(release, *arguments, "--out", out / "then") if is_released else None
-                cells = f"{then:.1f} | {now:.1f} | {then / now:.1f}×" if then else f"cannot | {now:.1f} |"
-                print(f"| {name} | {label} | {cells} |", flush=True)
+                (folder / "reasons.csv").unlink(missing_ok=True)
+                then = seconds(release, *arguments, "--out", out / "then")
+                print(f"| {name} | {label} | {then:.1f} | {now:.1f} | {then / now:.1f}× |", flush=True)
             if name not in LEARNERS:
                 before, after = (aucs(folder / "command" / side) for side in ("then", "now"))
                 worst = min(before, key=lambda model: after[model] - before[model])

@@ -1,4 +1,4 @@
-"""What ten times the columns, classes, groups, nodes or images cost a whole build, in CPU time and memory."""
+"""What ten times as many columns, classes or other parts cost a whole build, in CPU time and memory."""
 
 import argparse
 import os
@@ -12,18 +12,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import yaml
+from scipy.special import expit
 
 ROWS = 5000
 # The smaller of the two sizes.
-SIZES = {"columns": 20, "classes": 3, "groups": 4, "nodes": 4, "images": 500}
+SIZES = {
+    "columns": 20,
+    "classes": 3,
+    "groups": 4,
+    "nodes": 4,
+    "images": 500,
+    "strata": 5,
+    "models": 2,
+    "counted people": 300_000,
+}
 
 
 def write_study(what: str, size: int, folder: Path) -> None:
     rng = np.random.default_rng(0)
     columns = {"columns": size, "nodes": 10 * SIZES["nodes"]}.get(what, 10)
     table = pd.DataFrame(rng.normal(size=(ROWS, columns)).round(3)).add_prefix("x")
-    names, merit = list(table), table.iloc[:, :4].sum(axis=1) + rng.normal(size=ROWS)
-    table["y"] = pd.qcut(merit, size if what == "classes" else 2, labels=False)
+    names = list(table)
+    risk = table.iloc[:, :4].sum(axis=1) + rng.normal(size=ROWS)
+    table["y"] = pd.qcut(risk, size if what == "classes" else 2, labels=False)
     domain: dict[str, Any] = {"data": "table.csv", "target": {"column": "y"}, "models": ["lightgbm"]}
     if what == "classes":
         domain["target"]["task"] = "multiclass"
@@ -33,6 +44,18 @@ def write_study(what: str, size: int, folder: Path) -> None:
     elif what == "nodes":
         domain["target"]["positive_is"] = "good"
         domain["graph"] = [f"{cause} -> {effect}" for cause, effect in pairwise(names[:size])]
+    elif what == "strata":
+        domain |= {"strata": ["site"], "sensitive": ["group"]}
+        table["site"] = np.char.add("s", rng.integers(size, size=ROWS).astype(str))
+        table["group"] = rng.choice(["a", "b"], ROWS)
+    elif what == "models":
+        domain |= {"models": [{"name": f"m{index}", "scores": f"m{index}"} for index in range(size)]}
+        for index in range(size):
+            table[f"m{index}"] = expit(risk + rng.normal(size=ROWS)).round(4)
+    elif what == "counted people":
+        domain |= {"counts": "people", "sensitive": ["group"]}
+        table["people"] = 1 + rng.poisson(size / ROWS - 1, ROWS)
+        table["group"] = rng.choice(["a", "b"], ROWS)
     elif what == "images":
         y = rng.integers(2, size=size)
         np.savez(folder / "images.npz", x=rng.integers(200, size=(size, 28, 28)) + 5 * y[:, None, None], y=y)
