@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 
-from auditfolio.commands.private_file import check_private, private_file
+from auditfolio.commands.private_file import check_new, check_private, private_file
 from auditfolio.errors import UserError
 from auditfolio.experiments.models.supplied.model import blaming
 from auditfolio.experiments.reasons.refusals import Refusals
@@ -41,13 +41,13 @@ def explain(
     build publishes or replaces. After any error, no file is left.
 
     The model comes from the build in `out`. `domain` and `model` may be None only if the study leaves no
-    choice. Only its owner can read the file. UserError is also raised for a model of images or texts, a model
-    that is only columns, a study that does not say which decision is a refusal, and `plans` without
-    `actions`.
+    choice. Only its owner can read the file, and git ignores it. UserError is also raised for a model of
+    images or texts, a model that is only columns, a study that does not say which decision is a refusal, and
+    `plans` without `actions`.
     """
     domain, model = choose(study, domain, model, plans)
-    copied = [*chain(*study.site.pages.values()), *filter(None, [study.site.templates])]
-    check_private(to, out, [study.folder / name for name in copied])
+    check_private(to, out, study)
+    check_new(to)
     if to.suffix.lower() != ".csv":
         raise UserError(f"--to: reasons are written as CSV, so name the file {to.with_suffix('.csv')}.")
     with private_file(to) as file:

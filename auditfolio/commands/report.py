@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from auditfolio.commands.private_file import check_private, private_file
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.cache.freshness import confirm_unchanged
 from auditfolio.experiments.engine.cache.store import is_unfinished
@@ -21,7 +22,7 @@ def report(study: Study | None, out: Path, data: Path | None, to: Path) -> list[
 
     Raises UserError, and writes nothing, if the suffix is neither .html nor .pdf, or a PDF cannot be printed.
     It does the same if the build is missing or unfinished, or differs from the `study`, if there is one,
-    or if `to` exists and is not an unmodified report.
+    or if `to` exists and is not an unmodified report. A confidential report is written as a private file.
     """
     suffix = to.suffix.lower()
     if suffix not in (".html", ".htm", ".pdf"):
@@ -34,6 +35,8 @@ def report(study: Study | None, out: Path, data: Path | None, to: Path) -> list[
     if is_unfinished(out):
         raise UserError(f"The last build in {out} did not finish. Run `auditfolio build` first.")
     manifest = read_manifest(artifacts / "manifest.json")
+    if manifest.is_confidential:
+        check_private(to, out, study)
     if study:
         _confirm_same_study(study, manifest, out)
         unconfirmed = confirm_unchanged(study, manifest, out, data)
@@ -45,9 +48,16 @@ def report(study: Study | None, out: Path, data: Path | None, to: Path) -> list[
     document = with_checksum(print_pdf(content, identifier, browser) if browser else content.encode())
     # Printing can take minutes, in which the file may have been signed.
     _check_replaceable(to)
-    write_atomically(to, document)
+    written = f"Wrote {to}, with the audit id {identifier}."
+    if manifest.is_confidential:
+        to.parent.mkdir(parents=True, exist_ok=True)
+        with private_file(to, may_replace=True) as file:
+            file.write(document)
+        written += " It is confidential, so it is listed in .gitignore."
+    else:
+        write_atomically(to, document)
     unmet = [f"Gate {result.status}: {result.gate}." for result in draft.gates if result.status != "passed"]
-    return [*unconfirmed, *unmet, f"Wrote {to}, with the audit id {identifier}."]
+    return [*unconfirmed, *unmet, written]
 
 
 def _check_replaceable(to: Path) -> None:

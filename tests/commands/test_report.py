@@ -169,8 +169,8 @@ def test_only_an_unmodified_report_is_replaced(built, tmp_path, monkeypatch, cap
     path.write_bytes(with_checksum(b"An earlier report"))
     assert main(arguments) == 0
     written = path.read_bytes()
-    assert b"Sign-off" in written and is_unmodified_report(written)
-    for content in (b"My notes", written + b"Signed", written.replace(b"Sign-off", b"Approved")):
+    assert b"Triage only" in written and is_unmodified_report(written)
+    for content in (b"My notes", written + b"Signed", written.replace(b"Triage only", b"Approved")):
         path.write_bytes(content)
         assert main(arguments) == 2 and "signed or edited" in capsys.readouterr().err
         assert path.read_bytes() == content

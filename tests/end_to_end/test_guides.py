@@ -23,7 +23,7 @@ from support import Found, published
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
-SOURCES = ("README.md", "*.py", "study.yml", "fairer.yml", "*.ipynb")
+SOURCES = ("README.md", ".gitignore", "*.py", "study.yml", "fairer.yml", "*.ipynb")
 
 
 class Guide:
