@@ -133,13 +133,42 @@ def _report(
         state = each.state(today)
         heading = f"{'ACCEPTED' if state == 'in force' else f'ACCEPTANCE {state.upper()}'} {each.acceptance}"
         decision = f"{each.acceptance.by}: “{each.acceptance.reason}” {acceptance_status(each, today)}"
-        lines = [] if hides_findings else [decision, *acceptance_lines(each, published)]
-        summary.add(heading, lines, limit=1 + MAX_ACCEPTED)
+        opening = [decision, *(_how_to_bound(each, published) if state == "in force" else [])]
+        lines = [] if hides_findings else [*opening, *acceptance_lines(each, published)]
+        summary.add(heading, lines, limit=len(opening) + MAX_ACCEPTED)
     if hides_findings:
         return summary
     if ungated := _ungated_problems([result.gate for result in results], site.findings):
         summary.add(f"Problems that no gate covers: {len(ungated):,}", ungated, limit=MAX_UNGATED)
     return summary
+
+
+def _how_to_bound(result: AcceptanceResult, published: Published) -> list[str]:
+    """Return sentences on the published figures that an acceptance covers, and on how to limit them.
+
+    The list is empty if it has a limit already.
+    """
+    if result.acceptance.has_limit:
+        return []
+    values: dict[str, list[float]] = {}
+    for finding in result.covered:
+        of_metric = values.setdefault(finding.metric, [])
+        if (shown := published.counterpart(finding)) and shown.value is not None:
+            of_metric.append(shown.value)
+    figures = "; ".join(f"{metric} {_range_of(of_metric)}" for metric, of_metric in values.items())
+    fix = "add min or max" if result.acceptance.metric else "write an entry for each metric, with min or max"
+    return [
+        f"It has no limit, so it holds however much worse its findings become. To bound it, {fix}.",
+        f"Now: {figures}.",
+    ]
+
+
+def _range_of(values: list[float]) -> str:
+    """Return a phrase such as "is 0.6" or "is 0.6 to 0.72"."""
+    if not values:
+        return "has no published figure"
+    ends = dict.fromkeys(f"{end:.4g}" for end in (min(values), max(values)))
+    return f"is {' to '.join(ends)}"
 
 
 def _ungated_problems(gates: list[Gate], findings: list[FlatFinding]) -> list[str]:

@@ -55,6 +55,18 @@ def test_an_acceptance_counts_only_within_its_date_scope_and_limits(
     assert said in capsys.readouterr().out
 
 
+def test_check_gives_the_figures_of_an_acceptance_without_limits_and_says_how_to_bound_it(tmp_path, capsys):
+    study(tmp_path, [{"analysis": "fairness"}])
+    build_findings(tmp_path)
+    assert command("check", tmp_path) == 0
+    said = capsys.readouterr().out
+    assert "write an entry for each metric, with min or max" in said
+    assert "impact_ratio is 0.6" in said and "group_fairness is 0.2" in said
+    study(tmp_path, [RATIO | {"min": 0.55}, PARITY | {"max": 0.25}])
+    assert command("check", tmp_path) == 0
+    assert "no limit" not in capsys.readouterr().out
+
+
 def test_an_accepted_finding_stays_visible(tmp_path):
     study(tmp_path, [{"analysis": "fairness"}])
     draft = build_findings(tmp_path)
