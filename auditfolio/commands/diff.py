@@ -18,6 +18,7 @@ from auditfolio.results.changes import (
     with_same_rows,
 )
 from auditfolio.results.provenance_changes import provenance_changes
+from auditfolio.results.regions import with_new_region_numbers
 from auditfolio.site_builder.text.changes import MAX_DESCRIBED, Names, describe_change
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.summary import Summary
@@ -89,7 +90,7 @@ def _lines_by_kind(old: list[FlatFinding], new: list[FlatFinding]) -> tuple[dict
 
     Every kind has a list, even an empty one, in the order of HEADINGS. Problems come first in each.
     """
-    before = by_address(old)
+    before = by_address(with_new_region_numbers(old, new))
     after = by_address(new)
     order = sorted(after, key=lambda key: _rank(before.get(key), after[key]))
     same_rows = with_same_rows(old, new)

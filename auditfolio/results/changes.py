@@ -8,6 +8,7 @@ from statistics import NormalDist
 from typing import Literal
 
 from auditfolio.findings import CROSS, FlatFinding
+from auditfolio.results.regions import with_new_region_numbers
 from auditfolio.specs.registry import REPORTERS, metric_of, verdict_of
 from auditfolio.specs.spec import DATA, Lead, Tone
 
@@ -195,6 +196,7 @@ def leading_changes(old: list[FlatFinding], new: list[FlatFinding]) -> list[Chan
     the same rows in both audits.
     """
     subjects: dict[tuple[object, ...], list[Change]] = {}
+    old = with_new_region_numbers(old, new)
     same_rows = with_same_rows(old, new)
     for change in sorted(_changes(old, new, same_rows), key=lambda change: -change.weight):
         finding = change.finding

@@ -7,6 +7,7 @@ from auditfolio.errors import UserError
 from auditfolio.findings import ADDRESS, FlatFinding, known_fields
 from auditfolio.results.artifacts import EarlierAudit, read_findings
 from auditfolio.results.changes import is_problem, lead_of, with_new_model_names
+from auditfolio.results.regions import POSITION
 from auditfolio.schema import resolved
 from auditfolio.specs.registry import metric_of
 from auditfolio.study import Study
@@ -99,13 +100,13 @@ def _findings_to_keep(
 
 
 def _trimmed(finding: FlatFinding, keeps_text: bool) -> FlatFinding:
-    """Return a copy of the finding with only FIELDS and its metric's `keys`, less any None, NaN or infinity.
+    """Return a copy of the finding with only FIELDS, its metric's `keys` and any region's position.
 
-    With `keeps_text`, its text is kept too.
+    None, NaN and infinity are left out. With `keeps_text`, its text is kept too.
     """
     record = known_fields(finding, FIELDS)
     if metric := metric_of(finding.analysis, finding.metric):
-        record |= {name: finding.record.get(name) for name in metric.keys}
+        record |= {name: finding.record.get(name) for name in (*metric.keys, *POSITION)}
     if keeps_text:
         record["text"] = finding.text
     return FlatFinding({name: value for name, value in record.items() if _is_known(value)})
