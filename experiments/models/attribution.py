@@ -12,7 +12,11 @@ import numpy as np
 
 from auditfolio.experiments.models.fast.scorer import BATCH, RowWalk, differs, in_batches
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.stats.shapley import antithetic_positions, marginal_contributions
+from auditfolio.experiments.stats.shapley import (
+    antithetic_positions,
+    coalitions_along,
+    marginal_contributions,
+)
 
 # With weights, this many candidates are drawn by weight from a stratum. More would favour light rows.
 CANDIDATES = 8
@@ -158,26 +162,29 @@ def pairwise(
 
 def with_shared_permutations(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Return Shapley values from one antithetic pair per background row, the same for all rows of `x`."""
-    sample = _permutation_sampler(model, background, x)
-    return np.array([sample(row, np.random.default_rng(0)) for row in range(len(x))])
+    positions = antithetic_positions(*background.shape, np.random.default_rng(0))
+    twice = np.tile(np.arange(len(background)), 2)
+    walk = _walks(model, x, background)(twice)
 
+    def values_of(rows: np.ndarray) -> np.ndarray:
+        if model.fast:
+            scores = np.array([walk(row, positions) for row in rows])
+        else:
+            # One large call costs a user's model much less than many small ones.
+            scores = _black_box_walks(model, x[rows], background[twice], positions)
+        return np.asarray(marginal_contributions(scores, positions).mean(1))
 
-def _permutation_sampler(
-    model: Model, background: np.ndarray, x: np.ndarray
-) -> Callable[[int, np.random.Generator], np.ndarray]:
-    """Return a function from a row's index in `x`, and a generator, to one estimate of its Shapley values.
-
-    The estimate uses one antithetic pair of permutations for each background row.
-    """
-    walk = _walks(model, x, background)(np.tile(np.arange(len(background)), 2))
-    return lambda row, rng: _antithetic_contributions(walk, row, background.shape, rng).mean(0)
+    parts = np.array_split(np.arange(len(x)), min(len(x), 1 + len(x) * positions.size // BATCH))
+    return np.concatenate([values_of(rows) for rows in parts])
 
 
 def _walks(model: Model, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
     """Return a function from the indices of a background in `pool` to its walk towards any row of `x`."""
     if model.fast:
         return model.fast.walks(x, pool)
-    return lambda indices: partial(_black_box_walk, model, x, pool[indices])
+    return lambda indices: (
+        lambda row, positions: _black_box_walks(model, x[[row]], pool[indices], positions)[0]
+    )
 
 
 def _antithetic_contributions(
@@ -193,20 +200,22 @@ def _antithetic_contributions(
     return (steps[:count] + steps[count:]) / 2
 
 
-def _black_box_walk(
-    model: Model, x: np.ndarray, background: np.ndarray, row: int, positions: np.ndarray
+def _black_box_walks(
+    model: Model, x: np.ndarray, background: np.ndarray, positions: np.ndarray
 ) -> np.ndarray:
-    """Return the scores as each background row turns into `x[row]`, of shape (background, features + 1).
+    """Return the scores as each background row turns into each row of `x`, for a model with no fast form.
 
-    This is the RowWalk of a model with no fast form. `positions` gives each feature's place in each
+    The shape is (rows of `x`, background, features + 1). `positions` gives each feature's place in each
     background row's order of changes. A step that changes no value is not scored again.
     """
-    is_new = np.ones((len(background), x.shape[1] + 1), bool)
-    np.put_along_axis(is_new, positions + 1, differs(background, x[row]), axis=1)
+    changes = differs(background, x[:, None])
+    is_new = np.ones((len(x), len(background), x.shape[1] + 1), bool)
+    np.put_along_axis(is_new, np.broadcast_to(positions + 1, changes.shape), changes, axis=2)
+    coalitions = coalitions_along(positions).reshape(*is_new.shape[1:], -1)
 
-    def score(pairs: np.ndarray) -> np.ndarray:
-        starts, steps = pairs.T
-        return model.predict(np.where(positions[starts] < steps[:, None], x[row], background[starts]))
+    def score(triples: np.ndarray) -> np.ndarray:
+        rows, starts, steps = triples.T
+        return model.predict(np.where(coalitions[starts, steps], x[rows], background[starts]))
 
     return in_batches(score, np.argwhere(is_new))[np.cumsum(is_new) - 1].reshape(is_new.shape)
 
@@ -218,9 +227,9 @@ def _by_permutations(
 
     Each background row gets its own permutations, which errs less than shared ones at the same cost.
     """
-    sample = _permutation_sampler(model, background, x)
+    walk = _walks(model, x, background)(np.tile(np.arange(len(background)), 2))
     rng = np.random.default_rng(seed)
     result = np.zeros(x.shape)
     for row, _ in product(range(len(x)), range(orders)):
-        result[row] += sample(row, rng)
+        result[row] += _antithetic_contributions(walk, row, background.shape, rng).mean(0)
     return result / orders

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from auditfolio.experiments.engine.audit import Audit
 from auditfolio.experiments.models.fast.scorer import in_batches
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import ClassProbability
-from auditfolio.experiments.models.supplied.decoding import Caller
+from auditfolio.experiments.models.supplied.decoding import Caller, probe
 from auditfolio.experiments.models.supplied.model import blaming
 from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
@@ -29,6 +30,7 @@ from auditfolio.experiments.reasons.shapley_values import (
     background_rows,
     deciding,
     has_exact_form,
+    proves_additive,
     shapley_values_of,
 )
 
@@ -116,6 +118,10 @@ class Refusals:
         person_columns = audit.loaded.rows.person_columns
         check_drift(self.new, inputs, allowed, person_columns, audited_refused, self._share_refused)
 
+    @cached_property
+    def _seems_additive(self) -> bool:
+        return proves_additive(self.model, probe(self.context.dataset))
+
     @property
     def header(self) -> Line:
         """The CSV file's column names. The id's is "id" if its own would clash with another.
@@ -182,7 +188,7 @@ class Refusals:
         # Others were accepted with such a score, so a rule in the model's `predict` refused these. Among
         # several classes that is usual, as the most probable is predicted.
         overruled = (self.sign * scores >= self.least_accepted) & (self.context.whole is None)
-        shapley = shapley_values_of(model, background, x, scores, overruled)
+        shapley = shapley_values_of(model, background, x, scores, overruled, self._seems_additive)
         shown = self._shown_scores(caller, x, scores)
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
         indices, sizes = principal_reasons(-self.sign * shapley.values, floors)

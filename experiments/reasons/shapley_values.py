@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -16,6 +17,7 @@ from auditfolio.experiments.models.fast.scorer import FastScorer, Link, Scorer, 
 from auditfolio.experiments.models.fast.tree_shapley import tree_shapley
 from auditfolio.experiments.models.fast.trees import Unsupported
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.reasons.additive_copy import EDGE, AdditiveCopy, Margins, is_additive
 
 # Exact values cost little more for a large background. Sampled ones cost two permutations per row of it.
 BACKGROUND = 1000
@@ -24,8 +26,6 @@ SAMPLED_BACKGROUND = 100
 BORDERLINE = 0.1
 # Libraries that add in 32 bits differ from our sums by less than this share of an output's scale.
 ROUNDING = 1e-5
-# Probabilities are kept this far from 0 and 1, where log-odds are infinite.
-EDGE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,14 @@ class ShapleyValues:
     values: np.ndarray
     is_exact: np.ndarray
     units: np.ndarray
+
+
+class _QuickValues(NamedTuple):
+    """Shapley values from a stand-in for the model, and a mask of the rows for which they hold."""
+
+    values: np.ndarray
+    is_valid: np.ndarray
+    are_exact: bool = True
 
 
 def background_rows(
@@ -71,32 +79,62 @@ def has_exact_form(model: Model) -> bool:
     return isinstance(form, Forest | Additive) or (isinstance(form, Dense) and len(form.layers) == 1)
 
 
+def proves_additive(model: Model, probe: np.ndarray) -> bool:
+    """Whether a model with no fast form behaves as an additive one on all the rows of `probe`."""
+    return not model.fast and is_additive(Margins.of(model, *_on_additive_scale(model)), probe)
+
+
 def shapley_values_of(
-    model: Model, background: np.ndarray, x: np.ndarray, scores: np.ndarray, overruled: np.ndarray
+    model: Model,
+    background: np.ndarray,
+    x: np.ndarray,
+    scores: np.ndarray,
+    overruled: np.ndarray,
+    seems_additive: bool = False,
 ) -> ShapleyValues:
     """Return the Shapley values of the rows `x` against `background`: exact if possible, or else sampled.
 
     `scores` are the model's own for `x`, and a row whose exact values do not reproduce its score is sampled.
     Values are in log-odds where the model allows. For rows in the mask `overruled`, the decision is explained
-    instead, by sampling.
+    instead, by sampling. A model that `seems_additive` is replaced by a copy for each row that it reproduces.
     """
-    values = np.zeros(x.shape)
-    is_exact = np.zeros(len(x), bool)
-    _, exact_unit = _on_additive_scale(model)
+    _, quick_unit = _on_additive_scale(model)
+    quick = _QuickValues(np.zeros(x.shape), np.zeros(len(x), bool))
     if isinstance(fast := model.fast, FastScorer) and has_exact_form(model):
         with suppress(Unsupported):
-            base, values = _exact(fast, background, x)
+            quick = _from_fast_form(fast, background, x, scores, ROUNDING * model.output.scale)
             # A fast form is proven only on the audited rows. Where it errs, the model itself is sampled.
-            error = np.abs(fast.link(base + values.sum(1)) - scores)
-            is_exact = (error <= ROUNDING * model.output.scale) & ~overruled
             model = replace(model, fast=None)
+    elif seems_additive:
+        quick = _from_additive_copy(model, background, x)
+    values = quick.values
     scaled, unit = _on_additive_scale(model)
     decided = _with_scorer(model, lambda rows: deciding(model, rows) * 1.0)
-    for explained, rows in ((scaled, ~is_exact & ~overruled), (decided, overruled)):
+    for explained, rows in ((scaled, ~quick.is_valid & ~overruled), (decided, overruled)):
         if rows.any():
             values[rows] = _sampled(explained, background, x[rows])
-    sampled_units = np.where(overruled, "decision", unit)
-    return ShapleyValues(values, is_exact, np.where(is_exact, exact_unit, sampled_units))
+    units = np.select([overruled, quick.is_valid], ["decision", quick_unit], unit)
+    return ShapleyValues(values, quick.is_valid & ~overruled & quick.are_exact, units)
+
+
+def _from_fast_form(
+    fast: FastScorer, background: np.ndarray, x: np.ndarray, scores: np.ndarray, tolerance: float
+) -> _QuickValues:
+    """Return exact values, which are valid for the rows whose `scores` they reproduce."""
+    base, values = _exact(fast, background, x)
+    return _QuickValues(values, np.abs(fast.link(base + values.sum(1)) - scores) <= tolerance)
+
+
+def _from_additive_copy(model: Model, background: np.ndarray, x: np.ndarray) -> _QuickValues:
+    """Return the values of an additive copy, which are valid for the rows on whose mixes it agrees."""
+    copy = AdditiveCopy.of(Margins.of(model, *_on_additive_scale(model)), background, x)
+    background_codes, codes = np.split(copy.codes, [len(background)])
+    agrees = copy.agrees_along_mixes(background_codes, codes)
+    if len(copy.intercept) == 1:
+        return _QuickValues(copy.terms[codes, 0] - copy.terms[background_codes, 0].mean(0), agrees)
+    # The log-odds of some classes among several are not additive, although each class's margin is.
+    values = _sampled(_with_scorer(model, copy), background_codes.astype(float), codes.astype(float))
+    return _QuickValues(values, agrees, are_exact=False)
 
 
 def deciding(model: Model, x: np.ndarray) -> np.ndarray:

@@ -125,7 +125,10 @@ def test_supplied_trees_get_exact_reasons_for_held_out_and_new_rows(tmp_path, ki
             assert_principal(found.iloc[at], INPUTS, due)
 
 
-def test_a_scorecard_is_sampled_without_error_against_each_background(tmp_path):
+@pytest.mark.parametrize("method", ["exact", "sampled"])
+def test_a_scorecard_is_explained_without_error_against_each_background(tmp_path, monkeypatch, method):
+    if method == "sampled":
+        monkeypatch.setattr(refusals, "proves_additive", lambda *_: False)
     table = loans(100)
     write_study(tmp_path, table, models=[supplied(loan_risk)])
     risk = loan_risk(table)
@@ -137,12 +140,53 @@ def test_a_scorecard_is_sampled_without_error_against_each_background(tmp_path):
         }
     )
     found = explained(tmp_path, "--against", "everyone")
-    assert set(found.method) == {"sampled"}
+    assert set(found.method) == {method}
     for _, line in found.iterrows():
         assert_principal(line, terms.columns, terms.iloc[line.row - 1] - terms.mean())
     nearest = risk[risk < 0.5].nlargest(math.ceil((risk < 0.5).sum() / 10)).index
     for _, line in explained(tmp_path, "--against", "borderline").iterrows():
         assert_principal(line, terms.columns, terms.iloc[line.row - 1] - terms.loc[nearest].mean())
+
+
+@pytest.mark.parametrize("base_log_odds", [0, -12])
+def test_a_function_with_an_interaction_is_not_taken_for_additive(tmp_path, base_log_odds):
+    def risk(rows):
+        return expit(base_log_odds + rows.a + rows.b + 0.5 * (rows.a > 1) * (rows.b < -1))
+
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)).round(2), columns=["a", "b"])
+    table["y"] = (table.a + table.b > 0) * 1
+    write_study(tmp_path, table, models=[supplied(risk, threshold=float(expit(base_log_odds)))])
+    assert set(explained(tmp_path).method) == {"sampled"}
+
+
+def test_a_new_row_that_meets_a_hidden_rule_is_sampled_from_the_model(tmp_path):
+    def margin(rows):
+        return (rows.a + rows.b + 3 * (rows.a > 3) * (rows.b > 0)).to_numpy()
+
+    table = pd.DataFrame(np.random.default_rng(0).uniform(-2, 2, (100, 2)).round(2), columns=["a", "b"])
+    table["y"] = (margin(table) > 0) * 1
+    write_study(tmp_path, table, models=[supplied(lambda rows: expit(margin(rows)))])
+    new = pd.DataFrame({"a": [1.5, 3.5, 3.5], "b": [1.0, 1.0, -1.0]})
+    found = explained(tmp_path, "--against", "everyone", "--allow", "a", "--allow", "b", rows=new)
+    assert found.method.tolist() == ["exact", "sampled", "sampled"]
+    for index, line in found.iterrows():
+        assert_principal(line, ["a", "b"], enumerated(margin, table[["a", "b"]], new.iloc[[index]]))
+
+
+def test_a_softmax_of_additive_margins_gets_the_reasons_of_the_model_itself(tmp_path):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.normal(size=(100, 2)).round(2), columns=["a", "b"])
+    y = np.array(["low", "middle", "high"])[
+        np.digitize(x.a + x.b / 2 + rng.normal(size=100) / 2, [-0.5, 0.5])
+    ]
+    model = LogisticRegression().fit(x, y)
+    target = {"column": "y", "task": "multiclass", "positive": ["high"], "positive_is": "bad"}
+    write_study(tmp_path, x.assign(y=y), target=target, models=[supplied(model)])
+    found = explained(tmp_path, "--against", "everyone")
+    assert len(found) == (model.predict(x) == "high").sum() and set(found.unit) == {"log-odds"}
+    for _, line in found.iterrows():
+        due = enumerated(lambda rows: logit(model.predict_proba(rows)[:, 0]), x, x.iloc[[line.row - 1]])
+        assert_principal(line, ["a", "b"], due)
 
 
 def test_a_linear_model_gets_exact_reasons(tmp_path):
