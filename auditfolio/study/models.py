@@ -36,7 +36,9 @@ class ModelSettings(Section):
     """
 
     offset: Text | None = None
-    """The column of offsets, which is added to the model's linear predictor."""
+    """The column of offsets, which is added to the model's linear predictor. `none` confirms that boosted
+    trees take neither an offset nor an exposure.
+    """
 
     fitted_on: Literal["counts", "rates"] | None = None
     """For XGBoost with a log link and an [exposure](models.md#exposure-and-offset): `counts` if it was fitted
@@ -146,7 +148,7 @@ class ModelSettings(Section):
     @property
     def offset_columns(self) -> dict[str, str]:
         """The columns that it names under `exposure` and `offset`, by those keys."""
-        named = {"exposure": self.exposure, "offset": self.offset}
+        named = {"exposure": self.exposure, "offset": None if self.offset == "none" else self.offset}
         return {key: column for key, column in named.items() if column}
 
     @property

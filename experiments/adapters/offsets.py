@@ -97,8 +97,11 @@ def _objective(native: Any, library: str) -> tuple[str, list[str]]:
     """Return the name and the options of the objective of LightGBM or CatBoost, in lower case."""
     if library == "lightgbm":
         objective = getattr(native, "booster_", native).dump_model(num_iteration=1).get("objective", "custom")
-    else:
+    elif "params" in native.get_metadata():
         objective = native.get_all_params().get("loss_function", "custom")
+    else:
+        # A sum of CatBoost models has no parameters.
+        objective = "custom"
     name, *options = objective.lower().split()
     return name.partition(":")[0], options
 

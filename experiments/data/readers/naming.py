@@ -109,7 +109,7 @@ def named_columns(domain: Domain) -> dict[str, str]:
         "scores": [name for model in domain.models for name in model.score_columns],
         "decisions": [model.decisions for model in domain.models if model.decisions],
         "exposure": [model.exposure for model in domain.models if model.exposure],
-        "offset": [model.offset for model in domain.models if model.offset],
+        "offset": [name for model in domain.models if (name := model.offset_columns.get("offset"))],
         "weights": [domain.weights] if domain.weights else [],
         "counts": [domain.counts] if domain.counts else [],
         "production_scores": [model.production_scores for model in domain.models if model.production_scores],

@@ -14,7 +14,7 @@ from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import binary, multiclass, regression, verification
 from auditfolio.experiments.models.supplied.alignment import AlignedInput, align_input
-from auditfolio.experiments.models.supplied.boosted_offsets import settle_intercept
+from auditfolio.experiments.models.supplied.boosted_offsets import check_unnamed_offset, settle_intercept
 from auditfolio.experiments.models.supplied.compatibility import checking_versions, version_notes
 from auditfolio.experiments.models.supplied.decoding import Caller, OutputDecoder, VerifiedPredictions
 from auditfolio.experiments.models.supplied.digests import digests
@@ -76,6 +76,7 @@ def examine(supplied: Supplied, table: Table) -> Examined:
         frame = aligned.frame(table.rows.held_out)
         verification.check_missing_marker(supplied, frame)
         answer, intercept_notes = settle_intercept(supplied, frame, answer, table)
+        check_unnamed_offset(supplied, answer, table)
         find_decoder = DECODER_FINDERS[table.cells.domain.target.task_spec.family]
         decoder, notes = find_decoder(supplied, frame, answer, table)
         own_scores = decoder.own_scores(answer)

@@ -215,3 +215,56 @@ def test_lightgbm_and_catboost_fitted_on_rates_keep_their_intercept():
         model.fit(X, TABLE.y / TABLE.years, sample_weight=TABLE.years)
         for settings in (EXPOSURE, OFFSET):
             assert audited(model, settings).scores == pytest.approx(model.predict(X) * TABLE.years, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["XGBoost pipeline", "XGBoost Booster", "LightGBM", "CatBoost"])
+def test_boosted_trees_are_refused_if_the_table_shows_an_unnamed_exposure(name):
+    model, _ = FITS[name][0]()
+    with pytest.raises(UserError, match="set exposure: years"):
+        audited(model, {})
+
+
+@pytest.mark.parametrize(
+    "kind", [lightgbm.LGBMClassifier, lightgbm.LGBMRegressor, xgboost.XGBClassifier, xgboost.XGBRegressor]
+)
+def test_an_unnamed_offset_is_found_under_other_links(kind):
+    rng = np.random.default_rng(2)
+    table = TABLE.assign(prior=rng.normal(-1, 1, len(TABLE)))
+    y = table.prior + table.x + rng.logistic(size=len(table))
+    is_regression = "Regressor" in kind.__name__
+    table["y"] = y if is_regression else (y > 0) * 1
+    model = kind(n_estimators=20, max_depth=2, n_jobs=1, verbosity=0)
+    model.fit(X, table.y, **{"base_margin" if "XGB" in kind.__name__ else "init_score": table.prior})
+    with pytest.raises(UserError, match="set offset: prior"):
+        audited(model, {}, table, AMOUNT if is_regression else "y")
+
+
+def test_the_study_can_say_that_there_is_no_offset():
+    model = lightgbm.LGBMRegressor(objective="poisson", n_estimators=20, verbose=-1).fit(X, TABLE.y)
+    assert audited(model, {"offset": "none"}).scores == pytest.approx(model.predict(X))
+
+
+def test_a_bias_or_an_omitted_feature_is_not_taken_for_an_offset():
+    rng = np.random.default_rng(3)
+    noise = {f"noise {mean}": rng.normal(mean, 0.1, len(TABLE)) for mean in (-2, -1.5, -1, 0.4, 1.5)}
+    table = TABLE.assign(**noise, omitted=rng.normal(size=len(TABLE)))
+    table["y"] = table.x + table.omitted + rng.logistic(size=len(table))
+    regressor = lightgbm.LGBMRegressor(n_estimators=20, verbose=-1).fit(X, table.y)
+    assert audited(regressor, {}, table).scores == pytest.approx(regressor.predict(X))
+    rival = table.assign(y=table.y + 10, rival=table.x + table.omitted + 10)
+    weaker = xgboost.XGBRegressor(n_estimators=20, max_depth=2, n_jobs=1).fit(X, rival.y)
+    assert audited(weaker, {}, rival).scores == pytest.approx(weaker.predict(X))
+    table["y"] = (table.y > 2) * 1
+    weighted = lightgbm.LGBMClassifier(n_estimators=20, class_weight="balanced", verbose=-1).fit(X, table.y)
+    assert audited(weighted, {}, table, "y").scores == pytest.approx(weighted.predict_proba(X)[:, 1])
+    table["y"] = rng.poisson(np.exp(1 + 0.4 * table.x))
+    drifted = lightgbm.LGBMRegressor(objective="poisson", n_estimators=20, verbose=-1).fit(X, table.y / 1.5)
+    assert audited(drifted, {}, table).scores == pytest.approx(drifted.predict(X))
+
+
+def test_a_sum_of_catboost_models_is_audited():
+    model = catboost.CatBoostRegressor(10, verbose=0, allow_writing_files=False).fit(X, TABLE.y)
+    total = catboost.sum_models([model, model], [0.5, 0.5])
+    assert audited(total, {}, TABLE.drop(columns=["years", "log_years"])).scores == pytest.approx(
+        total.predict(X)
+    )
