@@ -9,6 +9,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from auditfolio.experiments.models.fast.scorer import BATCH, RowWalk, differs, in_batches
 from auditfolio.experiments.models.model import Model
@@ -175,7 +176,9 @@ def with_shared_permutations(model: Model, background: np.ndarray, x: np.ndarray
         return np.asarray(marginal_contributions(scores, positions).mean(1))
 
     parts = np.array_split(np.arange(len(x)), min(len(x), 1 + len(x) * positions.size // BATCH))
-    return np.concatenate([values_of(rows) for rows in parts])
+    # Our fast forms can run on several threads at once, but a user's model may not.
+    threads = Parallel(-1 if model.fast else 1, require="sharedmem")
+    return np.concatenate(threads(delayed(values_of)(rows) for rows in parts))
 
 
 def _walks(model: Model, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:

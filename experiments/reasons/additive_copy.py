@@ -37,30 +37,34 @@ class Margins:
     tolerance: Callable[[np.ndarray], np.ndarray | float]
 
     @classmethod
-    def of(cls, model: Model, scaled: Model, unit: str) -> "Margins":
-        """Return the margins of `model`, which `scaled` scores in the `unit` "log-odds" or "score".
+    def of(cls, model: Model, unit: str) -> "Margins":
+        """Return the model's margins in the `unit` "log-odds" or "score".
 
         A multiclass model in log-odds has a margin for each class, as in a softmax. Otherwise the only margin
-        is that score.
+        is the score itself.
         """
         scorer = model.scorer
-        tolerance = (
-            _log_odds_tolerance if unit == "log-odds" else lambda _: SCORE_TOLERANCE * model.output.scale
-        )
-        if not (isinstance(scorer, ClassProbability) and unit == "log-odds"):
-            return cls(lambda x: scaled.predict(x)[:, None], lambda margins: margins[:, 0], tolerance)
+        if unit == "score":
+            tolerance = SCORE_TOLERANCE * model.output.scale
+            return cls(lambda x: model.predict(x)[:, None], np.ravel, lambda _: tolerance)
+        if not isinstance(scorer, ClassProbability):
+            return cls(lambda x: finite_logit(model.predict(x))[:, None], np.ravel, _log_odds_tolerance)
 
         def of_rows(x: np.ndarray) -> np.ndarray:
             logarithms = np.log(scorer.all(x).clip(np.finfo(float).tiny))
             return np.asarray(logarithms - logarithms[:, :1])
 
         def to_score(margins: np.ndarray) -> np.ndarray:
-            return np.asarray(logit(softmax(margins, 1)[:, scorer.members].sum(1).clip(EDGE, 1 - EDGE)))
+            return finite_logit(softmax(margins, 1)[:, scorer.members].sum(1))
 
-        return cls(of_rows, to_score, tolerance)
+        return cls(of_rows, to_score, _log_odds_tolerance)
 
     def in_batches(self, x: np.ndarray) -> np.ndarray:
         return np.concatenate([self.of_rows(x[start : start + BATCH]) for start in range(0, len(x), BATCH)])
+
+
+def finite_logit(probabilities: np.ndarray) -> np.ndarray:
+    return np.asarray(logit(probabilities.clip(EDGE, 1 - EDGE)))
 
 
 def _log_odds_tolerance(log_odds: np.ndarray) -> np.ndarray:
@@ -121,7 +125,15 @@ class AdditiveCopy:
         return np.asarray(self.agrees(mixed.reshape(-1, codes.shape[1])).reshape(-1, MIXES).all(1))
 
 
-def is_additive(margins: Margins, probe: np.ndarray) -> bool:
-    """Whether an additive copy agrees with the model on every row of `probe`."""
-    copy = AdditiveCopy.of(margins, probe, probe[:0])
-    return bool(copy.agrees(copy.codes).all())
+def additive_unit(model: Model, probe: np.ndarray) -> str | None:
+    """Return "log-odds" or "score" if a copy in that unit agrees with the model on every row of `probe`.
+
+    It is None if neither does, or if the model has a fast form and so needs no copy.
+    """
+    if model.fast:
+        return None
+    for unit in ("log-odds", "score") if model.output.span == 1 else ("score",):
+        copy = AdditiveCopy.of(Margins.of(model, unit), probe, probe[:0])
+        if copy.agrees(copy.codes).all():
+            return unit
+    return None

@@ -21,6 +21,7 @@ from auditfolio.experiments.models.supplied.model import blaming
 from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
+from auditfolio.experiments.reasons.additive_copy import additive_unit
 from auditfolio.experiments.reasons.anomalies import check_anomalies
 from auditfolio.experiments.reasons.drift import check_drift
 from auditfolio.experiments.reasons.input_alignment import InputAlignment
@@ -30,7 +31,6 @@ from auditfolio.experiments.reasons.shapley_values import (
     background_rows,
     deciding,
     has_exact_form,
-    proves_additive,
     shapley_values_of,
 )
 
@@ -119,8 +119,8 @@ class Refusals:
         check_drift(self.new, inputs, allowed, person_columns, audited_refused, self._share_refused)
 
     @cached_property
-    def _seems_additive(self) -> bool:
-        return proves_additive(self.model, probe(self.context.dataset))
+    def _additive_unit(self) -> str | None:
+        return additive_unit(self.model, probe(self.context.dataset))
 
     @property
     def header(self) -> Line:
@@ -188,7 +188,7 @@ class Refusals:
         # Others were accepted with such a score, so a rule in the model's `predict` refused these. Among
         # several classes that is usual, as the most probable is predicted.
         overruled = (self.sign * scores >= self.least_accepted) & (self.context.whole is None)
-        shapley = shapley_values_of(model, background, x, scores, overruled, self._seems_additive)
+        shapley = shapley_values_of(model, background, x, scores, overruled, self._additive_unit)
         shown = self._shown_scores(caller, x, scores)
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
         indices, sizes = principal_reasons(-self.sign * shapley.values, floors)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.design import Design
@@ -17,7 +16,7 @@ from auditfolio.experiments.models.fast.scorer import FastScorer, Link, Scorer, 
 from auditfolio.experiments.models.fast.tree_shapley import tree_shapley
 from auditfolio.experiments.models.fast.trees import Unsupported
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.reasons.additive_copy import EDGE, AdditiveCopy, Margins, is_additive
+from auditfolio.experiments.reasons.additive_copy import AdditiveCopy, Margins, finite_logit
 
 # Exact values cost little more for a large background. Sampled ones cost two permutations per row of it.
 BACKGROUND = 1000
@@ -79,34 +78,29 @@ def has_exact_form(model: Model) -> bool:
     return isinstance(form, Forest | Additive) or (isinstance(form, Dense) and len(form.layers) == 1)
 
 
-def proves_additive(model: Model, probe: np.ndarray) -> bool:
-    """Whether a model with no fast form behaves as an additive one on all the rows of `probe`."""
-    return not model.fast and is_additive(Margins.of(model, *_on_additive_scale(model)), probe)
-
-
 def shapley_values_of(
     model: Model,
     background: np.ndarray,
     x: np.ndarray,
     scores: np.ndarray,
     overruled: np.ndarray,
-    seems_additive: bool = False,
+    additive_unit: str | None = None,
 ) -> ShapleyValues:
     """Return the Shapley values of the rows `x` against `background`: exact if possible, or else sampled.
 
     `scores` are the model's own for `x`, and a row whose exact values do not reproduce its score is sampled.
     Values are in log-odds where the model allows. For rows in the mask `overruled`, the decision is explained
-    instead, by sampling. A model that `seems_additive` is replaced by a copy for each row that it reproduces.
+    instead, by sampling. With an `additive_unit`, a copy in that unit serves for each row that it reproduces.
     """
-    _, quick_unit = _on_additive_scale(model)
+    quick_unit = additive_unit or _on_additive_scale(model)[1]
     quick = _QuickValues(np.zeros(x.shape), np.zeros(len(x), bool))
     if isinstance(fast := model.fast, FastScorer) and has_exact_form(model):
         with suppress(Unsupported):
             quick = _from_fast_form(fast, background, x, scores, ROUNDING * model.output.scale)
             # A fast form is proven only on the audited rows. Where it errs, the model itself is sampled.
             model = replace(model, fast=None)
-    elif seems_additive:
-        quick = _from_additive_copy(model, background, x)
+    elif additive_unit:
+        quick = _from_additive_copy(model, additive_unit, background, x)
     values = quick.values
     scaled, unit = _on_additive_scale(model)
     decided = _with_scorer(model, lambda rows: deciding(model, rows) * 1.0)
@@ -125,9 +119,9 @@ def _from_fast_form(
     return _QuickValues(values, np.abs(fast.link(base + values.sum(1)) - scores) <= tolerance)
 
 
-def _from_additive_copy(model: Model, background: np.ndarray, x: np.ndarray) -> _QuickValues:
+def _from_additive_copy(model: Model, unit: str, background: np.ndarray, x: np.ndarray) -> _QuickValues:
     """Return the values of an additive copy, which are valid for the rows on whose mixes it agrees."""
-    copy = AdditiveCopy.of(Margins.of(model, *_on_additive_scale(model)), background, x)
+    copy = AdditiveCopy.of(Margins.of(model, unit), background, x)
     background_codes, codes = np.split(copy.codes, [len(background)])
     agrees = copy.agrees_along_mixes(background_codes, codes)
     if len(copy.intercept) == 1:
@@ -194,7 +188,7 @@ def _on_additive_scale(model: Model) -> tuple[Model, str]:
     # A forest of votes gives exactly 0 and 1, and would be explained by where we cut those off.
     if fast or model.output.span != 1 or not ((model.scores > 0) & (model.scores < 1)).all():
         return model, "score"
-    return _with_scorer(model, lambda x: logit(model.predict(x).clip(EDGE, 1 - EDGE))), "log-odds"
+    return _with_scorer(model, lambda x: finite_logit(model.predict(x))), "log-odds"
 
 
 def _with_scorer(model: Model, scorer: Scorer) -> Model:

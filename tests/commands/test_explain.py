@@ -128,7 +128,7 @@ def test_supplied_trees_get_exact_reasons_for_held_out_and_new_rows(tmp_path, ki
 @pytest.mark.parametrize("method", ["exact", "sampled"])
 def test_a_scorecard_is_explained_without_error_against_each_background(tmp_path, monkeypatch, method):
     if method == "sampled":
-        monkeypatch.setattr(refusals, "proves_additive", lambda *_: False)
+        monkeypatch.setattr(refusals, "additive_unit", lambda *_: None)
     table = loans(100)
     write_study(tmp_path, table, models=[supplied(loan_risk)])
     risk = loan_risk(table)
@@ -157,6 +157,18 @@ def test_a_function_with_an_interaction_is_not_taken_for_additive(tmp_path, base
     table["y"] = (table.a + table.b > 0) * 1
     write_study(tmp_path, table, models=[supplied(risk, threshold=float(expit(base_log_odds)))])
     assert set(explained(tmp_path).method) == {"sampled"}
+
+
+def test_a_32_bit_logistic_regression_is_explained_in_log_odds_though_a_probability_rounds_to_1(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)).round(2), columns=["a", "b"])
+    table.loc[0, "a"] = 20
+    table["y"] = (table.a + table.b > 0) * 1
+    write_study(tmp_path, table, models=[supplied(lambda rows: expit(rows.a + rows.b).astype("float32"))])
+    found = explained(tmp_path)[1:]
+    assert set(found.method + " " + found.unit) == {"exact log-odds"}
+    terms = table[["a", "b"]]
+    for _, line in found.iterrows():
+        assert_principal(line, ["a", "b"], terms.iloc[line.row - 1] - terms[table.a + table.b < 0].mean())
 
 
 def test_a_new_row_that_meets_a_hidden_rule_is_sampled_from_the_model(tmp_path):
