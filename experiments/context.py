@@ -100,6 +100,8 @@ class Context(Generic[S]):
     labels: tuple[Cell, Cell] | None = None
     # The audited model's disclosure, if it has been planned already.
     plans: Plans = field(default_factory=dict)
+    # The earlier models that are so like the audited one that its figures must be safe beside theirs.
+    twins: tuple[Model, ...] = ()
     # An analysis reads these through `privacy`, so that the engine learns that its figures depend on them.
     _privacy: Privacy = PUBLIC
     state: JobState = field(default_factory=JobState)
@@ -152,7 +154,8 @@ class Context(Generic[S]):
         whole = self.whole or self
         is_audited_multiclass = whole.dataset.is_multiclass and model is not None and model is self.audited
         classes = (whole.dataset.test.y, whole.model.decisions) if is_audited_multiclass else None
-        return disclosure_of(self.dataset, model, classes, self.plans, self.privacy)
+        twins = self.twins if model is self.audited else ()
+        return disclosure_of(self.dataset, model, classes, self.plans, self.privacy, twins)
 
     def rng(self) -> np.random.Generator:
         """Return a new generator from the analysis's seed. Every call gives the same sequence."""

@@ -97,6 +97,14 @@ class Accounts:
         self._outcomes = self._outcomes.on(self._cells)
         self._decisions = self._outcomes if shared else self._decisions.on(self._cells)
 
+    def inherit_outcomes(self, other: "Accounts") -> None:
+        """Add the sums of outcomes that were published for another model, without checking them.
+
+        Its sums of decisions are of another secret, and are not added.
+        """
+        self.distinguish(other._cells.of_row)
+        self._outcomes = self._outcomes.including(other._outcomes.on(self._cells))
+
     def whole(self, members: np.ndarray) -> Release:
         """Return the release of these row indices, with nobody set aside."""
         return Release(members, self._tiers)

@@ -14,6 +14,7 @@ from auditfolio.experiments.privacy.accounts import Accounts, ExactAccounts, Rel
 from auditfolio.experiments.privacy.cuts import CURVE_POINTS, Cuts, ExactCuts
 from auditfolio.experiments.privacy.pooling import pooled_classes
 from auditfolio.experiments.privacy.score_sums import offer_auc, offer_group_auc, offer_score_sum
+from auditfolio.experiments.privacy.twins import rescores_few, twins_among
 from auditfolio.privacy_limits import PUBLIC, Privacy
 
 # Bands of scores in which groups are compared, and in which calibration is shown.
@@ -59,7 +60,7 @@ class Released:
 class Disclosure:
     """The plan of which figures may be published for everyone and for each group.
 
-    It depends only on the held-out rows, their groups and one model, so all analyses of that model agree.
+    It depends only on the held-out rows, their groups, one model and its twins, so all its analyses agree.
     Sums are offered in order of their value to a reader. Those that no model affects come first, so that all
     models agree on them. An analysis with further sums offers them to `accounts()`.
 
@@ -67,12 +68,18 @@ class Disclosure:
     """
 
     def __init__(
-        self, dataset: Dataset, model: Model | None, classes: Classes | None = None, privacy: Privacy = PUBLIC
+        self,
+        dataset: Dataset,
+        model: Model | None,
+        classes: Classes | None = None,
+        privacy: Privacy = PUBLIC,
+        twins: tuple[Model, ...] = (),
     ) -> None:
         """Make the whole plan, by offering every sum to the ledgers.
 
         Without a `model`, only totals and outcomes are planned, and `bands` and `fairness_bands` are
-        unavailable. `classes` adds the multiclass confusion matrix.
+        unavailable. `classes` adds the multiclass confusion matrix. The model's sums must be safe beside
+        those of its `twins`, as `twins_among` returns them.
         """
         test = dataset.test
         self._privacy = privacy
@@ -102,6 +109,15 @@ class Disclosure:
         if classes:
             self._release_matrix(classes)
         if model:
+            for index, twin in enumerate(twins):
+                own_twins = twins_among(twins[:index], twin, dataset)
+                self._accounts.inherit_outcomes(
+                    disclosure_of(dataset, twin, None, {}, PUBLIC, own_twins)._accounts
+                )
+            # The difference in a Brier score or a mean error would be a sum over those few people.
+            self._hides_scores = (model.card.has_scores or dataset.is_amount) and any(
+                rescores_few(model, twin, self._people) for twin in twins
+            )
             self._plan_for(
                 model, *([each for each in listed if each.outcomes] for listed in (groups, strata))
             )
@@ -212,6 +228,9 @@ class Disclosure:
                     group.outcomes, [self._all], self._by_outcome
                 )
 
+        if self._hides_scores:
+            self.fairness_bands = self.bands(FAIRNESS_BANDS)
+            return
         release_confusion(everyone)
         has_auc = len(self._by_outcome) == 2
         if has_auc and (whole := everyone.outcomes):
@@ -276,7 +295,12 @@ _planned: LRUCache[str, Disclosure] = LRUCache(PLANS_KEPT)
 
 
 def disclosure_of(
-    dataset: Dataset, model: Model | None, classes: Classes | None, ready: Plans, privacy: Privacy
+    dataset: Dataset,
+    model: Model | None,
+    classes: Classes | None,
+    ready: Plans,
+    privacy: Privacy,
+    twins: tuple[Model, ...] = (),
 ) -> Disclosure:
     """Return the disclosure plan for a model, or for the table alone if `model` is None.
 
@@ -286,24 +310,36 @@ def disclosure_of(
     """
     if privacy.is_exact:
         return Disclosure(dataset, model, classes, privacy)
-    key = _key(dataset, model, classes)
+    key = _key(dataset, model, classes, twins)
     if key not in _planned:
-        _planned[key] = pickle.loads(ready[key].data) if key in ready else Disclosure(dataset, model, classes)
+        _planned[key] = (
+            pickle.loads(ready[key].data)
+            if key in ready
+            else Disclosure(dataset, model, classes, PUBLIC, twins)
+        )
     return _planned[key]
 
 
 def plan_ahead(dataset: Dataset, model: Model | None) -> Plans:
     """Return the public plan, pickled under its key, so that other processes need not make it again."""
     pickled = pickle.dumps(Disclosure(dataset, model))
-    return {_key(dataset, model, None): np.frombuffer(pickled, np.uint8)}
+    return {_key(dataset, model, None, ()): np.frombuffer(pickled, np.uint8)}
 
 
-def _key(dataset: Dataset, model: Model | None, classes: Classes | None) -> str:
+def _key(dataset: Dataset, model: Model | None, classes: Classes | None, twins: tuple[Model, ...]) -> str:
     """Return a hash of everything that a public plan depends on."""
-    decided = model and model.rule and (model.decisions, model.threshold)
-    of_model = model and (model.scores, decided, model.card.is_probability)
+    of_models = [
+        (
+            each.scores,
+            each.rule and (each.decisions, each.threshold),
+            each.card.is_probability,
+            each.card.has_scores,
+        )
+        for each in (*twins, model)
+        if each
+    ]
     test = dataset.test
-    parts = test.y, test.labelled, test.design, dataset.groupings, dataset.strata, of_model, classes
+    parts = test.y, test.labelled, test.design, dataset.groupings, dataset.strata, of_models, classes
     return str(joblib.hash(parts))
 
 

@@ -92,6 +92,13 @@ class Ledger:
             ledger = ledger._extended(np.asarray(vector, float))
         return self if ledger is self else ledger._certified(try_hard)
 
+    def including(self, other: "Ledger") -> "Ledger":
+        """Return the ledger with the sums of another on the same cells. The next offer checks them."""
+        ledger = self
+        for index in range(len(other)):
+            ledger = ledger._extended(other.sums[[index]].toarray()[0])
+        return ledger
+
     def _extended(self, vector: np.ndarray) -> "Ledger":
         """Return the ledger with one more sum, unchecked; or `self` if the sum is in the span already.
 

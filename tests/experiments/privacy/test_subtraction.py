@@ -557,3 +557,54 @@ def test_a_small_leaf_does_not_follow_from_the_others():
     for metric in ("leaf", "rule"):
         shown = sum(item.n for item in found.where(metric) if item.value is not None)
         assert found.one(metric, n=4).value is None and 400 < shown <= 490
+
+
+OLD = {"name": "old", "scores": "score"}
+NEW = {"name": "new", "scores": "new"}
+
+
+def results(audit, model, names=ANALYSES):
+    artifacts = [jobs.analyse(audit.blank(model, name), audit.context(model, name)) for name in names]
+    return Found(item for artifact in artifacts for item in artifact.findings), artifacts[0].plot
+
+
+@pytest.mark.parametrize("changed", [1, 4, 9])
+@pytest.mark.parametrize("kind", ["decisions", "scores"])
+def test_no_small_group_follows_from_twins(kind, changed):
+    table = plain_table(1000)
+    # Every score changes, and so do a few decisions.
+    cut = np.sort(table.score[table.score < 0.5])[-changed]
+    table["new"] = table.score + 0.5 - cut + 1e-6
+    table["new"] = table.new.clip(0, 1)
+    if kind == "decisions":
+        table = table.assign(score=(table.score >= 0.5) * 1, new=(table.new >= 0.5) * 1)
+    models = [{"name": name, kind: name} for name in ("score", "new")]
+    audit = opened(table, models=models, id="person", sensitive=["sex"], analyses=ANALYSES)
+    sums = []
+    for name in ("score", "new"):
+        found, plot = results(audit, name)
+        assert found.one("true_positives").value
+        sums += Reader(table.assign(score=table[name])).read(found, kind == "scores" and plot).outcomes
+    assert not small_groups(sums, table.person.to_numpy())
+
+
+@pytest.mark.parametrize(("metric", "domain"), [("brier", {}), ("rmse", {"target": AMOUNT})])
+def test_one_changed_score_does_not_reveal_its_outcome(metric, domain):
+    table = plain_table(1000)
+    table["new"] = table.score.mask(table.index == 0, 0.01)
+    if domain:
+        table["y"] = table.y + table.x
+    audit = opened(table, models=[OLD, NEW], **domain)
+    old, new = (results(audit, name, ["performance"])[0].one(metric) for name in ("old", "new"))
+    assert old.value and new.withheld
+
+
+def test_a_result_is_computed_again_when_an_earlier_model_becomes_its_twin(tmp_path):
+    table = plain_table(1000)
+    table["new"] = (table.score >= 0.5) * 1
+    models = [{"name": name, "decisions": name} for name in ("old", "new")]
+    for changed, is_set_aside in ((200, False), (1, True)):
+        table["old"] = table.new ^ (table.index < changed)
+        write_study(tmp_path, table, models=models, analyses=["performance"])
+        assert command("build", tmp_path) == 0
+        assert ("set_aside" in published(tmp_path).one("true_positives", model="new")) == is_set_aside
