@@ -131,7 +131,8 @@ class Criteria:
         if unmet:
             further = f" Another {accepted} passed only because findings were accepted." if accepted else ""
             return f"{unmet} of {total} did not pass.{further}"
-        passed = "The acceptance criterion passed" if count == 1 else f"All {total} passed"
+        everything = {1: "The acceptance criterion", 2: "Both acceptance criteria"}.get(count, f"All {total}")
+        passed = f"{everything} passed"
         untested = listed(dict.fromkeys(row.untested for row in self.rows if row.untested))
         caveat = f" However, {untested}." if untested else ""
         if not accepted:
@@ -186,7 +187,11 @@ class Criteria:
         return Criterion(
             result,
             _title(gate, style),
-            list(filter(None, [_scope(gate), _meaning(gate)])),
+            list(
+                filter(
+                    None, [_scope(gate), _meaning(gate, {domain.outcome.task for domain, _ in self._audits})]
+                )
+            ),
             observed,
             self._remarks(result, observed),
             shown,
@@ -301,11 +306,20 @@ def _scope(selector: Selector) -> str:
     return ", ".join(named if selector.verdict else [metric_in_words(selector.analysis), *named])
 
 
-def _meaning(gate: Gate) -> str:
-    """Return what the gate's verdict means, or "" if it has none, or one meaning for each of many metrics."""
+def _meaning(gate: Gate, tasks: set[str]) -> str:
+    """Return what the gate's verdict means in a study with these tasks, or "" if that cannot be said briefly.
+
+    A verdict with several meanings is illustrated by the gross fault that it reports.
+    """
     verdicts = (metric.verdict(gate.verdict) for metric in gate.metrics) if gate.verdict else ()
     meanings = list(dict.fromkeys(verdict.meaning.replace("`", "") for verdict in verdicts if verdict))
-    return f"“{gate.verdict}”: {meanings[0]}" if len(meanings) == 1 else ""
+    if len(meanings) == 1:
+        return f"“{gate.verdict}”: {meanings[0]}"
+    spec = ANALYSES.get(gate.analysis or "")
+    faults = spec.gross_faults if spec and meanings and not gate.metric else ()
+    examples = [fault.clause for fault in faults if fault.verdict == gate.verdict and fault.tasks & tasks]
+    is_clause = bool(examples) and examples[0].startswith("that ")
+    return f"In these checks, “{gate.verdict}” can mean {examples[0]}" if is_clause else ""
 
 
 def _margin(gate: Gate, finding: Finding) -> float:

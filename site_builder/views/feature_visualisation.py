@@ -26,10 +26,7 @@ LAYERS = {
     "late": "Detectors of the most complex patterns (a late layer).",
 }
 # How to read the pictures of an early layer, and those of any other.
-CROPPED = (
-    "These are close-ups, so single pixels can look like large blocks. "
-    "A close-up is cropped if it lies at the edge of the image."
-)
+CROPPED = "These are close-ups of a few pixels, so each pixel looks like a large block."
 MASKED = "Plain grey is outside the area that the unit sees."
 
 

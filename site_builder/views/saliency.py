@@ -177,7 +177,8 @@ def claims(results: Results) -> Iterator[Claim]:
         if passing and has_pictures(results, card.name):
             sentences = [*_confirmed_region(results, card.name), _how_many_pass(standings, None)]
             model = mention(results.words, card.name)
-            title = f"The coloured areas of the saliency maps are the parts that matter to {model}."
+            maps = "saliency maps" if len(passing) == len(standings) else "reliable saliency maps"
+            title = f"The coloured areas of the {maps} are the parts that matter to {model}."
         sentences += _doubts(standings)
         weak = {method for case in _plot(results, card.name)["cases"] for method in case.get("weak", ())}
         if patchy := [method for method in passing if method in weak]:

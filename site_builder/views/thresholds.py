@@ -349,7 +349,7 @@ def _chart(
         traces, 300, xaxis=x_axis, yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero")
     )
     return Chart(
-        f"{caption}. A dot marks the threshold in use",
+        f"{caption}. A symbol marks the threshold in use",
         drawing,
         Table(["Threshold", share_title, y_title], rows),
     )

@@ -147,8 +147,8 @@ def narrowing(searches: list[Frontier]) -> Claim:
         )
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
-                f" For {subject(words, inferring)}, only one kind of fix worked: estimating "
-                f"{label} from other columns and adjusting for it. Some laws forbid that."
+                f" For {words.models({each.model for each in inferring})}, the only fix that worked was to "
+                f"estimate {label} from other columns and adjust the scores. Some laws forbid that."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."

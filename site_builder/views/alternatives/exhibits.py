@@ -78,7 +78,7 @@ def best_by_model(searches: list[Frontier]) -> Table:
         else:
             cells += [Entry("none shown to work"), Entry("–"), Entry("–")]
         rows.append((words.model(frontier.gap.model), cells))
-    return Table(["Model", "Difference without a fix", "With the best alternative", *COSTS], rows)
+    return Table(["Model", "Difference without a fix", "With the chosen alternative", *COSTS], rows)
 
 
 def blind_by_model(choices: list[Choice]) -> Table:
@@ -199,7 +199,7 @@ def groups(frontier: Frontier) -> Table:
     rates = {item.group: item for item in frontier.find(RATE_CHANGE.name)}
     gains = {item.group: item for item in frontier.find("favourable_change")}
     rate_now = f"{capitalised(rate_name(frontier.gap, words))} now"
-    header = [words.label(frontier.gap.feature), rate_now, "With the best alternative"]
+    header = [words.label(frontier.gap.feature), rate_now, "With the chosen alternative"]
     if gains:
         header.append(f"Change in the share that gets {words.favourable}")
     rows = []

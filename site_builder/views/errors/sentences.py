@@ -91,9 +91,7 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
     edges = words.domain.edges
     outcome = words.whole.domain.outcome.column
     feature = words.quoted(finding.feature)
-    sentence = (
-        f"This may be reasonable: if {feature} really affects the outcome, it should affect decisions too."
-    )
+    sentence = f"Using {feature} may be reasonable, if it really affects the outcome."
     if all(outcome not in edge for edge in edges):
         return sentence
     reached = {finding.feature}

@@ -117,12 +117,12 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"The test changes each image's {cue} to match an image that got a different decision.",
+        f"The test pairs images that got different decisions, and gives one the {cue} of the other.",
         f"That flips {PERCENT.value(first)} of decisions.",
     ]
     if first.detail.control is not None:
         share = PERCENT.number(first.detail.control, 0)
-        sentences.append(f"Matching one that got the same decision flips {share} (the control).")
+        sentences.append(f"A control, which pairs images that got the same decision, flips {share}.")
     for test in tests[1:]:
         control = test.detail.control
         in_control = "" if control is None else f", against {PERCENT.number(control, 0)} in the control"
