@@ -34,7 +34,7 @@ domains:
 gates:
   # Discrimination.
   - {analysis: performance, metric: auc, model: New, min: 0.65, interval: true}
-  # Calibration: neither the slope nor the intercept is clearly far from its ideal.
+  # Calibration: the intervals of the slope and the intercept are close to their ideals.
   - {analysis: performance, verdict: miscalibrated, model: New}
   # Non-inferiority to the current model, with a margin of 0.02.
   - {analysis: comparison, metric: auc_difference, min: -0.02, interval: true}

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from auditfolio.experiments.analyses.performance.recalibration import calibration_verdict
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
@@ -174,8 +175,8 @@ class Stratum:
         widening = special.ndtri(self.alpha / 2) / special.ndtri(intervals.ALPHA / 2)
         is_far_off = recalibration.is_far_off(y[self.known], scores[self.known], self.design[self.known])
         for tested, finding in zip(whole, shown[1:], strict=True):
-            is_miscalibrated = is_far_off and recalibration.is_beyond_margin(tested, widening)
-            yield finding.updated(verdict="miscalibrated") if is_miscalibrated else finding
+            verdict = tested.verdict or calibration_verdict(tested, is_far_off, widening)
+            yield finding.updated(verdict=verdict or finding.verdict)
 
     def _recalibrated(self, rows: np.ndarray) -> list[Finding]:
         """Return the calibration intercept and slope of these rows. One that has no estimate is `too_few`."""

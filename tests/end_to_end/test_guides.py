@@ -43,7 +43,7 @@ class Guide:
         """Run each command of these blocks. It must succeed, unless its comment says otherwise."""
         environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
         for line in "".join(blocks).replace("\\\n", "").splitlines():
-            expected = 1 if "# exits with 1" in line else 0
+            expected = int(line.partition("# exits with ")[2][:1] or 0)
             done = subprocess.run(
                 line, shell=True, cwd=self.folder, env=environment, capture_output=True, text=True
             )
@@ -218,7 +218,7 @@ def test_the_clinical_guide_runs_as_written(open_guide):
         f"intercept {with_interval(performance.one('calibration_intercept'))}",
         f"difference {with_interval(difference, decimals=3)}",
     )
-    assert gate_statuses() == ["passed"] * 3
+    assert gate_statuses() == ["passed", "undecided", "passed"]
     report = Path("report.html").read_text(encoding="utf-8")
     assert "Statistician" in report and "confidential" in report.lower()
     guide.assert_quotes_the_site()

@@ -97,6 +97,7 @@ BIASED = Verdict(
 MISCALIBRATED = Verdict(
     "miscalibrated", "problem", "it is significantly far from its ideal, and the probabilities are far off"
 )
+MAYBE_MISCALIBRATED = Verdict("inconclusive", "open", "its interval reaches too far from its ideal")
 
 AGAINST_THE_MEAN = (
     Verdict("suspect", "problem", "it is significantly worse than predicting the mean"),
@@ -173,13 +174,13 @@ SPEC = Analysis(
             "calibration_slope",
             Unit.NUMBER,
             "of the outcome on the log-odds; 1 is ideal",
-            (MISCALIBRATED, NOT_APPLICABLE),
+            (MISCALIBRATED, MAYBE_MISCALIBRATED, NOT_APPLICABLE),
         ),
         Metric(
             "calibration_intercept",
             Unit.NUMBER,
             "in log-odds, with the slope fixed at 1; 0 is ideal",
-            (MISCALIBRATED,),
+            (MISCALIBRATED, MAYBE_MISCALIBRATED),
         ),
         Metric("threshold", Unit.OUTPUT, "the score from which a decision is positive"),
         Metric("selection_rate", Unit.SHARE, "rows flagged"),
@@ -240,7 +241,8 @@ SPEC = Analysis(
     ),
     evidence_needed=(
         "To pass, a model must be shown to be better than guessing, on at least 30 rows that it was not "
-        "fitted on. That takes more held-out rows, or a better model."
+        "fitted on. That takes more held-out rows, or a better model. A gate on calibration instead needs "
+        "the intervals of the slope and the intercept to lie close to their ideals."
     ),
     leads=(
         Lead("threshold", "the threshold", is_setting=True),

@@ -67,7 +67,7 @@ SPEC = Analysis(
         POOLED_AUC,
         NEW_STRATUM_AUC,
         *map(_within, ("selection_rate", *RATES, "brier", "rmse", "r2", "mae", "bias")),
-        *(_within(name, performance.MISCALIBRATED) for name in CALIBRATION),
+        *(_within(name, performance.MISCALIBRATED, performance.MAYBE_MISCALIBRATED) for name in CALIBRATION),
     ),
     WithStrata,
     order=12,
@@ -78,6 +78,7 @@ SPEC = Analysis(
     only_with="strata",
     evidence_needed=(
         "To pass, each stratum needs at least 30 rows with a known outcome. An AUC needs 10 of each outcome, "
-        "and another stratum to compare it with."
+        "and another stratum to compare it with. The intervals must also be narrow enough to rule out a "
+        "large fault."
     ),
 )

@@ -7,16 +7,18 @@ from auditfolio.experiments.privacy.score_sums import offer_score_sum
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import recalibration
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.performance import MISCALIBRATED
+from auditfolio.specs.analyses.performance import MAYBE_MISCALIBRATED, MISCALIBRATED
+from auditfolio.specs.calibration import CALIBRATION_MARGINS
 from auditfolio.specs.settings import Settings
+from auditfolio.verdicts import VerdictName
 
 
 def figures(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the calibration slope and intercept, or nothing if the scores are not probabilities.
 
-    Each is `miscalibrated` only if its whole interval is beyond its margin and the expected calibration error
-    is large too. Both are withheld if figures by score are. The slope is also withheld if the privacy
-    accounts refuse its sum. It is `not_applicable` if the scores are constant or separate the outcomes.
+    Both are withheld if figures by score are. The slope is also withheld if the privacy accounts refuse its
+    sum. It is `not_applicable` if the scores are constant or separate the outcomes. No gate passes on a
+    finding that has no figure.
     """
     if not context.model.card.is_probability:
         return
@@ -38,5 +40,20 @@ def figures(context: Context[Settings]) -> Iterator[Finding]:
             slope = slope.updated(**set_aside(release))
     is_far_off = recalibration.is_far_off(y, context.model.scores[rows], design)
     for finding in (slope, intercept):
-        is_miscalibrated = is_far_off and recalibration.is_beyond_margin(finding)
-        yield finding.updated(verdict=MISCALIBRATED.name) if is_miscalibrated else finding
+        if finding.value is None:
+            yield finding.updated(rules_out_gross_fault=False)
+        else:
+            yield finding.updated(verdict=calibration_verdict(finding, is_far_off))
+
+
+def calibration_verdict(finding: Finding, is_far_off: bool, widening: float = 1) -> VerdictName | None:
+    """Return the verdict on a slope or an intercept, which is None if its interval lies within its margins.
+
+    It is `miscalibrated` if the expected calibration error `is_far_off`, and the interval lies wholly beyond
+    a margin even after `widening` by that factor. Anything else is `inconclusive`.
+    """
+    if is_far_off and recalibration.is_beyond_margin(finding, widening):
+        return MISCALIBRATED.name
+    lowest, highest = CALIBRATION_MARGINS[finding.metric]
+    low, high = finding.interval
+    return None if lowest <= low and high <= highest else MAYBE_MISCALIBRATED.name

@@ -31,7 +31,7 @@ def describe(finding: Finding, words: Words) -> str:
     """Return a sentence on a validation figure, a point of a score distribution, or a net benefit.
 
     A validation figure is given beside its baseline, or said to be withheld. If it has a verdict, a second
-    sentence says how the probabilities are off.
+    sentence says how the probabilities are off, or that they may be.
     """
     model = words.model(finding.model)
     if finding.metric in SIDES:
@@ -51,8 +51,10 @@ def describe(finding: Finding, words: Words) -> str:
         name += f" in decile {finding.at}"
     if finding.withheld:
         return f"The {name} of {model} is {WHY_WITHHELD}."
-    fault = f" Its probabilities are {calibration.fault(finding)}." if finding.verdict else ""
-    return f"The {name} of {model} is {_style(finding).full(finding)}, where {baseline}.{fault}"
+    sentence = f"The {name} of {model} is {_style(finding).full(finding)}, where {baseline}."
+    if finding.verdict == "miscalibrated":
+        return f"{sentence} Its probabilities are {calibration.fault(finding)}."
+    return f"{sentence} That does not rule out a large miscalibration." if finding.verdict else sentence
 
 
 def table(results: Results) -> Table:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.components.badges import is_problem
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, capitalised
@@ -22,13 +23,13 @@ def forest(results: Results, feature: str, metric: str) -> Chart | None:
     """Return a forest plot of a metric, with the lowest stratum first, or None if nothing can be drawn.
 
     A plot of the AUC begins with the pooled AUC and the prediction interval for a new stratum. If there are
-    too many strata to draw, those with a verdict are kept first.
+    too many strata to draw, those with a problem are kept first.
     """
     words = results.words
     label = words.label(feature)
     summaries = results.find(*SUMMARIES, feature=feature, value=ANY) if metric == "auc" else []
     strata = results.find(metric, feature=feature)
-    strata.sort(key=lambda item: (item.value is None, item.verdict in (None, "too_few"), item.value or 0))
+    strata.sort(key=lambda item: (item.value is None, not is_problem(item), item.value or 0))
     names = {POOLED_AUC.name: "All, pooled", NEW_STRATUM_AUC.name: f"A new {label}"}
     style = style_of(metric, words)
 

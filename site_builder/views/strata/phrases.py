@@ -63,6 +63,8 @@ def describe(finding: Finding, words: Words) -> str:
         return f"{sentence} It is clearly below the other strata's, {DECIMAL.number(finding.detail.others)}."
     if finding.verdict == "miscalibrated":
         return f"{sentence} The probabilities are miscalibrated there."
+    if finding.verdict == "inconclusive":
+        return f"{sentence} That does not rule out a large miscalibration there."
     return sentence
 
 

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from scipy.stats import ks_2samp
 from sklearn import metrics
 
+from auditfolio.gates import Gate, evaluate
 from support import CLASSES, analyse, command, grades, true_grades, write_study
 
 SCORES = [{"name": "m", "scores": "s"}]
@@ -171,3 +172,21 @@ def test_only_probabilities_that_are_far_off_are_miscalibrated(slope, shift, fla
 def test_rounding_probabilities_to_0_or_1_is_no_miscalibration():
     table = scored().assign(s=lambda frame: frame.s.round(1))
     assert not performance(table).where(verdict="miscalibrated")
+
+
+@pytest.mark.parametrize(
+    ("table", "status"),
+    [
+        (scored(2000), "passed"),
+        (scored(200, slope=0.5, shift=-0.5), "undecided"),
+        (scored(300, slope=1.35, shift=0.35), "undecided"),
+        (scored(1000, shift=0.5), "undecided"),
+        (scored(1000).assign(s=lambda frame: 0.2 + 0.2 * frame.y + frame.s / 100), "undecided"),
+        (scored(2000, slope=0.4), "breached"),
+    ],
+    ids=["sound", "may be extreme", "may be cautious", "may be low", "no slope", "extreme"],
+)
+def test_a_gate_on_calibration_passes_only_within_the_margins(table, status):
+    findings = [finding.flat() for finding in performance(table, publish={"exact": True})]
+    gate = Gate(analysis="performance", verdict="miscalibrated")
+    assert evaluate(gate, findings, {"d": {"performance": ["m"]}}).status == status

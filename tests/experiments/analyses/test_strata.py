@@ -88,6 +88,17 @@ def test_no_site_is_cleared_of_being_weak_without_another_to_compare(tmp_path, c
     assert build_findings(tmp_path).gates[0].status == status
 
 
+@pytest.mark.parametrize(("rows", "status"), [(2000, "passed"), (100, "undecided")])
+def test_a_site_is_cleared_of_miscalibration_only_on_enough_rows(tmp_path, rows, status):
+    table = sites([1, 1], rows=2000)[: 2000 + rows]
+    # By Bayes' rule, this is the true probability.
+    table["score"] = expit(logit(table["score"]) + 1.3 - 0.5 + logit(0.3))
+    gates = [{"analysis": "strata", "verdict": "miscalibrated"}]
+    write_study(tmp_path, table, {"gates": gates}, models=SCORES, strata=["site"], analyses=["strata"])
+    (result,) = build_findings(tmp_path).gates
+    assert (result.status, result.passes_with) == (status, None if status == "passed" else ["s1"])
+
+
 def test_the_interval_for_a_new_site_never_leaves_out_a_weak_one():
     table = sites([1.2] * 4 + [-0.5], rows=300)
     # Three of the last site's rows have a score of their own, so that its AUC would reveal their outcomes.
