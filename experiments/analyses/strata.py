@@ -22,6 +22,7 @@ from auditfolio.experiments.stats.measures import MAE, R2, RMSE
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.specs.analyses.strata import (
     CALIBRATION,
+    GROSS_AUC_SHORTFALL,
     MIN_AUC_SHORTFALL,
     MIN_STRATA,
     NEW_STRATUM_AUC,
@@ -35,6 +36,8 @@ from auditfolio.specs.spec import MIN_ROWS
 
 # The most by which withheld strata, or rows that are set aside, may move an end of a pooled interval.
 MAX_DISTORTION = 0.02
+# A 90% interval rules out a gross shortfall by a one-sided test at 5%.
+PASS_ALPHA = 0.1
 
 
 def run(context: Context[WithStrata]) -> Result:
@@ -223,12 +226,20 @@ class Stratum:
         """Its AUC on all its rows, with an interval at `alpha`, or None if it has too few of an outcome."""
         return self._auc_of(self.known, self.alpha) if self._has_both_outcomes else None
 
+    @cached_property
+    def passing_auc(self) -> Estimate:
+        """Its AUC on all its rows, with an interval at PASS_ALPHA. It needs both outcomes."""
+        return self._auc_of(self.known, PASS_ALPHA)
+
     def exact_auc(self) -> Finding:
         """Return its AUC on all its rows, which may not be published. It needs both outcomes."""
         return self._auc_of(self.known).finding("auc")
 
     def auc(self, strata: dict[str, "Stratum"]) -> Finding:
-        """Return its AUC, which is `weak` if it is clearly below the mean of the other `strata`."""
+        """Return its AUC, which is `weak` if it is clearly below the mean of the other `strata`.
+
+        Otherwise it is `inconclusive`, unless it is shown to be less than GROSS_AUC_SHORTFALL below.
+        """
         if not (own := self.tested_auc):
             return Finding(metric="auc", verdict="too_few")
         release = self.released.auc
@@ -237,15 +248,19 @@ class Stratum:
             if release
             else withheld(Finding(metric="auc"))
         )
-        others = [each.tested_auc for each in strata.values() if each is not self and each.tested_auc]
+        others = [each for each in strata.values() if each is not self and each.tested_auc]
         if not others:
             return finding
-        rest = intervals.weighted_mean(others, np.array([each.n for each in others]))
+        sizes = np.array([len(each.known) for each in others])
+        rest = intervals.weighted_mean([each.tested_auc for each in others if each.tested_auc], sizes)
         shortfall = intervals.difference(rest, own)
-        if shortfall.low <= 0 or shortfall.value < MIN_AUC_SHORTFALL:
+        if shortfall.low > 0 and shortfall.value >= MIN_AUC_SHORTFALL:
+            detail = AgainstOthers(others=self.context.privacy.rounded(rest.value, 2))
+            return finding.updated(verdict="weak", detail=detail)
+        rest = intervals.weighted_mean([each.passing_auc for each in others], sizes)
+        if intervals.difference(rest, self.passing_auc).high < GROSS_AUC_SHORTFALL:
             return finding
-        detail = AgainstOthers(others=self.context.privacy.rounded(rest.value, 2))
-        return finding.updated(verdict="weak", detail=detail)
+        return finding.updated(verdict=finding.verdict or "inconclusive")
 
 
 def _summaries(shown: list[Finding], exact: list[Finding]) -> Iterator[Finding]:

@@ -5,10 +5,12 @@ from dataclasses import replace
 from auditfolio.findings import Detail
 from auditfolio.specs.analyses import performance
 from auditfolio.specs.settings import WithStrata
-from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, GROSS_FACTOR, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 # A stratum's AUC is weak if it is significantly lower than in the other strata, and by at least this much.
 MIN_AUC_SHORTFALL = 0.05
+# It is inconclusive unless a shortfall of this size is ruled out.
+GROSS_AUC_SHORTFALL = GROSS_FACTOR * MIN_AUC_SHORTFALL
 # The fewest strata from which the variation between them can be estimated.
 MIN_STRATA = 3
 
@@ -32,6 +34,7 @@ class Pooled(Detail):
 WEAK = Verdict(
     "weak", "problem", f"it is significantly below the other strata's, by {MIN_AUC_SHORTFALL} or more"
 )
+MAYBE_WEAK = Verdict("inconclusive", "open", f"it may be {GROSS_AUC_SHORTFALL} or more below them")
 
 
 def _within(name: str, *verdicts: Verdict) -> Metric[Detail]:
@@ -41,7 +44,7 @@ def _within(name: str, *verdicts: Verdict) -> Metric[Detail]:
     return replace(overall, meaning=meaning, verdicts=(*verdicts, TOO_FEW), detail=Detail)
 
 
-AUC = replace(_within("auc", WEAK), detail=AgainstOthers, witnesses=("pooled_auc",))
+AUC = replace(_within("auc", WEAK, MAYBE_WEAK), detail=AgainstOthers, witnesses=("pooled_auc",))
 POOLED_AUC = Metric[Pooled](
     "pooled_auc",
     Unit.NUMBER,

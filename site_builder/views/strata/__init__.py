@@ -27,13 +27,15 @@ MOST_NAMED = 3
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield the strata with a weak AUC, then those that are miscalibrated, and a summary of each column."""
+    """Yield the weak strata, the miscalibrated ones, a summary of each column, and those that may be weak."""
     for found in _alike(results.find(AUC, verdict="weak")):
         yield _weak(results, found)
     for found in _alike(results.find(*CALIBRATION, verdict="miscalibrated")):
         yield _miscalibrated(results, found)
     for feature in results.words.domain.strata:
         yield _summary(results, feature)
+    for found in _alike(results.find(AUC, verdict="inconclusive")):
+        yield _maybe_weak(results, found)
 
 
 def _alike(problems: list[Finding]) -> list[list[Finding]]:
@@ -77,6 +79,19 @@ def _weak(results: Results, found: list[Finding]) -> Claim:
         HARM + strength(found, results, worst.detail.others) / 2,
         f"strata {worst.feature}",
         "Find out what differs there, before the model is used there.",
+    )
+
+
+def _maybe_weak(results: Results, found: list[Finding]) -> Claim:
+    """Return the claim that a much lower AUC is not ruled out for these models in these strata."""
+    words = results.words
+    return Claim(
+        subject(words, found).does(f"have an AUC that may be lower {_where(results, found)} than elsewhere"),
+        "There are too few rows to rule out a large difference.",
+        found,
+        _exhibits(results, found[0].feature, "auc"),
+        CAVEAT,
+        action="Test on more rows from there, before the model is used there.",
     )
 
 

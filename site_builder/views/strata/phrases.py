@@ -64,7 +64,12 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.verdict == "miscalibrated":
         return f"{sentence} The probabilities are miscalibrated there."
     if finding.verdict == "inconclusive":
-        return f"{sentence} That does not rule out a large miscalibration there."
+        fault = (
+            "a much lower AUC than in the other strata"
+            if finding.metric == "auc"
+            else "a large miscalibration there"
+        )
+        return f"{sentence} That does not rule out {fault}."
     return sentence
 
 

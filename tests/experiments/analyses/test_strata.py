@@ -99,6 +99,17 @@ def test_a_site_is_cleared_of_miscalibration_only_on_enough_rows(tmp_path, rows,
     assert (result.status, result.passes_with) == (status, None if status == "passed" else ["s1"])
 
 
+@pytest.mark.parametrize(("separation", "rows", "status"), [(1.2, 600, "passed"), (0.6, 60, "undecided")])
+def test_a_small_site_that_may_be_weak_does_not_pass(tmp_path, separation, rows, status):
+    table = sites([1.2] * 3 + [separation])[: 1800 + rows]
+    gates = [{"analysis": "strata", "verdict": "weak"}]
+    write_study(tmp_path, table, {"gates": gates}, models=SCORES, strata=["site"], analyses=["strata"])
+    (result,) = build_findings(tmp_path).gates
+    assert (result.status, result.passes_with) == (status, None if status == "passed" else ["s3"])
+    (page,) = text(tmp_path, "results/d/strata")
+    assert ("has an AUC that may be lower in site “s3”" in page) == (status == "undecided")
+
+
 def test_the_interval_for_a_new_site_never_leaves_out_a_weak_one():
     table = sites([1.2] * 4 + [-0.5], rows=300)
     # Three of the last site's rows have a score of their own, so that its AUC would reveal their outcomes.
