@@ -17,7 +17,7 @@ from auditfolio.gates.undecided import (
     undecided_findings,
 )
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import STATUS
+from auditfolio.specs.spec import NOT_APPLICABLE, STATUS
 
 Status = Literal["passed", "breached", "undecided", "unmatched"]
 # A domain, and one of its models or None for its table.
@@ -151,12 +151,6 @@ def _subject_of(finding: FlatFinding) -> Subject:
     return finding.domain, finding.model
 
 
-def _is_secondary(gate: Gate, finding: FlatFinding) -> bool:
-    """Whether the finding is a secondary test that the gate selects."""
-    metrics = [metric.name for metric in gate.metrics]
-    return bool(finding.is_secondary) and finding.metric in metrics and gate.selects(finding)
-
-
 def _subjects_with_evidence(
     gate: Gate, evidence: list[FlatFinding], findings: list[FlatFinding]
 ) -> set[Subject]:
@@ -178,15 +172,20 @@ def _passed(
     """Return the result of a gate that passes. `allowed` are those of `findings` that may be undecided.
 
     Its summary counts the evidence, the allowed findings and the other open secondary tests, omitting zeros.
+    It ends with the metrics of any tests that could not be made.
     """
+    metrics = [metric.name for metric in gate.metrics]
+    tests = [finding for finding in findings if finding.metric in metrics and gate.selects(finding)]
     allowed_ids = set(map(id, allowed))
-    open_secondary = [finding for finding in findings if _is_secondary(gate, finding) and is_open(finding)]
+    open_secondary = [finding for finding in tests if finding.is_secondary and is_open(finding)]
     counts = {
         "findings checked": len(evidence),
         "undecided but allowed": len(allowed),
         "secondary tests that are inconclusive": sum(id(each) not in allowed_ids for each in open_secondary),
     }
     summary = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
+    if untested := dict.fromkeys(test.metric for test in tests if test.verdict == NOT_APPLICABLE.name):
+        summary += f"; could not be tested: {', '.join(untested)}"
     return GateResult(gate=gate, status="passed", summary=summary)
 
 

@@ -48,8 +48,16 @@ class Defaults(Detail):
     trails_one: bool
 
 
-# What the verdict on a large lead over cross-validation rests on.
+# What the verdict on a lead over cross-validation rests on, or why the test could not be made.
 Basis = Literal[
+    # The model gives only decisions; or it reads images or texts, and cannot be refitted.
+    "no_scores",
+    "cannot_refit",
+    # There are too few rows of one outcome; or the AUC is too low for a lead to show.
+    "few_rows",
+    "low_auc",
+    # It reads a column of free text, which the rivals cannot.
+    "free_text",
     # The model is a column of scores, and the study lists no features.
     "unknown_inputs",
     # It is a column of scores that are as well calibrated as an honest model's.
@@ -132,7 +140,7 @@ AUC_LEAD = Metric[Rivals](
     "auc_lead",
     Unit.NUMBER,
     "a supplied model's AUC minus the best cross-validated one",
-    (TOO_GOOD, MAYBE_TOO_GOOD),
+    (TOO_GOOD, MAYBE_TOO_GOOD, NOT_APPLICABLE),
     Rivals | LeadBasis,
 )
 NET_BENEFIT = Metric[Defaults](

@@ -90,7 +90,7 @@ def claims(results: Results) -> Iterator[Claim]:
 
     The summary is followed by claims on models that do not clearly beat guessing. Those come before it if
     they cover every model. The first of these claims warns of any possible leakage and, unless the results
-    are for one class, is marked `is_performance`. A warning on reliance on a date comes last.
+    are for one class, is marked `is_performance`. Any untested leakage and reliance on a date come last.
     """
     module = part(results.words)
     exhibits = module.exhibits(results)
@@ -105,6 +105,7 @@ def claims(results: Results) -> Iterator[Claim]:
     yield replace(first, is_performance=results.output is None)
     yield from rest
     yield from module.caveats(results)
+    yield from alarms.untested_claims(results)
     yield from _reliance_on_date(results)
 
 

@@ -8,7 +8,7 @@ from auditfolio.site_builder.components.badges import badge, is_problem
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import CAVEAT, INVALIDATING
-from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.summaries import audited
@@ -18,6 +18,11 @@ from auditfolio.specs.analyses.performance import Basis, LeadBasis, Rivals
 METRICS = ("one_decision", "auc_lead")
 # The sentence for each kind of evidence on whether a model was fitted on the audited rows.
 BASES: dict[Basis, str] = {
+    "no_scores": "The test needs scores, and this model gives only decisions.",
+    "cannot_refit": "The test needs a rival that is fitted on the same inputs, and none could be.",
+    "few_rows": "There are too few rows to fit a fair rival.",
+    "low_auc": "Its AUC is too low for the test to show anything.",
+    "free_text": "It reads free text, which the cross-validated rival cannot.",
     "unknown_inputs": (
         "Its scores may come from inputs that this table lacks. To test it, supply the model itself or list "
         "its inputs under features."
@@ -117,13 +122,15 @@ def _lead_figures(finding: Finding, words: Words) -> str:
 def _describe_auc_lead(finding: Finding, words: Words) -> str:
     """Return sentences on whether the model was trained on the rows that test it.
 
-    They say "probably" for `suspect` and "cannot tell" for `inconclusive`. Otherwise they give only the
-    figures.
+    They say "probably" for `suspect`, "cannot tell" for `inconclusive` and "could not test" for
+    `not_applicable`. Otherwise they give only the figures.
     """
     model = words.model(finding.model)
     figures = _lead_figures(finding, words)
     if finding.verdict == "inconclusive":
         return f"The audit cannot tell whether {model} was trained on the rows that test it. {figures}"
+    if finding.verdict == "not_applicable":
+        return f"The audit could not test whether {model} was trained on the rows that test it. {figures}"
     if finding.verdict != "suspect":
         return figures
     return (
@@ -152,6 +159,17 @@ def claims(results: Results) -> Iterator[Claim]:
         title = f"The audit cannot tell whether {subject(words, found)} saw the test data in training."
         action = "Confirm that these rows were not used in training."
         yield Claim(title, _lead_figures(found[0], words), found, exhibits, CAVEAT, action=action)
+
+
+def untested_claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each reason why models could not be tested for having seen the test data."""
+    untested = results.find("auc_lead", verdict="not_applicable")
+    for basis, found in grouped(untested, lambda finding: finding.detail.basis).items():
+        title = (
+            f"The audit could not test whether {subject(results.words, found)} saw the test data in training."
+        )
+        action = "Confirm that these rows were not used in training."
+        yield Claim(title, BASES[basis], found, weight=CAVEAT, action=action)
 
 
 def _constant_claim(results: Results, found: list[Finding]) -> Claim:

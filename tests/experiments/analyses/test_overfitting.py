@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lightgbm import LGBMClassifier
 from media import artifact_of, media_audit
+from reading import text
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
@@ -22,7 +23,17 @@ from xgboost import XGBClassifier
 from auditfolio.experiments.adapters.base import Adapter
 from auditfolio.experiments.analyses.performance.overfitting.control import match_by_score, mix_rows
 from auditfolio.experiments.analyses.performance.overfitting.membership import is_underdispersed, stores_rows
-from support import AMOUNT, CLASSES, Found, analyse, command, published, supplied, write_study
+from support import (
+    AMOUNT,
+    CLASSES,
+    Found,
+    analyse,
+    build_findings,
+    command,
+    published,
+    supplied,
+    write_study,
+)
 
 INPUTS = list("abcdef")
 SCORES = [{"name": "vendor", "scores": "p"}]
@@ -52,7 +63,9 @@ def as_black_box(model):
     return lambda frame: model.predict_proba(frame[INPUTS])[:, 1]
 
 
-@pytest.mark.parametrize(("strength", "verdict"), [(2, None), (12, "inconclusive")])
+@pytest.mark.parametrize(
+    ("strength", "verdict"), [(2, "not_applicable"), (3.5, "inconclusive"), (12, "inconclusive")]
+)
 def test_scores_from_inputs_that_the_table_lacks_are_never_accused(strength, verdict):
     table = sample(800, lambda frame: strength * frame["a"])
     table["p"] = expit(strength * table.pop("a"))
@@ -65,6 +78,38 @@ def test_a_column_of_in_sample_scores_is_accused_only_if_its_features_are_listed
     forest = RandomForestClassifier(30, random_state=0).fit(table[INPUTS][:500], table.y[:500])
     table["p"] = as_black_box(forest)(table)
     assert outcome(analyse("performance", table, models=SCORES, **listed))[0] == verdict
+
+
+def test_nearly_perfect_scores_are_doubted_in_a_table_with_no_other_column():
+    table = sample(600, lambda frame: 12 * frame["a"])
+    found = analyse("performance", table[["y"]].assign(p=expit(12 * table.a)), models=SCORES)
+    assert outcome(found) == ("inconclusive", "unknown_inputs")
+
+
+@pytest.mark.parametrize(("rows", "basis"), [(90, "few_rows"), (600, "free_text")])
+def test_a_memorising_model_does_not_pass_where_its_rival_has_a_handicap(rows, basis):
+    table = sample(rows, lambda frame: frame["a"] / 2)
+    forest = RandomForestClassifier(30, random_state=0).fit(table[INPUTS], table.y)
+    table["note"] = [f"seen on ward {number % 300} today" for number in range(rows)]
+
+    def model(frame):
+        return 0.99 * as_black_box(forest)(frame) + 0.01 * frame["note"].str.contains("1")
+
+    assert outcome(analyse("performance", table, model, features=[*INPUTS, "note"])) == (
+        "inconclusive",
+        basis,
+    )
+
+
+def test_the_page_and_the_gate_say_that_a_model_was_not_tested(tmp_path):
+    table = sample(95).assign(p=lambda frame: expit(easy(frame)))
+    gates = [{"analysis": "performance", "verdict": "suspect"}]
+    write_study(tmp_path, table, {"gates": gates}, models=SCORES, analyses=["performance"])
+    (result,) = build_findings(tmp_path).gates
+    assert result.status == "passed" and result.summary.endswith("could not be tested: auc_lead")
+    home, page = text(tmp_path, "index", "results/d/performance")
+    assert "could not test whether vendor saw the test data" in home.partition("Open questions")[2]
+    assert "saw the test data in training. There are too few rows to fit a fair rival." in page
 
 
 def test_a_calibrated_column_of_a_hard_function_is_not_accused():
@@ -215,7 +260,8 @@ def test_a_pipeline_that_cannot_be_refitted_does_not_pass_on_its_own_vocabulary(
 def test_a_perfect_text_model_that_cannot_be_tested_is_not_accused():
     table = documents(400)
     truth = dict(zip(table.text, np.where(table.y == "yes", 0.9, 0.1), strict=True))
-    assert not audit_texts(table, lambda texts: [truth[text] for text in texts]).where("auc_lead")
+    found = audit_texts(table, lambda texts: [truth[text] for text in texts])
+    assert outcome(found) == ("not_applicable", "cannot_refit")
 
 
 def test_the_site_says_why_a_lead_is_inconclusive_and_listing_features_decides_it(tmp_path):

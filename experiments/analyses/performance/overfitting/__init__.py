@@ -21,14 +21,18 @@ from auditfolio.specs.settings import Settings
 def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the finding `auc_lead`: the model's lead in AUC over cross-validation on the same rows.
 
-    Only a supplied model with scores is tested, and not in the runs for single classes. A multiclass model is
-    tested on its commonest class, and a regression on being above the median. Nothing is yielded if the test
-    does not apply. A withheld lead keeps its verdict. A text pipeline that could not be refitted may get a
-    verdict with no figures.
+    Nothing is yielded for a trained model, for recorded decisions, in the runs for single classes, or for a
+    text pipeline that its vocabulary clears. A model that cannot be tested is `not_applicable`, with the
+    reason as its basis. A multiclass model is tested on its commonest class, and a regression on being above
+    the median. A withheld lead keeps its verdict.
     """
     dataset = context.dataset
     model = context.model
-    if context.whole or not (model.card.supplied and model.card.has_scores):
+    if context.whole or not model.card.supplied:
+        return
+    if not model.card.has_scores:
+        if model.scorer or model.media:
+            yield Finding(metric="auc_lead", verdict="not_applicable", detail=LeadBasis(basis="no_scores"))
         return
     rows = context.disclosure.outcome_rows
     class_name = None

@@ -73,6 +73,11 @@ class Judgement:
     basis: Basis | None = None
     control_lead: float | None = None
 
+    @classmethod
+    def untested(cls, basis: Basis, comparison: Comparison | None = None) -> "Judgement":
+        """Return the judgement that the test says nothing about this model, for the reason `basis`."""
+        return cls(comparison, "not_applicable", basis)
+
 
 def sample_rows(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return a random sample of at most `MAX_ROWS` of these indices, in their original order."""
@@ -84,6 +89,8 @@ def assign_folds(design: Design, rng: np.random.Generator) -> np.ndarray:
     return (rng.permutation(design.head_count) % FOLDS)[design.person]
 
 
-def is_worth_testing(y: np.ndarray, scores: np.ndarray, design: Design) -> bool:
-    """Whether there are enough rows of each outcome, and the AUC is high enough to doubt."""
-    return min(y.sum(), (~y).sum()) >= MIN_OF_EACH and intervals.auc(y, scores, design).value >= MIN_AUC
+def why_untestable(y: np.ndarray, scores: np.ndarray, design: Design) -> Basis | None:
+    """Return why the test has no power here: too few rows of an outcome, or too low an AUC. Else None."""
+    if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
+        return "few_rows"
+    return "low_auc" if intervals.auc(y, scores, design).value < MIN_AUC else None

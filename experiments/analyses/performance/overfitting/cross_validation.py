@@ -26,11 +26,13 @@ def compare(
     """Compare the AUC of these held-out rows' `scores` with the best rival cross-validated on `inputs`.
 
     The rivals are LightGBM, ridge regression and their mean. A regression's AUC is for being above the
-    median.
+    median. With no inputs, the rival can only guess.
     """
     design = dataset.test.outcome_design[rows]
     y = binary_outcome(dataset, rows)
     family = family_of(dataset)
+    if not inputs:
+        return Comparison.of(y, scores, np.zeros(len(rows)), design, family)
     target = family.target(dataset.test.y[rows])
     folds = assign_folds(design, rng)
     boosted = _boosted(dataset, inputs, rows, target, folds)

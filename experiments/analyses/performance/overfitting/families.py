@@ -31,6 +31,8 @@ class LeakageFamily:
     objective: str
     # A forest that was fitted on five sixths of the rows reaches this AUC.
     near_perfect_auc: float
+    # From this AUC, twice as far from 1, a large lead is doubted even if the rival had a handicap.
+    doubtful_auc: float
     # A lead over this is large if it leaves a twentieth of the shortfall. Infinite where no such rule holds.
     slight_lead: float
     # A lead must exceed the control's by this much before it is doubted.
@@ -42,6 +44,7 @@ BINARY = LeakageFamily(
     target=lambda y: y,
     objective="binary",
     near_perfect_auc=0.95,
+    doubtful_auc=0.9,
     slight_lead=math.inf,
     min_excess=CLEAR_LEAD,
 )
@@ -51,6 +54,7 @@ REGRESSION = LeakageFamily(
     target=lambda y: rankdata(y) / len(y),
     objective="regression",
     near_perfect_auc=0.98,
+    doubtful_auc=0.96,
     slight_lead=SLIGHT_LEAD,
     min_excess=SLIGHT_LEAD,
 )

@@ -8,16 +8,18 @@ from auditfolio.experiments.analyses.performance.overfitting import control, cro
 from auditfolio.experiments.analyses.performance.overfitting.comparison import (
     Comparison,
     Judgement,
-    is_worth_testing,
     sample_rows,
+    why_untestable,
 )
-from auditfolio.experiments.analyses.performance.overfitting.families import CLEAR_LEAD
+from auditfolio.experiments.analyses.performance.overfitting.families import CLEAR_LEAD, family_of
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import ClassProbability
 from auditfolio.experiments.models.supplied.decoding import Caller
 from auditfolio.experiments.stats import intervals
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.analyses.performance import Basis
 
 # In standard errors, the excess over the control's lead that accuses a model, and that leaves it in doubt.
 ACCUSING_Z = 2.5
@@ -31,32 +33,47 @@ DOUBTFUL_SHARE = 0.75
 FEW_SCORES = 16
 
 
-def judge(
-    dataset: Dataset, model: Model, audited_rows: np.ndarray, rng: np.random.Generator
-) -> Judgement | None:
+def judge(dataset: Dataset, model: Model, audited_rows: np.ndarray, rng: np.random.Generator) -> Judgement:
     """Judge whether the model was fitted on the held-out rows at these indices.
 
-    The AUCs use a sample of at most MAX_ROWS. Returns None if it has no known inputs, reads free text, or has
-    too few rows or too low an AUC. A model that stores the rows is `suspect` on a clear lead. Otherwise only
-    a large lead can get a verdict.
+    The AUCs use a sample of at most MAX_ROWS. A model that stores the rows is `suspect` on a clear lead.
+    Otherwise only a large lead counts against it. If the rival had a handicap, that lead may well be honest:
+    it is `inconclusive` if the AUC is doubtfully high, and else the model is untested.
     """
     rows = sample_rows(audited_rows, rng)
+    y = cross_validation.binary_outcome(dataset, rows)
     scores = model.scores[rows]
     design = dataset.test.outcome_design[rows]
-    if not model.inputs or _reads_free_text(dataset, model, len(rows)):
-        return None
-    if not is_worth_testing(cross_validation.binary_outcome(dataset, rows), scores, design):
-        return None
+    obstacle = why_untestable(y, scores, design)
+    is_doubtful = _has_doubtful_auc(dataset, y, scores, design)
+    if obstacle and not is_doubtful:
+        return Judgement.untested(obstacle)
     comparison = cross_validation.compare(dataset, model.inputs, rows, scores, rng)
     # Direct evidence needs no large lead, only one that flatters the model.
     is_flattered = comparison.leads_far or comparison.lead.low > CLEAR_LEAD
     if is_flattered and _stores_rows(model, dataset.test.x[audited_rows]):
         return Judgement(comparison, "suspect", "stored_rows")
     if not comparison.leads_far:
-        return Judgement(comparison)
+        return Judgement.untested(obstacle, comparison) if obstacle else Judgement(comparison)
+    if handicap := obstacle or _handicap(dataset, model, len(rows)):
+        return Judgement(comparison, "inconclusive" if is_doubtful else "not_applicable", handicap)
     if model.scorer is None:
         return _judge_column(comparison, model, scores, design)
     return _judge_by_control(comparison, control.leads(dataset, model, rows, rng), scores)
+
+
+def _has_doubtful_auc(dataset: Dataset, y: np.ndarray, scores: np.ndarray, design: Design) -> bool:
+    """Whether the AUC reaches the family's `doubtful_auc`, on at least MIN_PEOPLE people of each outcome."""
+    if min(design[y].head_count, design[~y].head_count) < MIN_PEOPLE:
+        return False
+    return intervals.auc(y, scores, design).value >= family_of(dataset).doubtful_auc
+
+
+def _handicap(dataset: Dataset, model: Model, row_count: int) -> Basis | None:
+    """Return what the model may read that its rivals cannot, or None if they have the same inputs."""
+    if not model.inputs or (model.scorer is None and not model.card.has_listed_features):
+        return "unknown_inputs"
+    return "free_text" if _reads_free_text(dataset, model, row_count) else None
 
 
 def _reads_free_text(dataset: Dataset, model: Model, row_count: int) -> bool:
@@ -88,13 +105,10 @@ def _stores_rows(model: Model, x: np.ndarray) -> bool:
 
 
 def _judge_column(comparison: Comparison, model: Model, scores: np.ndarray, design: Design) -> Judgement:
-    """Judge a large lead of a column of scores. It cannot score synthetic rows, so it has no control.
+    """Judge a large lead of a column of scores with listed features, which cannot score a control's rows.
 
-    With no listed features, it has no verdict, or is `inconclusive` if nearly perfect. With them it is
-    `suspect`, but only `inconclusive` if it is short of perfect and has the AUC that its probabilities imply.
+    It is `suspect`, or `inconclusive` if it is short of perfect and has the AUC that its probabilities imply.
     """
-    if not model.card.has_listed_features:
-        return Judgement(comparison, "inconclusive" if comparison.is_near_perfect else None, "unknown_inputs")
     if model.card.is_probability and not comparison.is_near_perfect:
         # On its training rows, a model's AUC is seldom the one that its own probabilities imply.
         auc = comparison.auc

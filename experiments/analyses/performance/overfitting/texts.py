@@ -13,8 +13,8 @@ from auditfolio.experiments.analyses.performance.overfitting.comparison import (
     Comparison,
     Judgement,
     assign_folds,
-    is_worth_testing,
     sample_rows,
+    why_untestable,
 )
 from auditfolio.experiments.analyses.performance.overfitting.families import BINARY, CLEAR_LEAD
 from auditfolio.experiments.context import Context
@@ -39,9 +39,9 @@ def judge(
 ) -> Judgement | None:
     """Judge whether a text pipeline was fitted on the held-out rows at `audited_rows`, by refitting it.
 
-    Returns None for anything but a supplied bag-of-words pipeline in this environment, for too few rows or a
-    low AUC, and for a vocabulary from other texts. Only a lead significantly over CLEAR_LEAD can get a
-    verdict. A failed refit also gives None, or `inconclusive` if the vocabulary comes from these texts.
+    Only a supplied bag-of-words pipeline in this environment is tested, given enough rows and AUC. Returns
+    None if a vocabulary from other texts clears it. Only a lead significantly over CLEAR_LEAD counts against
+    it. A failed refit leaves it untested, or `inconclusive` if the vocabulary comes from these texts.
     `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest. A model
     that stores the texts is `suspect` on such a lead, and any other is judged by `_weigh_evidence`.
     """
@@ -51,7 +51,7 @@ def judge(
         or not isinstance(media_model, SuppliedMediaModel)
         or media_model.supplied.environment
     ):
-        return None
+        return Judgement.untested("cannot_refit")
     # scikit-learn is slow to import, and an audit of a column of scores does not need it.
     from auditfolio.experiments.analyses.performance.overfitting import vocabulary
 
@@ -62,8 +62,10 @@ def judge(
     y = dataset.test.y[rows]
     scores = model.scores[rows]
     design = dataset.test.outcome_design[rows]
-    if not (vocabulary.counts_words(pipeline) and is_worth_testing(y, scores, design)):
-        return None
+    if not vocabulary.counts_words(pipeline):
+        return Judgement.untested("cannot_refit")
+    if obstacle := why_untestable(y, scores, design):
+        return Judgement.untested(obstacle)
     has_their_vocabulary = False
     try:
         # A warning can quote a text.
@@ -86,7 +88,9 @@ def judge(
             in_sample = refits.in_sample()
     except USER_FAULTS:
         # The pipeline holds the user's code, which may not support being copied or fitted again.
-        return Judgement(None, "inconclusive", "refit_failed") if has_their_vocabulary else None
+        if has_their_vocabulary:
+            return Judgement(None, "inconclusive", "refit_failed")
+        return Judgement.untested("cannot_refit")
     refit_lead = intervals.auc(y, in_sample, design).value - comparison.rival_auc
     distance_to_refit = _rank_distance(scores, in_sample, y)
     matches_refit = distance_to_refit < MAX_DISTANCE_RATIO * _rank_distance(scores, out_of_fold, y)
