@@ -32,7 +32,7 @@ class Tolerance(Section):
 
     ratio: float = Field(0.8, gt=0, lt=1)
     """The smallest acceptable ratio of two groups' rates. The default is the four-fifths rule for disparate
-    impact.
+    impact. For regression, it also limits the ratio of two groups' mean absolute errors.
     """
 
     standard_deviations: float = Field(0.1, gt=0)
@@ -106,6 +106,8 @@ class MeanGap(Comparison):
     standard_deviations: float
     # The number of extreme rows, in all groups, whose values were capped because they dominated the mean.
     capped_rows: int | None = None
+    # For absolute errors, whose tolerance depends on their size: the largest difference that is tolerated.
+    tolerated: float | None = None
 
 
 class Adjusted(Gap):

@@ -14,7 +14,10 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap, MeanGap
+from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap, MeanGap, Tolerance
+
+# However small the errors are, they may differ by this share of the usual tolerance, as rounding can.
+NEGLIGIBLE = 0.01
 
 
 def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
@@ -40,19 +43,22 @@ def mean_test(
 ) -> Finding:
     """Test a difference in mean prediction, bias or absolute error.
 
-    The tolerance is a multiple of `spread`, the target's robust standard deviation. `capped_rows` is the
-    number of capped outliers to report. If either group's mean is withheld, the finding has its verdict but
-    no figures. It carries the marks of `with_evidence`, but the caller must set its `group`.
+    `spread` is the target's robust standard deviation, and `capped_rows` the number of capped outliers to
+    report. If either group's mean is withheld, the finding has its verdict but no figures. It carries the
+    marks of `with_evidence`, but the caller must set its `group`.
     """
     metric = MEAN_OF[test]
-    limit = rule.tolerance.standard_deviations * spread
-    judgement = rule.judge_means(pair_of(group.means[metric], reference.means[metric]), limit)
+    full = pair_of(group.means[metric], reference.means[metric])
+    judgement = rule.judge_means(full, _tolerated(metric, full, rule.tolerance, spread))
     shown = _shown_pair(group.shown_means, reference.shown_means, metric)
     if shown is None:
         return with_evidence(verdict_only(test, judgement, reference), judgement, group, [reference])
     ours, theirs = shown(intervals.ALPHA)
     difference = intervals.difference(ours, theirs)
+    limit = _tolerated(metric, shown, rule.tolerance, spread)
     details = stated(judgement, reference)
+    if metric == "mae":
+        details["tolerated"] = limit
     if judgement.verdict == "disparity" and (difference.low > limit or difference.high < -limit):
         details["wholly_beyond"] = True
     if judgement.verdict == "inconclusive":
@@ -69,6 +75,18 @@ def mean_test(
     aside = _set_aside(group, reference, metric)
     finding = difference.finding(test, verdict=judgement.verdict, detail=detail, **aside)
     return with_evidence(finding, judgement, group, [reference])
+
+
+def _tolerated(metric: str, pair: Pair, tolerance: Tolerance, spread: float) -> float:
+    """Return the largest acceptable difference between two means, which is a multiple of `spread`.
+
+    For mean absolute errors, the smaller must also be at least `tolerance.ratio` of the larger.
+    """
+    limit = tolerance.standard_deviations * spread
+    if metric != "mae":
+        return limit
+    larger = max(side.value for side in pair(intervals.ALPHA))
+    return min(limit, max(NEGLIGIBLE * limit, (1 - tolerance.ratio) * larger))
 
 
 def _shown_pair(

@@ -129,7 +129,7 @@ def _tolerance_shapes(results: Results, line: int, test: Finding, furthest: floa
     Rates are in percent. For a test of means, the range is symmetric and the tick is at zero.
     """
     if isinstance(test.detail, MeanGap):
-        high = limit(results)
+        high = test.detail.tolerated or limit(results)
         low = -high
         base = 0.0
     else:

@@ -273,6 +273,8 @@ def tolerances(results: Results) -> str:
         f"{results.words.size.between([limit(results)])}, which is "
         f"{plain(plot['standard_deviations'])} of the target's robust standard deviation"
     )
+    if any(getattr(test.detail, "tolerated", None) for test in results.find("error_gap")):
+        of_means += f", or if one mean absolute error is under {plain(plot['ratio'])} of the other"
     return f"{of_means}. {of_rates}" if results.find("selection_rate") else of_means
 
 

@@ -98,7 +98,19 @@ def test_each_gap_of_an_amount_finds_its_own_fault(shift, noise, verdicts):
     welch = stats.ttest_ind(*(table.score[table.sex == sex] for sex in "MF"), equal_var=False)
     assert (gap.low, gap.high) == pytest.approx(tuple(welch.confidence_interval()), abs=1e-3)
     assert gap.detail.standard_deviations == pytest.approx(gap.value / table.y.std(), rel=1e-3)
-    assert not audit(table, target=AMOUNT, tolerance={"standard_deviations": 1}).where(verdict="disparity")
+    lenient = {"standard_deviations": 1, "ratio": 0.5}
+    assert not audit(table, target=AMOUNT, tolerance=lenient).where(verdict="disparity")
+
+
+@pytest.mark.parametrize(
+    ("noise", "times", "verdict"),
+    [(1, 1, "within_tolerance"), (1, 2, "disparity"), (1, 0.5, "disparity"), (1e-6, 2, "within_tolerance")],
+)
+def test_the_errors_of_an_accurate_regression_are_compared_by_their_ratio(noise, times, verdict):
+    table = prices(2000)
+    errors = np.random.default_rng(5).normal(0, noise, len(table)) * np.where(table.sex == "M", times, 1)
+    gap = audit(table.assign(score=table.y + errors), target=AMOUNT).one("error_gap")
+    assert abs(gap.detail.standard_deviations) < 0.05 and gap.verdict == verdict
 
 
 def test_an_aim_gives_selection_rates_and_impact_ratios():
