@@ -97,6 +97,9 @@ LEANS_ON_DATE = Verdict(
     "leans_on_date", "open", "the model needs a date, and was not tested on later rows: set `split`"
 )
 STANDS_IN = Verdict("suspect", "problem", "it identifies the group with an AUC clearly over 0.7")
+STAND_IN_TOGETHER = Verdict(
+    "suspect", "problem", "no single feature is a proxy, but the AUC is clearly over 0.8"
+)
 
 LEAK = Metric[Leak | PureState | Sum](
     "leak",
@@ -176,6 +179,7 @@ SPEC = Analysis(
             "revealed_together",
             Unit.NUMBER,
             "the AUC with which all other features identify `group`",
+            (STAND_IN_TOGETHER,),
             of_table=True,
         ),
         PROXY_CHECKS,

@@ -20,6 +20,7 @@ from auditfolio.verdicts import VerdictName
 # The lower end of the interval of an AUC, above which a feature is a proxy.
 PROXY = 0.7
 # A search that could miss a proxy with this AUC, which is commonly called excellent, is inconclusive.
+# Features that clearly exceed it together are a proxy, even if none is one alone.
 LARGE = 0.8
 MAX_GROUPS = 20
 # Telling a group from all features together costs two fitted models.
@@ -39,7 +40,8 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
     Each feature alone comes first, then all together for the largest groups, then the number checked and the
     minimum detectable AUC of the hardest group. Of two large groups, only the smaller is searched for. With
     fewer, the only finding is an inconclusive minimum. Nothing is yielded if there is no other feature. Where
-    the study permits the use of the attribute, a minimum that has a value gets no verdict.
+    the study permits the use of the attribute, a minimum that has a value gets no verdict. All the features
+    together are `suspect` only if it does not, and if no single feature is a proxy.
     """
     chosen = context.rng().permutation(len(grouping.codes))[:MAX_ROWS]
     rows = context.dataset.test.take(chosen)
@@ -54,13 +56,16 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
     # Of two groups, telling one apart is telling the other.
     groups = groups[1:] if len(groups) <= 2 else groups
     members = {grouping.labels[code]: grouping.codes[chosen] == code for code in groups}
-    yield from _single_features(grouping, features, members, rows, half)
+    singles = list(_single_features(grouping, features, members, rows, half))
+    yield from singles
+    is_unflagged = not grouping.may_use and not any(single.verdict for single in singles)
     for label, y in list(members.items())[:MAX_FITTED]:
         if can_fit(y, half):
             joint_auc = intervals.auc(
                 y, cross_fitted(rows.x, features, y, rows.design, half).scores, rows.design
             )
-            yield joint_auc.finding("revealed_together", feature=grouping.name, group=label)
+            verdict: VerdictName | None = "suspect" if is_unflagged and joint_auc.low > LARGE else None
+            yield joint_auc.finding("revealed_together", feature=grouping.name, group=label, verdict=verdict)
     if members:
         yield Finding(
             metric="proxy_checks", group=grouping.name, value=len(features), n=len(rows), detail=searched

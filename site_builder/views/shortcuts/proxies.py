@@ -67,14 +67,17 @@ def attributes(results: Results) -> list[str | None]:
 def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim for each sensitive column with a proxy, the strongest first, and up to three on the rest.
 
-    Those three cover the columns whose search is inconclusive, those with no proxy found, and those whose use
-    the study permits, in that order. Each is given only if it has a column.
+    Proxies of one feature come before those of all together. The three cover the columns whose search is
+    inconclusive, those with no proxy found, and those whose use the study permits, if there are any.
     """
     words = results.words
     found = grouped(largest_first(results.find(PROXY)), _attribute)
     for proxies in found.values():
         yield _proxy_claim(results, proxies)
-    rest = [name for name in attributes(results) if name not in found]
+    joint = grouped(_joint_proxies(results), _attribute)
+    for together in joint.values():
+        yield _joint_claim(results, together)
+    rest = [name for name in attributes(results) if name not in found | joint]
     exhibits = {"proxy search": _summary(results, rest)}
     unsure = [item for item in results.find("detectable_proxy") if item.verdict and item.feature in rest]
     unsure_names = [item.feature for item in unsure]
@@ -132,6 +135,29 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
         CAVEAT + max(0, top.interval[0] - CHANCE_AUC),
         story=f"group {attribute}",
         action=f"Check that any use of {feature} is justified, since it reveals {words.label(attribute)}.",
+    )
+
+
+def _joint_proxies(results: Results) -> list[Finding]:
+    """Return the findings in which the features are a proxy only together, the strongest first."""
+    return largest_first(results.find("revealed_together", verdict="suspect"))
+
+
+def _joint_claim(results: Results, together: list[Finding]) -> Claim:
+    """Return the claim that the features together reveal one sensitive column. It quotes the first group."""
+    words = results.words
+    top = together[0]
+    label = words.label(top.feature)
+    how_well = _identifies(top, words, DECIMAL.value(top))
+    shown = table(results, top.feature or "")
+    return Claim(
+        f"Together, the features are a proxy for {label}.",
+        f"No single feature is one, but together they identify {how_well}, where 0.5 is guessing.",
+        together,
+        {shown.name: shown},
+        CAVEAT + top.interval[0] - CHANCE_AUC,
+        story=f"group {top.feature}",
+        action=f"Test the decisions for fairness by {label}, since leaving that column out does not hide it.",
     )
 
 
@@ -204,9 +230,8 @@ def table(results: Results, attribute: str) -> Table:
     labelled[len(proxies) : len(proxies)] = [("All features together", item) for item in together]
 
     def cell(finding: Finding) -> Entry:
-        return entry(
-            finding, DECIMAL, "no verdict: features are judged one at a time" if finding in together else ""
-        )
+        is_unjudged = bool(proxies) and finding in together
+        return entry(finding, DECIMAL, "no verdict: one feature is already a proxy" if is_unjudged else "")
 
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
@@ -232,7 +257,8 @@ def limits(results: Results, attribute: str) -> str:
 def cell(results: Results, _: str) -> Entry:
     """Return the scorecard cell for the search for proxies, which is the same for every model."""
     search = weakest(results.find("detectable_proxy")) or results.one(PROXY_CHECKS)
-    return search_cell(largest_first(results.find(PROXY)), search, nothing="No proxy found")
+    found = largest_first(results.find(PROXY)) + _joint_proxies(results)
+    return search_cell(found, search, nothing="No single proxy found")
 
 
 def sketch(finding: Finding[OfAttribute], results: Results) -> Sketch:

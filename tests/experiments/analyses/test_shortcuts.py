@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from reading import every_claim, faults_of, text
 from scipy.special import ndtr
 
-from support import analyse, loan_risk, loans, opened, supplied
+from support import analyse, build_findings, loan_risk, loans, opened, supplied, write_study
 
 TABLE = loans(4000)
 NOISE = np.random.default_rng(1).normal(size=len(TABLE))
@@ -93,6 +94,25 @@ def test_an_ordinary_predictor_is_not_asked_about(shifts, verdict):
     table = pd.DataFrame(rng.normal(size=(6000, len(shifts))) + y[:, None] * shifts).add_prefix("x")
     share = analyse("shortcuts", table.assign(y=y), on_table=True).one("lift_share", feature="x0")
     assert share.low > 0.2 and share.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("shift", "may_use", "status"), [(0.6, False, "breached"), (0.2, False, "passed"), (0.6, True, "passed")]
+)
+def test_weak_features_that_together_reveal_a_group_are_a_proxy(tmp_path, shift, may_use, status):
+    # Each has an AUC of Φ(shift / √2), and all 16 of Φ(4 shift / √2): 0.66 and 0.96, or 0.56 and 0.71.
+    hints = (
+        np.random.default_rng(2).normal(size=(len(TABLE), 16)) + shift * (TABLE[["sex"]] == "M").to_numpy()
+    )
+    table = TABLE.join(pd.DataFrame(hints).add_prefix("x")).assign(score=loan_risk)
+    study = {"gates": [{"analysis": "shortcuts", "verdict": "suspect"}]}
+    domain = {"models": [{"name": "m", "scores": "score"}], "sensitive": {"sex": {"may_use": may_use}}}
+    write_study(tmp_path, table, study, analyses=["shortcuts"], **domain)
+    assert build_findings(tmp_path).gates[0].status == status
+    (home,) = text(tmp_path, "index")
+    assert ("Together, the features are a proxy for sex" in home) == (status == "breached")
+    assert ("proxy found" in home) == (status == "passed")
+    assert not [fault for pair in every_claim(tmp_path / "build/artifacts") for fault in faults_of(*pair)]
 
 
 def test_a_search_for_proxies_of_a_small_group_is_inconclusive():
