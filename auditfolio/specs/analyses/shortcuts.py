@@ -52,14 +52,21 @@ class PureState(MaybeRead):
     usual: float
 
 
-class Lift(Detail):
+class Dropped(Detail):
+    """The base of a share of the lift's detail."""
+
+    # The near copies of the feature, which were left out with it.
+    copies: list[str] | None = None
+
+
+class Lift(Dropped):
     """The AUC with and without a feature."""
 
     auc_with: float
     auc_without: float
 
 
-class CorrelationLift(Detail):
+class CorrelationLift(Dropped):
     """The rank correlation with and without a feature, for regression."""
 
     correlation_with: float

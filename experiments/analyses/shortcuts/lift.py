@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+from scipy.stats import rankdata
 
 from auditfolio.experiments.analyses.shortcuts import regression
 from auditfolio.experiments.analyses.shortcuts.leaks import outcomes
@@ -13,7 +15,7 @@ from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.univariate import halves
+from auditfolio.experiments.stats.univariate import halves, learnt_scores
 from auditfolio.findings import Detail, Finding
 from auditfolio.specs.analyses.shortcuts import CorrelationLift, Lift
 from auditfolio.specs.settings import WithEffort
@@ -30,6 +32,8 @@ TIMES_EVEN = 2
 HIGHEST_LIMIT = 0.75
 # Each class costs its own fits, so only the largest are used.
 MAX_CLASSES = 10
+# Two columns are near copies if their ranks, or their target encodings, have this correlation.
+COPY_CORRELATION = 0.9
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,11 @@ MEASURES: dict[Family, LiftMeasure] = {"binary": AUC, "multiclass": AUC, "regres
 def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
     """Yield the share of the lift that is lost by refitting without a column (drop-column importance).
 
-    Of the columns that a model may read, the TRIED with the most gain in boosted trees are tried. The lift is
-    AUC − 0.5, averaged over the largest classes, or the rank correlation for regression. A large share is
-    `dominant` only if the trees predict well. Nothing is yielded with under two columns, too few rows, or too
-    little lift. Shares and their intervals are clipped to the range from 0 to 1.
+    Of the columns that a model may read, the TRIED with the most gain in boosted trees are tried. Each is
+    left out with its near copies, which would otherwise stand in for it. The lift is AUC − 0.5, averaged over
+    the largest classes, or the rank correlation for regression. A large share is `dominant` only if the trees
+    predict well. Nothing is yielded with under two distinct columns, too few rows, or too little lift. Shares
+    and their intervals are clipped to the range from 0 to 1.
     """
     dataset = context.dataset
     rng = context.rng()
@@ -111,16 +116,49 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
     with_all, influence = performance(full_fits)
     is_strong = with_all >= measure.strong
     lift = with_all - measure.baseline
-    limit = np.clip(TIMES_EVEN / len(columns), DOMINANT, HIGHEST_LIMIT)
-    for index in sorted(columns, key=lambda index: -sum(fit.gains[index] for _, fit in full_fits))[:TRIED]:
-        others = {other: column for other, column in columns.items() if other != index}
+    by_gain = sorted(columns, key=lambda index: -sum(fit.gains[index] for _, fit in full_fits))
+    for index, copies in islice(_with_copies(by_gain, columns, rows, targets[0], half), TRIED):
+        others = {other: column for other, column in columns.items() if other not in (index, *copies)}
+        if not others:
+            return
+        limit = np.clip(TIMES_EVEN / (len(others) + 1), DOMINANT, HIGHEST_LIMIT)
         without, influence_without = performance(fitted(others))
         kept = (without - measure.baseline) / lift
         share = intervals.from_influence(1 - kept, (kept * influence - influence_without) / lift, rows.design)
         value, low, high = np.clip([share.value, share.low, share.high], 0, 1)
+        detail = measure.detail(with_all, without)
         yield intervals.Estimate(value, low, high, share.n).finding(
             "lift_share",
             feature=columns[index].name,
             verdict="dominant" if is_strong and share.low > limit else None,
-            detail=measure.detail(with_all, without),
+            detail=detail.updated(copies=[columns[copy].name for copy in copies]) if copies else detail,
         )
+
+
+def _with_copies(
+    order: list[int], columns: dict[int, Column], rows: Rows, y: np.ndarray, half: np.ndarray
+) -> Iterator[tuple[int, list[int]]]:
+    """Yield each column's index in this order, with the indices of its near copies, which are then skipped.
+
+    A near copy has nearly the same ranks or, in any type of column, tells nearly the same about `y`.
+    """
+
+    def forms(index: int) -> list[np.ndarray]:
+        """Return the column's target encoding and, for a number, its ranks with missing values lowest."""
+        values = rows.x[:, index]
+        is_category = columns[index].is_category
+        encoded = learnt_scores(values, is_category, y, rows.design, half)
+        return [encoded] if is_category else [encoded, rankdata(np.nan_to_num(values, nan=-np.inf))]
+
+    skipped: set[int] = set()
+    for index in order:
+        if index not in skipped:
+            own = forms(index)
+            copies = [other for other in order if other != index and any(map(_are_alike, own, forms(other)))]
+            skipped.update(copies)
+            yield index, copies
+
+
+def _are_alike(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether both arrays vary, and their correlation reaches COPY_CORRELATION in either direction."""
+    return bool(first.std() and second.std() and abs(np.corrcoef(first, second)[0, 1]) >= COPY_CORRELATION)

@@ -8,7 +8,7 @@ from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.components.weights import CAVEAT
 from auditfolio.site_builder.results import Results, size
-from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.shortcuts import DOMINANT, LEAK, LIFT_SHARE, CorrelationLift, Lift
 
@@ -32,7 +32,10 @@ def _with_and_without(finding: LiftShare) -> tuple[str, str]:
 
 def _comparison(finding: LiftShare, words: Words) -> str:
     with_it, without = _with_and_without(finding)
-    return f"The {_measure(words)} of a trial model is {with_it} with it and {without} without it."
+    sentence = f"The {_measure(words)} of a trial model is {with_it} with it and {without} without it."
+    if copies := finding.detail.copies:
+        return f"{sentence} Its near copies were removed with it: {listed(map(words.quoted, copies))}."
+    return sentence
 
 
 def describe(finding: LiftShare, words: Words) -> str:
@@ -88,7 +91,10 @@ def table(results: Results) -> Table:
         f"Without it ({_measure(words)})",
     ]
     rows = [
-        (words.label(item.feature), [entry(item, PERCENT), *map(Entry, _with_and_without(item))])
+        (
+            listed(map(words.label, [item.feature, *(item.detail.copies or [])])),
+            [entry(item, PERCENT), *map(Entry, _with_and_without(item))],
+        )
         for item in sorted(results.find(LIFT_SHARE), key=lambda item: -item.figure)
     ]
     return Table(header, rows, name="lift")

@@ -84,6 +84,31 @@ def test_a_column_that_carries_much_of_the_lift_is_asked_about(shift, verdict):
 
 
 @pytest.mark.parametrize(
+    "copied",
+    [lambda f: f, lambda f: -np.exp(f), lambda f: pd.qcut(f, 8, labels=list("qwertyui"))],
+    ids=["same", "transformed", "banded"],
+)
+def test_a_copy_of_a_partial_leak_does_not_hide_it(copied):
+    rng = np.random.default_rng(0)
+    y, shifts = rng.random(8000) < 0.5, np.array([0.4, 0.4, 0.4, 0.4, 0.4, 1.5])
+    table = pd.DataFrame(rng.normal(size=(8000, 6)) + y[:, None] * shifts, columns=list("abcdef"))
+    found = analyse("shortcuts", table.assign(g=copied(table.f), y=y), on_table=True)
+    whole, rest = (ndtr(np.linalg.norm(part) / 2**0.5) - 0.5 for part in (shifts, shifts[:-1]))
+    share = found.one("lift_share", verdict="dominant")
+    assert {share.feature, *share.detail.copies} == {"f", "g"}
+    assert share.value == pytest.approx(1 - rest / whole, abs=0.05)
+    assert not found.one("lift_share", verdict=None).detail.copies
+
+
+def test_unrelated_rare_flags_are_not_copies():
+    rng = np.random.default_rng(0)
+    flags = pd.DataFrame(1 * (rng.random((8000, 6)) < 0.03)).add_prefix("x")
+    y = rng.random(8000) < 0.05 + 0.8 * flags.max(axis=1)
+    shares = analyse("shortcuts", flags.assign(y=y), on_table=True).where("lift_share")
+    assert [share.detail.copies for share in shares] == [None, None]
+
+
+@pytest.mark.parametrize(
     ("shifts", "verdict"),
     [([0.9, 0.4, 0.4], None), ([0.5, *[0] * 11], None), ([1.5, 0.1, 0.1], "dominant")],
     ids=["few features", "weak model", "all of a strong model"],
