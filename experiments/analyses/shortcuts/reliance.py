@@ -1,5 +1,6 @@
 """What a model relies on: the features behind a difference between groups, and those it needs most."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts.proxies import large_groups
 from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.data.parsing.spelling import words_in
 from auditfolio.experiments.data.points import typical
 from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.models.model import Model
@@ -27,6 +30,11 @@ LOSSES = {"auc": "auc_lost", "rmse": "rmse_added"}
 # A model leans on a column whose loss surely costs this much AUC or accuracy, or this share of a regression
 # target's scale. Less would not change what a reader makes of its errors.
 LEANS = 0.01
+# The ranges of dates that are stored as numbers: years, months such as 202503, and Unix seconds or
+# milliseconds.
+NUMERIC_DATES = ((1900, 2100), (190_001, 210_012), (1e9, 2.2e9), (1e12, 2.2e12))
+# A year with such a word in its name describes a person or a thing, and does not date the row.
+OF_ORIGIN = re.compile(r"birth\w*|born|[dy]ob|buil[dt]|construct\w*|remod\w*|renovat\w*|manufactur\w*|model")
 
 
 def explain_group_difference(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
@@ -128,11 +136,19 @@ def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
                 predictions if labelled is rows else _with_and_without(model, labelled, index, fill_value)
             )
             loss = _loss(context, labelled, *labelled_predictions)
-            is_untested = column.kind == "date" and context.dataset.held_out_at_random
+            is_untested = _is_date(column) and context.dataset.held_out_at_random
             leans = is_untested and loss.interval[0] > min_loss
             yield loss.updated(**fields, verdict=LEANS_ON_DATE.name if leans else None)
         if decisions is not None:
             yield intervals.rate(np.not_equal(*decisions), rows.design).finding("decisions_changed", **fields)
+
+
+def _is_date(column: Column) -> bool:
+    """Whether the column holds dates, or numbers that all look like the dates of the rows."""
+    if column.kind != "number":
+        return column.kind == "date"
+    is_in_range = any(first <= column.low and column.high <= last for first, last in NUMERIC_DATES)
+    return is_in_range and not any(map(OF_ORIGIN.fullmatch, words_in(column.name)))
 
 
 def _with_and_without(

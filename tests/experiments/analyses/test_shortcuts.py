@@ -4,7 +4,7 @@ import pytest
 from reading import every_claim, faults_of, text
 from scipy.special import ndtr
 
-from support import analyse, build_findings, loan_risk, loans, opened, supplied, write_study
+from support import AMOUNT, analyse, build_findings, loan_risk, loans, opened, supplied, write_study
 
 TABLE = loans(4000)
 NOISE = np.random.default_rng(1).normal(size=len(TABLE))
@@ -145,3 +145,20 @@ def test_a_search_for_proxies_of_a_small_group_is_inconclusive():
     found = analyse("shortcuts", table, loan_risk, on_table=True, sensitive=["sex", "faith"])
     assert found.one("detectable_proxy", feature="faith", group="few").verdict == "inconclusive"
     assert found.one("detectable_proxy", feature="sex").verdict is None
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "split", "verdict"),
+    [
+        ("year", 2010, {}, "leans_on_date"),
+        ("period", 202401, {}, "leans_on_date"),
+        ("year", 2010, {"split": "year"}, None),
+        ("YearBuilt", 2010, {}, None),
+        ("rooms", 1, {}, None),
+    ],
+)
+def test_a_date_that_is_stored_as_a_number_is_a_date(name, first, split, verdict):
+    step = np.arange(len(TABLE)) % 12
+    table = pd.DataFrame({name: first + step, "x": NOISE, "y": step + TABLE.age / 10 + NOISE})
+    found = analyse("shortcuts", table, target=AMOUNT, models=["lightgbm"], features=[name, "x"], **split)
+    assert found.one("rmse_added", feature=name).verdict == verdict
