@@ -4,12 +4,13 @@ An AUC above that of cross-validation (a lead) raises the question. An honest mo
 inputs or more training rows, so a `suspect` verdict needs those explanations to be ruled out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from auditfolio.experiments.analyses.performance.overfitting import tables, texts
+from auditfolio.experiments.analyses.performance.overfitting.comparison import Judgement
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.privacy.withholding import withheld
@@ -41,6 +42,7 @@ def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
         class_name = dataset.outcome.levels[commonest]
         dataset = dataset.of_classes((commonest,))
         (model,) = model.outputs([(commonest,)])
+    judge: Callable[[], Judgement | None]
     if context.model.media:
         judge = partial(texts.judge, context, dataset, model, rows)
     else:
