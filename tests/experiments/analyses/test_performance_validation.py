@@ -181,7 +181,7 @@ def test_rounding_probabilities_to_0_or_1_is_no_miscalibration():
         (scored(200, slope=0.5, shift=-0.5), "undecided"),
         (scored(300, slope=1.35, shift=0.35), "undecided"),
         (scored(1000, shift=0.5), "undecided"),
-        (scored(1000).assign(s=lambda frame: 0.2 + 0.2 * frame.y + frame.s / 100), "undecided"),
+        (scored(1000).assign(s=lambda frame: 0.25 + 0.3 * frame.y + frame.s / 100), "undecided"),
         (scored(2000, slope=0.4), "breached"),
     ],
     ids=["sound", "may be extreme", "may be cautious", "may be low", "no slope", "extreme"],
