@@ -19,6 +19,7 @@ from auditfolio.experiments.data.parsing.spelling import (
     YES,
     find,
     fold,
+    is_code,
     past_participle,
     words_in,
 )
@@ -370,14 +371,9 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
         )
     written["positive"] = positives if len(positives) > 1 else positives[0]
     # A folder's name says more than the column that stands for it.
-    if cells.info.is_collection and len(values) == 2 and not any(map(_is_code, values)):
+    if cells.info.is_collection and len(values) == 2 and not any(map(is_code, values)):
         written = {"label": positives[0], "negative_label": negatives[0]} | written
     return written | ({"negative": negatives} if len(negatives) > 1 else {})
-
-
-def _is_code(value: str) -> bool:
-    """Whether a value is a number or a word for yes or no, and so makes a poor label."""
-    return value.isdecimal() or fold(value) in YES | NO
 
 
 def _decision_labels(cells: Cells) -> dict[str, Any]:

@@ -93,3 +93,8 @@ def column_for(name: str, columns: Iterable[str]) -> str | None:
     if name in columns:
         return name
     return next((column for column in columns if loosely(column) == loosely(name)), None)
+
+
+def is_code(value: str) -> bool:
+    """Whether a value is a number or a word for yes or no, and so makes a poor label."""
+    return value.removeprefix("-").isdecimal() or fold(value) in YES | NO

@@ -11,9 +11,10 @@ from auditfolio.experiments.data.censoring import FollowUp
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images, Media, Texts
+from auditfolio.experiments.data.media.collections import LABEL
 from auditfolio.experiments.data.media.near_copies import merged
 from auditfolio.experiments.data.parsing.cells import Cells
-from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes, find, fold
+from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes, find, fold, is_code
 from auditfolio.experiments.data.readers.tables import fetch_all
 from auditfolio.experiments.data.selection.censored_rows import estimate_censoring
 from auditfolio.experiments.data.selection.copies import CopyCounts
@@ -249,6 +250,8 @@ def _read_outcomes(
     domain = cells.domain
     target_columns = [name for name in (domain.target.column, domain.target.duration) if name]
     labels = task.read(cells.select(kept, target_columns), people[kept])
+    if cells.info.is_collection and labels.outcome.has_binary_outcome and domain.target.column == LABEL:
+        labels = labels._replace(outcome=_named_by_class(labels.outcome))
     outcomes = np.full(len(kept), np.nan)
     outcomes[kept] = labels.values
     # The masks in `labels` cover the rows that were read, while `kept` shrinks with each reason.
@@ -256,6 +259,16 @@ def _read_outcomes(
     for reason, is_unwanted in labels.unwanted.items():
         drop(kept, is_unwanted[kept[was_read]], reason, left_out)
     return labels, outcomes, labels.follow_up and labels.follow_up.scattered(was_read)
+
+
+def _named_by_class(outcome: Outcome) -> Outcome:
+    """Return the outcome of a folder of images with "lesion" for "label is lesion", unless that is a code.
+
+    The user never named that column, so its name would only puzzle a reader.
+    """
+    names = {side: getattr(outcome, side).removeprefix(f"{LABEL} is ") for side in ("positive", "negative")}
+    has_codes = any(is_code(part) for name in names.values() for part in name.split(" or "))
+    return outcome if has_codes else outcome.model_copy(update=names)
 
 
 def _drop_censored_unless_auditable(

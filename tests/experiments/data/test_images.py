@@ -65,6 +65,7 @@ def test_a_folder_for_each_class(tmp_path, parts, held):
     audit = opened_in(tmp_path, "scans", target={"column": "label", "positive": "valid"})
     assert_holds(audit, np.arange(80)[held][np.argsort(Y[held], kind="stable")])
     assert not audit.dataset.features
+    assert (audit.card.outcome.positive, audit.card.outcome.negative) == ("valid", "invalid")
 
 
 def test_a_stray_image_does_not_make_classes_of_train_and_test(tmp_path):
