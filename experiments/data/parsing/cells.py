@@ -184,7 +184,8 @@ class Cells:
             folded = texts.str.lower()
         else:
             texts = pd.Series([as_text(cell) for cell in distinct], dtype=str)
-            folded = texts.map(fold).astype(str)
+            # The text of a float is folded already.
+            folded = texts if types.is_float_dtype(distinct) else texts.map(fold).astype(str)
         if any(mark[-1:].isdigit() for mark in marks):
             folded = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
         return codes, texts.mask(folded.isin(marks))

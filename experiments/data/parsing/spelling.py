@@ -35,7 +35,9 @@ def tidy(text: object) -> str:
 
 def as_text(cell: object) -> str:
     """Return a cell as tidy text, with whole floats written as integers."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else tidy(cell)
+    if isinstance(cell, float):
+        return str(int(cell) if cell.is_integer() else cell)
+    return tidy(cell)
 
 
 def fold(text: object) -> str:
