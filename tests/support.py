@@ -44,7 +44,7 @@ def supplied(model, name="model", wrap=True, **settings):
     return {"name": name, "python": f"models_under_test:{attribute}", **settings}
 
 
-def opened(table, model=None, seed=0, **domain):
+def opened(table, model=None, seed=0, threshold=None, **domain):
     """An Audit of a frame, or of a file's text or bytes."""
     with tempfile.TemporaryDirectory() as folder:
         domain = {"data": "table.csv", "target": {"column": "y", "positive_is": "good"}} | domain
@@ -53,7 +53,7 @@ def opened(table, model=None, seed=0, **domain):
             write_table(domain["test_data"], Path(folder, "test.csv"))
             domain["test_data"] = "test.csv"
         if model is not None:
-            domain["models"] = [supplied(model)]
+            domain["models"] = [supplied(model, threshold=threshold)]
         study = validate_study({"seed": seed, "domains": {"d": domain}}, Path(folder), "study")
         return open_audit(study, "d", None)
 

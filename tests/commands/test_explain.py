@@ -382,7 +382,7 @@ def test_another_spelling_reaches_the_model_as_the_audited_one(tmp_path, capsys,
     encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["job"]))
     pipeline = make_pipeline(encode, LogisticRegression(class_weight="balanced")).fit(table[["job"]], table.y)
     model = pipeline if kind == "pipeline" else lambda rows: 0.1 + 0.8 * (rows.job != "no")
-    write_study(tmp_path, table, models=[supplied(model)])
+    write_study(tmp_path, table, models=[supplied(model, threshold=None if kind == "pipeline" else 0.5)])
     new = table[:50].assign(job=np.where(table.job[:50] == "yes", *spelling))
     found = explained(tmp_path, rows=new)
     assert found.row.tolist() == (np.flatnonzero(table.job[:50] == "yes") + 1).tolist()

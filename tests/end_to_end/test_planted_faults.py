@@ -15,7 +15,7 @@ from support import build_findings, command
 
 CLASSES = np.array(["A", "B", "C"])
 OPTIONS = {
-    "scores": "--target y --scores p",
+    "scores": "--target y --scores p --threshold 0.5",
     "decisions": "--target y --decision p --positive-class 1",
     "no outcome": "--decision p --positive 1",
     "regression": "--target y --task regression --scores p",

@@ -275,7 +275,9 @@ def home(folder, table, **domain):
     ],
 )
 def test_the_home_page_says_no_problem_only_on_evidence(tmp_path, table, analyses, says):
-    page = home(tmp_path, table, models=SCORES, sensitive=["sex"], analyses=analyses)
+    page = home(
+        tmp_path, table, models=[SCORES[0] | {"threshold": 0.5}], sensitive=["sex"], analyses=analyses
+    )
     assert says in page
     assert ("no problem" in page.lower()) == ("no problem" in says)
 

@@ -48,7 +48,7 @@ def draft(tmp_path_factory):
         table[:2000],
         {"gates": gates},
         test_data="later.csv",
-        models=[supplied(formula, name) for name, formula in formulas.items()],
+        models=[supplied(formula, name, threshold=0.5) for name, formula in formulas.items()],
         expect={"amount": "rises"},
         features=[name for name in table if name != "y"],
         **LOAN_QUESTIONS,

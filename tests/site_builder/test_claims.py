@@ -21,12 +21,13 @@ from support import (
     write_study,
 )
 
-SCORES = [{"name": "m", "scores": "score"}]
+SCORES = [{"name": "m", "scores": "score", "threshold": 0.5}]
 
 
 def pages(folder, table, analysis, model=None, **domain):
     """The text of the home page and of the analysis's page."""
-    write_study(folder, table, models=[supplied(model)] if model else SCORES, analyses=[analysis], **domain)
+    models = [supplied(model, threshold=0.5)] if model else SCORES
+    write_study(folder, table, models=models, analyses=[analysis], **domain)
     assert command("run", folder) == 0
     return text(folder, "index", f"results/d/{analysis}")
 

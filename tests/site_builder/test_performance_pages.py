@@ -20,7 +20,7 @@ from support import NO_OUTCOME, command, write_study
 STORED = read_manifest(Path(__file__).parents[1] / "format_1/artifacts/manifest.json").domains[0]
 CARDS = [STORED.models[0].model_copy(update={"name": name, "label": name}) for name in ("a", "b")]
 WORDS = Words(STORED.model_copy(update={"models": CARDS}))
-SCORES = [{"name": "m", "scores": "score"}]
+SCORES = [{"name": "m", "scores": "score", "threshold": 0.5}]
 
 
 def calibrated(rows=4000):

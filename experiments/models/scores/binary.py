@@ -9,6 +9,7 @@ from auditfolio.experiments.models.decision import OwnPredict, Threshold, median
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import PROBABILITY, SCORE
 from auditfolio.experiments.models.scores.decision_values import check_sides, may_be_opposite, names_of
+from auditfolio.experiments.models.supplied.threshold import ASSUMED_THRESHOLD, check_assumed_threshold
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
 
@@ -24,7 +25,7 @@ def build(
     Recorded decisions are used as they are, and serve as scores of 0 and 1 if there are no others. With them,
     the card gets a threshold only if one on the scores reproduces them. Without them, the cut is the weighted
     median if the study asks for that, or else its threshold, or 0.5 for probabilities. Raises UserError if
-    there is no cut, or the decisions are unclear.
+    there is no cut, if 0.5 does not suit the outcome's rate, or if the decisions are unclear.
     """
     dataset = loaded.dataset
     decisions = _decisions(settings, loaded, card) if settings.decisions else None
@@ -56,6 +57,9 @@ def build(
     else:
         card.threshold = _stated_threshold(settings, card.is_probability)
         rule = Threshold(float(oriented(np.array(card.threshold))))
+        if settings.threshold is None:
+            check_assumed_threshold(scores, dataset)
+            card.checks.append(ASSUMED_THRESHOLD)
     return Model(card, None, rule, inputs, scores, output=PROBABILITY if card.is_probability else SCORE)
 
 

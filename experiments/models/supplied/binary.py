@@ -29,7 +29,12 @@ from auditfolio.experiments.models.supplied.decoding import (
     probe,
     rows_sum_to_one,
 )
-from auditfolio.experiments.models.supplied.threshold import Cut, implied_cut
+from auditfolio.experiments.models.supplied.threshold import (
+    ASSUMED_THRESHOLD,
+    Cut,
+    check_assumed_threshold,
+    implied_cut,
+)
 from auditfolio.experiments.models.supplied.wrapper import Supplied
 from auditfolio.experiments.stats import intervals
 
@@ -56,6 +61,8 @@ class BinaryDecoder:
     scale: tuple[float, float] | None = None
     # The classes' scores come from separate sigmoids, so they need not add up to 1.
     are_independent: bool = False
+    # It is a softmax of images or texts, whose own decision is its most probable class.
+    is_softmax_network: bool = False
     unit = 1.0
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
@@ -136,8 +143,8 @@ class BinaryDecoder:
 
         For a model that decides, it is inferred from held-out and shuffled rows, and is None if none fits.
         Otherwise it is the study's, converted to that scale, or 0.5 for probabilities and a raw 0 for a
-        decision function. Raises UserError if other raw scores have none, or if one for probabilities lies
-        outside 0 to 1.
+        decision function. Raises UserError if other raw scores have none, if one for probabilities lies
+        outside 0 to 1, or if 0.5 does not suit the outcome's rate.
         """
         caller = verified.caller
         adapter = caller.supplied.adapter
@@ -161,6 +168,8 @@ class BinaryDecoder:
         if stated is not None and not 0 <= stated <= 1:
             raise UserError("it gives probabilities, so its threshold must lie between 0 and 1.")
         if stated is None:
+            if not self.is_softmax_network:
+                check_assumed_threshold(verified.scores, verified.dataset)
             return Cut(0.5)
         return Cut(1 - stated if settings.higher_is == "negative" else stated)
 
@@ -181,7 +190,8 @@ def find_decoder(
     predicted: np.ndarray | None = answer
     if not only_labels:
         predicted = predicted_labels(supplied, frame, "Give it a threshold, to decide by its scores.")
-    notes = [_decision_source_note(predicted is not None, settings.threshold)]
+    is_decision_function = adapter.method == "decision_function"
+    notes = [_decision_source_note(predicted is not None, settings.threshold, is_decision_function)]
 
     labels = _class_labels(supplied.classes, predicted, answer)
     has_class_names = bool(labels and (supplied.classes or only_labels or set(labels) <= table_labels(table)))
@@ -196,12 +206,15 @@ def find_decoder(
         only_labels=only_labels,
         decides=predicted is not None and not only_labels,
         are_independent=adapter.has_independent_scores and answer.ndim > 1,
+        is_softmax_network=supplied.medium != "table"
+        and answer.ndim > 1
+        and not adapter.has_independent_scores,
     )
 
     if not only_labels and _gives_raw_scores(supplied, answer):
         decoder, scale_note = _for_raw_scores(decoder, supplied, answer, table)
         notes.append(scale_note)
-        if adapter.method != "decision_function":
+        if not is_decision_function:
             # Such a score belongs to no class, so `higher_is` alone gives its direction.
             source = "stated"
     elif settings.higher_is == "negative":
@@ -321,7 +334,7 @@ def _assumption_notes(positive_class: str, source: Source, table: Table) -> list
     return []
 
 
-def _decision_source_note(are_own: bool, threshold: float | None) -> str:
+def _decision_source_note(are_own: bool, threshold: float | None, is_decision_function: bool) -> str:
     """Return a sentence for the model card on where the decisions come from.
 
     That is the model's own `predict` if `are_own`, or else the study's `threshold`, or else the usual one.
@@ -330,7 +343,9 @@ def _decision_source_note(are_own: bool, threshold: float | None) -> str:
         return "Its decisions come from its own predict method."
     if threshold is not None:
         return f"Its decisions come from the study's threshold of {threshold:g}, and not from the model."
-    return "It gives only scores, and the study sets no threshold, so the usual one is assumed."
+    if is_decision_function:
+        return "It gives only a decision function, and the study sets no threshold, so 0 is assumed."
+    return ASSUMED_THRESHOLD
 
 
 def _ambiguity_message(classes: tuple[str, ...] | None, guess: int, auc: float, table: Table) -> str:

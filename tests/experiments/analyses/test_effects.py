@@ -18,14 +18,16 @@ def test_ale_is_right_where_partial_dependence_is_wrong():
         # The second term is nothing wherever the data lie.
         return 0.1 + 0.2 * frame.a + 0.6 * np.clip(abs(frame.a - frame.b) - 0.15, 0, 1)
 
-    found = analyse("ale", twins(), model)
+    found = analyse("ale", twins(), model, threshold=0.5)
     effects = found.where("effect", feature="a")
     assert [point.value for point in effects] == pytest.approx(
         [0.2 * (point.at - 0.5) for point in effects], abs=0.004
     )
     assert max(abs(point.value) for point in found.where("effect", feature="b")) < 1e-9
     assert found.one("dependence_gap", feature="b").verdict == "differs"
-    assert not analyse("ale", twins(), lambda frame: 0.1 + 0.2 * frame.a).where("dependence_gap")
+    assert not analyse("ale", twins(), lambda frame: 0.1 + 0.2 * frame.a, threshold=0.5).where(
+        "dependence_gap"
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,7 +39,7 @@ def test_ale_is_right_where_partial_dependence_is_wrong():
     ],
 )
 def test_expectations(model, verdict):
-    found = analyse("ale", twins(), model, expect={"a": "rises"}).one("expectation")
+    found = analyse("ale", twins(), model, threshold=0.5, expect={"a": "rises"}).one("expectation")
     assert found.verdict == verdict
     assert verdict != "contradicted" or found.detail.to == pytest.approx(0.3, abs=0.04)
 

@@ -35,7 +35,11 @@ def test_missing_is_a_state_and_a_category_is_one_feature():
     table = loans()
     table.loc[0, ["income", "job"]] = np.nan, "none"
     found = analyse(
-        "lime", table, lambda frame: 0.5 * frame["income"].isna() + 0.2 * (frame["job"] == "none"), **FIRST
+        "lime",
+        table,
+        lambda frame: 0.5 * frame["income"].isna() + 0.2 * (frame["job"] == "none"),
+        threshold=0.5,
+        **FIRST,
     )
     income, job = (found.one("weight", feature=name) for name in ("income", "job"))
     assert (income.detail.state.stored(), job.detail.state.stored()) == ({"is": "(missing)"}, {"is": "none"})
@@ -51,7 +55,9 @@ def test_a_sum_of_curves_is_fitted_and_each_weight_is_the_own_term_less_its_mean
     def terms(frame):
         return heights[np.arange(12), frame.to_numpy(int)]
 
-    found = analyse("lime", table.assign(y=[0, 1] * 300), lambda frame: terms(frame).sum(1), **FIRST)
+    found = analyse(
+        "lime", table.assign(y=[0, 1] * 300), lambda frame: terms(frame).sum(1), threshold=0.5, **FIRST
+    )
     weights = [found.one("weight", feature=name).value for name in table]
     assert weights == pytest.approx(terms(table)[0] - terms(table).mean(0), abs=0.001)
     assert found.one("fidelity").value > 0.99

@@ -29,7 +29,7 @@ def test_figures_agree_with_scikit_learn():
 
 
 def test_one_decision_for_all_is_the_first_finding():
-    found = analyse("performance", loans(), lambda frame: loan_risk(frame) / 10)
+    found = analyse("performance", loans(), lambda frame: loan_risk(frame) / 10, threshold=0.5)
     assert (found[0].metric, found[0].value) == ("one_decision", 0)
     assert found.one("precision").value is None
 

@@ -123,6 +123,7 @@ def test_a_loan_is_not_halved_unless_its_price_is(action, plausible, expected):
         "recourse",
         purchases(),
         lambda frame: expit((4500 - frame.loan) / 999),
+        threshold=0.5,
         features=["price", "loan"],
         **domain,
     )
@@ -135,6 +136,7 @@ def test_tied_columns_may_change_together():
         "recourse",
         purchases(),
         lambda frame: expit((4200 - frame.loan) / 999),
+        threshold=0.5,
         actions=actions,
         effort={"rows": 30},
         **FIRST,

@@ -39,6 +39,7 @@ def test_many_features_that_vary_little_around_a_large_value():
         "shapley",
         table,
         lambda frame: (frame["x0"] - 1e7) / 2,
+        threshold=0.5,
         explain=[1],
         publish={"rows": True},
         effort={"rows": 30},

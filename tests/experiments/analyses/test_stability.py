@@ -101,7 +101,7 @@ def with_training(shift, risk=lambda frame: expit(1.5 * frame.x - 1)):
     """The training table has no dates, and all of the held-out one is shifted."""
     train, held = dated(2000, seed=1).drop(columns=["day", "score"]), dated().drop(columns="score")
     held["x"] += shift
-    study = {"model": Rule(risk, ["x"]), "test_data": held, "time": STUDY["time"]}
+    study = {"model": Rule(risk, ["x"]), "threshold": 0.5, "test_data": held, "time": STUDY["time"]}
     found = [analyse("stability", train, on_table=each, **study) for each in (False, True)]
     return train, held, *found
 

@@ -108,7 +108,7 @@ def test_the_scale_of_pixels_is_guarded():
     own = blob_chance(stacked(BLOBS["image"]))
     assert np.allclose(audited(BLOBS, of_signed, pixels="signed")[0].scores, own, atol=1e-5)
     assert np.allclose(audited(BLOBS, strict)[0].scores, own)
-    assert audited(BLOBS, of_signed, pixels="0-1")[0].decisions.all()
+    assert audited(BLOBS, of_signed, pixels="0-1", threshold=0.5)[0].decisions.all()
     assert "not tested" in " ".join(audited(BLOBS, of_signed, NO_OUTCOME)[0].card.checks)
 
 

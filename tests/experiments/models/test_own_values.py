@@ -127,7 +127,9 @@ def test_a_parquet_files_types_reach_the_model_in_real_and_altered_rows():
         parts = frame.age / 1000 + frame.job.cat.codes / 10 + frame.seen.dt.hour / 1000 + frame.owner / 10
         return parts + frame.fee.map(float) / 100 + np.array(since) / 10_000
 
-    found = analyse("partial_dependence", file.getvalue(), model, data="t.parquet", effort={"rows": 100})
+    found = analyse(
+        "partial_dependence", file.getvalue(), model, threshold=0.5, data="t.parquet", effort={"rows": 100}
+    )
     fees = found.where("mean_prediction", feature="fee")
     assert np.diff([point.value for point in fees]) == pytest.approx(
         np.diff([point.at for point in fees]) / 100
@@ -252,7 +254,10 @@ def test_a_column_that_decides_for_one_row_in_thousands_is_an_input():
     table = loans(9000)
     table.loc[8000, ["amount", "sex"]] = 9999, "M"
     model, _ = model_of(
-        table, lambda frame: frame.amount / 2e4 + 0.4 * (frame.amount > 9000) * (frame.sex == "F")
+        table,
+        supplied(
+            lambda frame: frame.amount / 2e4 + 0.4 * (frame.amount > 9000) * (frame.sex == "F"), threshold=0.5
+        ),
     )
     assert model.inputs == ("amount", "sex")
 

@@ -156,3 +156,31 @@ def test_approvals_are_not_taken_for_predictions_of_the_outcome():
         opened(table, target="y", models=[{"name": "m", "decisions": "approved"}])
     audit = opened(table, target="y", models=[{"name": "m", "decisions": "approved", "positive_class": 0}])
     assert audit.models["m"].decisions.mean() == pytest.approx(1 - table.approved.mean())
+
+
+@pytest.mark.parametrize("is_column", [True, False])
+@pytest.mark.parametrize(("slope", "intercept"), [(1, 0), (0.7, 1.6), (-1, 0)])
+def test_a_threshold_far_from_the_outcomes_rate_is_not_assumed(is_column, slope, intercept):
+    """A calibrated score of a rare outcome, an inflated one, and one of an outcome that nearly all have."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(-2.5, 1.1, 4000).round(3)})
+    table["y"] = (np.sign(slope) * (table.x + rng.logistic(size=len(table))) > 0) * 1
+
+    def risk(frame):
+        return 1 / (1 + np.exp(-slope * frame.x - intercept))
+
+    def audited(**settings):
+        entry = {"name": "model", "scores": "p", **settings} if is_column else supplied(risk, **settings)
+        return opened(table.assign(p=risk), models=[entry], features=["x"]).models["model"]
+
+    # Too many get each decision for the check of nearly constant decisions to apply.
+    assert 0.01 < (risk(table) >= 0.5).mean() < 0.99
+    with pytest.raises(UserError, match=r"0\.5 would flag .* Set threshold"):
+        audited()
+    assert (audited(threshold=0.5).decisions == (risk(table) >= 0.5)).all()
+
+
+def test_the_card_says_when_the_threshold_of_a_column_is_assumed():
+    for settings, is_said in (({}, True), ({"threshold": 0.5}, False)):
+        audit = opened(loans().assign(p=loan_risk), models=[{"name": "m", "scores": "p", **settings}])
+        assert ("0.5 is assumed" in str(audit.models["m"].card.checks)) == is_said

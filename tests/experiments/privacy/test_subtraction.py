@@ -17,7 +17,7 @@ from auditfolio.findings import CROSS, RARE, UNKNOWN, FlatFinding
 from auditfolio.gates import Gate, evaluate
 from support import AMOUNT, CLASSES, NO_OUTCOME, Found, analyse, command, flat, opened, published, write_study
 
-SCORES = [{"name": "m", "scores": "score"}]
+SCORES = [{"name": "m", "scores": "score", "threshold": 0.5}]
 ANALYSES = ["performance", "thresholds", "fairness", "slices"]
 SEARCHES = 40
 ERROR_RATES = ("true_positive_rate", "false_positive_rate", "false_negative_rate")
@@ -340,7 +340,7 @@ def test_none_follows_from_a_validators_figures(change, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_none_follows_with_no_outcome(seed):
     table = with_weights(awkward_table(seed), seed).assign(y=np.nan)
-    found = read_fairness(table.drop(columns="y"), target=NO_OUTCOME, models=[SCORES[0] | {"threshold": 0.5}])
+    found = read_fairness(table.drop(columns="y"), target=NO_OUTCOME, models=SCORES)
     reader = Reader(table).read(found, None)
     assert reader.decisions and not reader.exposed()
 
@@ -450,7 +450,7 @@ def site(tmp_path_factory):
     women = table.index[table.sex == "F"]
     table.loc[women, "score"] = np.where(women.isin(women[:5]), 0.9, table.score[women] * 0.4)
     table["rare"] = np.where(table.index.isin(range(1, 6)), 0.9, 0.1)
-    models = [*SCORES, {"name": "rare", "scores": "rare"}]
+    models = [*SCORES, {"name": "rare", "scores": "rare", "threshold": 0.5}]
     write_study(folder, table, models=models, id="person", sensitive=["sex"], analyses=ANALYSES)
     assert command("build", folder) == 0
     return folder, table
