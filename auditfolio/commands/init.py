@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -134,6 +135,8 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool, no_horizon: boo
         draft = _render("study.yml.j2", name=name, data=data, gates=[], **context)
         audit = open_audit(validate_study(parse_yaml(draft, str(STUDY)), Path.cwd(), "init"), name, None)
         gates = _gates(domain, audit.loaded.dataset, notices)
+        # Choosing the gates may have added notices.
+        context = _template_context(domain, given, profile)
         text = _render("study.yml.j2", name=name, data=data, gates=gates, **context)
     except HorizonNeeded:
         raise
@@ -158,7 +161,7 @@ def _template_context(domain: Domain, given: dict[str, Any], profile: TableProfi
     settings = profile.settings | given
     return {
         "domain": domain,
-        "found": profile,
+        "found": replace(profile, notices=profile.notices + profile.placeholders),
         "extra": {key: value for key, value in settings.items() if key not in keys_in_template},
         "columns": profile.columns | given.get("columns", {}),
         "models": [model if len(model) > 1 else model["name"] for model in models],

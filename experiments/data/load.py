@@ -13,6 +13,11 @@ from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.outliers import robust_deviation
 from auditfolio.experiments.data.personal.identifiers import how_to_overrule
+from auditfolio.experiments.data.placeholders import (
+    placeholder_notice,
+    refuse_placeholders,
+    undeclared_placeholders,
+)
 from auditfolio.experiments.data.selection.features import (
     Columns,
     Need,
@@ -24,6 +29,7 @@ from auditfolio.experiments.data.selection.groups import groupings, strata
 from auditfolio.experiments.data.selection.incomplete_rows import decisions_in
 from auditfolio.experiments.data.selection.rows import ChosenRows, Table
 from auditfolio.experiments.data.selection.split import TEST, TRAIN, VALIDATION
+from auditfolio.experiments.progress import say
 from auditfolio.findings import Cell
 from auditfolio.results.artifacts import RowCounts
 
@@ -59,10 +65,14 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
     domain = table.cells.domain
     rows = table.rows
     columns = choose_columns(table, needs)
+    _report_placeholders(columns, table)
     summary = _summary(rows)
     train, validation, test = (_part(columns, rows, part) for part in (TRAIN, VALIDATION, TEST))
     min_people = domain.publish.privacy.min_people
     sensitive = _group_columns(table, "sensitive", domain.sensitive)
+    sensitive = {
+        name: (column, _known_for_bands(name, values, table)) for name, (column, values) in sensitive.items()
+    }
     groups = groupings(domain.sensitive, sensitive, rows.people, rows.held_out, min_people)
     follow_up = rows.follow_up and rows.follow_up[rows.held_out]
     dataset = Dataset(
@@ -107,6 +117,33 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
     }
     left_out = table.cells.info.unread_columns | columns.left_out
     return Loaded(dataset, rows, counts, table.digests, left_out, scores, decisions, _labels(table))
+
+
+def _report_placeholders(columns: Columns, table: Table) -> None:
+    """Print a notice for each feature or sensitive column with a placeholder. Models still get the number."""
+    sensitive = {
+        name: columns.others[name] for name in table.cells.domain.sensitive if name in columns.others
+    }
+    for name, (column, values) in (columns.features | sensitive).items():
+        # Infinities have finite stand-ins, which are far from the other values too.
+        real = values[(values >= column.finite[0]) & (values <= column.finite[1])]
+        if column.kind == "number" and (found := undeclared_placeholders(name, real, table.cells)):
+            say(placeholder_notice(name, found, table.cells))
+
+
+def _known_for_bands(name: str, values: np.ndarray, table: Table) -> np.ndarray:
+    """Return a sensitive column's values, with NaN for a placeholder that would share a band with others.
+
+    An age of -999 then counts as unknown, and not as young.
+    """
+    bands = table.cells.domain.sensitive[name].bands
+    if not bands:
+        return values
+    found = undeclared_placeholders(name, table.cells.typed(name), table.cells)
+    is_placeholder = np.isin(values, found)
+    codes = np.digitize(values, bands)
+    shares_band = np.isin(codes, codes[~is_placeholder & ~np.isnan(values)])
+    return np.where(is_placeholder & shares_band, np.nan, values)
 
 
 def _effective_rows(rows: ChosenRows) -> int | None:
@@ -195,7 +232,7 @@ def held_out_numbers(table: Table, name: str) -> np.ndarray:
 def _scores(table: Table, name: str) -> np.ndarray:
     """Return a score column's values in the held-out rows. Raises UserError if any is missing.
 
-    It also raises UserError if a value is not a number.
+    It also raises UserError if a value is not a number, or seems to be a placeholder.
     """
     scores = held_out_numbers(table, name)
     if (missing := np.isnan(scores)).any():
@@ -203,4 +240,5 @@ def _scores(table: Table, name: str) -> np.ndarray:
             f"scores: {name!r} is empty in {missing.sum():,} held-out rows, first in row "
             f'{table.row_numbers[missing][0]}. Fill them in, or add leave_out: {{{name}: [""]}}.'
         )
+    refuse_placeholders(name, scores, table.cells)
     return scores

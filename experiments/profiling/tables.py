@@ -24,6 +24,7 @@ from auditfolio.experiments.data.parsing.spelling import (
     words_in,
 )
 from auditfolio.experiments.data.personal.identifiers import why_personal
+from auditfolio.experiments.data.placeholders import placeholder_notice, undeclared_placeholders
 from auditfolio.experiments.data.points import round_step
 from auditfolio.experiments.data.readers.naming import named_columns
 from auditfolio.experiments.data.readers.tables import fetch
@@ -85,6 +86,8 @@ class TableProfile:
     counts: str | None = None
     # What the author must know, since it may make the audit answer another question than theirs.
     notices: list[str] = field(default_factory=list)
+    # Notices on numbers such as -999. They are only for the study file, since loading the table prints them.
+    placeholders: list[str] = field(default_factory=list)
 
 
 def profile_table(domain: Domain, folder: Path, is_uncensored: bool = False) -> TableProfile:
@@ -276,12 +279,16 @@ def _profile_column(name: str, cells: Cells, profile: TableProfile) -> None:
     is personal with few rows for each value, which makes it an id. A date with missing values, or of birth,
     is not recorded as a date. Scores are guessed from the name. An action is any other number with over two
     values that is not named like part of the calendar, and goes first if it sounds changeable.
+    A placeholder such as -999 gets a notice, and counts towards no band or step.
     """
     domain = cells.domain
     typed = cells.typed(name)
     personal = why_personal(name, typed, cells)
     reason = personal or why_unusable(typed, np.arange(len(typed)))
     is_number = pd.api.types.is_float_dtype(typed)
+    if not reason and (found := undeclared_placeholders(name, typed, cells)):
+        profile.placeholders.append(placeholder_notice(name, found, cells))
+        typed = typed[~typed.isin(found)]
     typed = typed[np.isfinite(typed)] if is_number else typed
     if name in domain.sensitive:
         bands = _bands(typed) if is_number else {}

@@ -15,6 +15,7 @@ from auditfolio.experiments.data.media.collections import LABEL
 from auditfolio.experiments.data.media.near_copies import merged
 from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes, find, fold, is_code
+from auditfolio.experiments.data.placeholders import refuse_placeholders
 from auditfolio.experiments.data.readers.tables import fetch_all
 from auditfolio.experiments.data.selection.censored_rows import estimate_censoring
 from auditfolio.experiments.data.selection.copies import CopyCounts
@@ -249,7 +250,10 @@ def _read_outcomes(
     """
     domain = cells.domain
     target_columns = [name for name in (domain.target.column, domain.target.duration) if name]
-    labels = task.read(cells.select(kept, target_columns), people[kept])
+    target_cells = cells.select(kept, target_columns)
+    labels = task.read(target_cells, people[kept])
+    if domain.target.column and (labels.outcome.is_amount or domain.target.above is not None):
+        refuse_placeholders(domain.target.column, target_cells.number(domain.target.column).to_numpy(), cells)
     if cells.info.is_collection and labels.outcome.has_binary_outcome and domain.target.column == LABEL:
         labels = labels._replace(outcome=_named_by_class(labels.outcome))
     outcomes = np.full(len(kept), np.nan)
