@@ -282,7 +282,7 @@ def _summaries(shown: list[Finding], exact: list[Finding]) -> Iterator[Finding]:
         if is_faithful:
             yield finding.updated(set_aside=left_out or None)
         else:
-            yield withheld(Finding(metric=finding.metric, detail=Pooled(strata=len(exact))))
+            yield withheld(finding, Pooled(strata=len(exact))).updated(verdict=None)
 
 
 def _pooled(aucs: list[Finding]) -> Iterator[Finding]:
