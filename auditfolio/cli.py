@@ -164,7 +164,8 @@ def _init(options: argparse.Namespace) -> bool:
     )
     for notice in notices:
         print(notice)
-    print(f"Wrote {' and '.join(map(str, written))}. Read it, then run `auditfolio build`.")
+    them = "them" if len(written) > 1 else "it"
+    print(f"Wrote {' and '.join(map(str, written))}. Read {them}, then run `auditfolio build`.")
     return False
 
 

@@ -44,6 +44,8 @@ class GateResult(Stored):
     # The value of `allow_undecided` with which an undecided gate would pass.
     passes_with: bool | list[str] | None = None
     waivers: list[Waiver] = []
+    # The metrics that a gate that passed could not test.
+    untested: list[str] = []
 
 
 def evaluate(
@@ -186,7 +188,7 @@ def _passed(
     summary = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
     if untested := dict.fromkeys(test.metric for test in tests if test.verdict == NOT_APPLICABLE.name):
         summary += f"; could not be tested: {', '.join(untested)}"
-    return GateResult(gate=gate, status="passed", summary=summary)
+    return GateResult(gate=gate, status="passed", summary=summary, untested=list(untested))
 
 
 def _unmatched(gate: Gate, where: str, reason: str) -> GateResult:

@@ -34,7 +34,11 @@ def opened(
         for name, model in models.items():
             Path(scratch, name).write_bytes(cloudpickle.dumps(model))
         entries = [{"name": name, "file": name, "threshold": threshold} for name in models]
-        entries = entries or [{"name": "vendor", column: "score"}]
+        is_regression = domain.get("target", {}).get("task") == "regression"
+        has_threshold = column == "scores" and not is_regression and "y" in table
+        entries = entries or [
+            {"name": "vendor", column: "score", "threshold": 0.5 if has_threshold else None}
+        ]
         domain = {
             "data": "table.parquet",
             "target": {"column": "y", "positive_is": "good"},

@@ -163,7 +163,7 @@ def pairwise(
 
 def with_shared_permutations(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Return Shapley values from one antithetic pair per background row, the same for all rows of `x`."""
-    positions = antithetic_positions(*background.shape, np.random.default_rng(0))
+    positions = antithetic_positions(len(background), x.shape[1], np.random.default_rng(0))
     twice = np.tile(np.arange(len(background)), 2)
     walk = _walks(model, x, background)(twice)
 

@@ -258,7 +258,7 @@ class Criteria:
             return [f"{counted(breaches, 'finding')}, accepted.", summary]
         if caveat := self._without_outcome(gate):
             return [caveat.full]
-        if result.waivers or gate.allow_undecided:
+        if result.waivers or gate.allow_undecided or result.untested:
             return ["None found.", summary]
         return ["None found.", "The evidence rules out a large fault of this kind.", summary]
 

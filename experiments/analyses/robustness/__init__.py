@@ -8,6 +8,7 @@ import numpy as np
 
 from auditfolio.experiments.analyses.robustness import drift
 from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.data.placeholders import placeholders
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import ClassProbability
 from auditfolio.experiments.stats import intervals
@@ -114,7 +115,8 @@ def _perturbations(context: Context[WithEffort], x: np.ndarray) -> Iterator[tupl
     )
     start = x[:, numbers]
     clipped = np.clip(test.x[:, numbers], low, high).T
-    known = ~np.isnan(clipped)
+    # A code such as -999 is no measurement, and would inflate the noise.
+    known = [~np.isnan(values) & ~np.isin(values, placeholders(values)) for values in clipped]
     variances = [
         test.design[kept].variance(values[kept]) if kept.any() else 0
         for values, kept in zip(clipped, known, strict=True)
