@@ -157,7 +157,10 @@ def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, c
     (tmp_path / "scoring.py").write_text(source)
     (tmp_path / "scale").write_text("6000")
     joblib.dump(loan_pipeline(loans(seed=1)), tmp_path / "m.joblib")
-    models = [{"name": "saved", "file": "m.joblib"}, {"name": "coded", "python": "scoring:model"}]
+    models = [
+        {"name": "saved", "file": "m.joblib"},
+        {"name": "coded", "python": "scoring:model", "threshold": 0.5},
+    ]
     gates = [{"analysis": "performance", "metric": "auc", "min": 0.6}]
     write_study(tmp_path, loans(), {"gates": gates}, models=models, analyses=["performance"])
     assert command("build", tmp_path) == 0

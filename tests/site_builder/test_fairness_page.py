@@ -40,7 +40,11 @@ def pages(folder, groups, **domain):
 
 def built(folder, table, **domain):
     """The same, and the lines of the table of counts."""
-    domain = {"models": [{"name": "m", "scores": "score", "threshold": 0.5}], "sensitive": ["sex"]} | domain
+    threshold = None if domain.get("target", {}).get("task") == "regression" else 0.5
+    domain = {
+        "models": [{"name": "m", "scores": "score", "threshold": threshold}],
+        "sensitive": ["sex"],
+    } | domain
     write_study(folder, table, analyses=["fairness"], **domain)
     assert command("run", folder) == 0
     draft = draft_site(folder / "build/artifacts")

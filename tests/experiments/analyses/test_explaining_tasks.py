@@ -189,7 +189,8 @@ def test_only_rows_with_an_outcome_are_shuffled():
     table["y"] = table.y.where(loan_risk(table) < 0.5)
     assert opened(table, loan_risk).dataset.test.labelled.mean() < 0.9
     partly, known = (
-        analyse("permutation_importance", rows, loan_risk) for rows in (table, table.dropna(subset="y"))
+        analyse("permutation_importance", rows, loan_risk, threshold=0.5)
+        for rows in (table, table.dropna(subset="y"))
     )
     assert values(partly) == pytest.approx(values(known))
 

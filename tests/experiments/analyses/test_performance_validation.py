@@ -127,7 +127,8 @@ def test_each_class_has_them():
 
 
 def test_noise_is_seldom_shown_to_separate():
-    assert sum(performance(scored(400, seed, slope=0)).one("ks").low > 0 for seed in range(20)) <= 2
+    models = [SCORES[0] | {"threshold": 0.5}]
+    assert sum(performance(scored(400, seed, slope=0), models).one("ks").low > 0 for seed in range(20)) <= 2
 
 
 @pytest.mark.parametrize(("scores", "ks"), [(lambda y: 0.3, 0), (lambda y: 0.1 + 0.8 * y, 1)])

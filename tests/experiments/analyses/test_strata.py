@@ -1,7 +1,5 @@
 """Results by stratum and differences within strata, against scikit-learn and statsmodels."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,13 +33,11 @@ def sites(separations, rows=600, seed=0):
     return pd.DataFrame({"site": [f"s{code}" for code in site], "y": y.astype(int), "score": score})
 
 
-def test_a_pooled_auc_that_would_mislead_is_withheld_and_the_site_still_builds(tmp_path, monkeypatch):
-    monkeypatch.setattr("auditfolio.experiments.analyses.strata.MAX_DISTORTION", -1)
-    write_study(tmp_path, sites([1.0, 1.3, 0.8]), models=SCORES, strata=["site"], analyses=["strata"])
-    assert command("build", tmp_path, "--jobs", "1") == 0
-    findings = json.loads((tmp_path / "build/site/findings.json").read_text())["findings"]
-    (pooled,) = (each for each in findings if each["metric"] == "pooled_auc")
-    assert pooled["withheld"] and pooled["strata"] == 3 and pooled.get("value") is None
+def test_the_pooled_auc_is_withheld_with_the_aucs_behind_it(monkeypatch):
+    monkeypatch.setattr("auditfolio.experiments.privacy.disclosure.offer_group_auc", lambda *_: False)
+    found = analyse("strata", sites([1.0, 1.3, 0.8], seed=99), models=SCORES, strata=["site"])
+    pooled = found.one("pooled_auc")
+    assert pooled.withheld and pooled.value is None and pooled.detail.strata == 3
 
 
 def test_each_site_has_the_figures_of_its_own_rows():

@@ -52,7 +52,7 @@ def test_only_what_changed_is_done_again(tmp_path, capsys):
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_a_change_to_a_models_code_or_to_a_file_it_reads_is_seen(tmp_path, jobs):
     (tmp_path / "scoring.py").write_text(SCORING)
-    models = [{"name": "m", "python": "scoring:model"}]
+    models = [{"name": "m", "python": "scoring:model", "threshold": 0.5}]
     write_study(tmp_path, loans(), models=models, analyses=["partial_dependence"], features=["amount"])
     for slope, shift in ((1e-4, 0.1), (2e-5, 0.1), (2e-5, 0.3)):
         (tmp_path / "weights.py").write_text(f"SLOPE = {slope:.5f}")
@@ -75,7 +75,8 @@ def test_a_saved_model_of_the_users_own_class_is_asked_again(tmp_path):
     (tmp_path / "weights.py").write_text("SLOPE = 1e-5")
     save = "import pickle, scoring; pickle.dump(scoring.model, open('m.pkl', 'wb'))"
     subprocess.run([sys.executable, "-B", "-c", save], cwd=tmp_path, check=True)
-    write_study(tmp_path, loans(), models=[{"name": "m", "file": "m.pkl"}], analyses=["performance"])
+    models = [{"name": "m", "file": "m.pkl", "threshold": 0.5}]
+    write_study(tmp_path, loans(), models=models, analyses=["performance"])
     for shift, flagged in ((0.1, 0), (0.8, 1)):
         (tmp_path / "shift.txt").write_text(str(shift))
         assert command("build", tmp_path) == 0

@@ -373,7 +373,9 @@ def test_no_small_groups_amounts_follow(seed):
     table = awkward_table(seed)
     table["y"] = table.score + np.random.default_rng(seed).normal(0, 0.2, len(table))
     table = with_some_outcomes(table, seed) if seed % 2 else with_weights(table, seed)
-    found, reader = read_fairness(table, target=AMOUNT | {"aim": 0.5, "positive_is": "good"}), Reader(table)
+    target = AMOUNT | {"aim": 0.5, "positive_is": "good"}
+    found = read_fairness(table, target=target, models=[{"name": "m", "scores": "score"}])
+    reader = Reader(table)
     errors = (table.score - table.y).to_numpy()
     for metric, values in {
         "mean_prediction": table.score,

@@ -43,7 +43,7 @@ def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
         dataset = dataset.of_classes((commonest,))
         (model,) = model.outputs([(commonest,)])
     judge: Callable[[], Judgement | None]
-    if context.model.media:
+    if dataset.media:
         judge = partial(texts.judge, context, dataset, model, rows)
     else:
         judge = partial(tables.judge, dataset, model, rows, context.rng())
