@@ -115,6 +115,7 @@ DETECTABLE_MOVING_MARK = Metric[Detail](
 )
 
 GIVES_AWAY = Verdict("suspect", "problem", "the way that the images were made gives the label away")
+MAY_GIVE_AWAY = Verdict("inconclusive", "open", "it may give the label away, but more images must confirm it")
 USES_CUE = Verdict("suspect", "problem", "the model relies on how the images were made, or on their border")
 MAY_USE_CUE = Verdict("inconclusive", "open", "it may rely on the cue, but more images must confirm it")
 
@@ -123,7 +124,7 @@ ACQUISITION = Metric[Told](
     Unit.NUMBER,
     "the AUC with which a cue alone tells the label. `at` is dimensions, border, brightness, contrast, "
     "sharpness, noise or colour; or `feature` is a column of strata",
-    (GIVES_AWAY,),
+    (GIVES_AWAY, MAY_GIVE_AWAY),
     Told,
     is_fraction=True,
 )

@@ -29,6 +29,7 @@ from auditfolio.specs.image_shortcuts import (
     WithinLevels,
 )
 from auditfolio.specs.settings import WithEffort
+from auditfolio.verdicts import VerdictName
 
 MAX_ROWS = 1000
 # Without a model to say what size it takes, the images are measured with at most this many pixels a side.
@@ -138,7 +139,7 @@ def source_columns(dataset: Dataset) -> dict[str, np.ndarray]:
 def label_from_cues(context: Context[WithEffort], measured: Measured) -> Iterator[Finding[Told]]:
     """Yield the AUC of each cue that varies, and of each source column, for the class that it tells best.
 
-    Only the dimensions and the columns can be suspect here, since no edit of the pixels can test them.
+    Only the dimensions and the columns get a verdict here, since no edit of the pixels can test them.
     """
     labelled = Labelled.of(context, measured.rows)
     if not labelled.classes:
@@ -157,10 +158,10 @@ def label_from_cues(context: Context[WithEffort], measured: Measured) -> Iterato
         label = max(aucs, key=lambda label: aucs[label].value)
         auc = aucs[label]
         is_untestable = fields.get("at") in (None, "dimensions")
-        is_suspect = is_untestable and auc.value >= GIVES_AWAY_AUC and auc.low > SURELY_ABOVE
-        finding = auc.finding(
-            ACQUISITION.name, verdict="suspect" if is_suspect else None, detail=Told(label=label)
-        )
+        verdict: VerdictName | None = None
+        if is_untestable and auc.value >= GIVES_AWAY_AUC:
+            verdict = "suspect" if auc.low > SURELY_ABOVE else "inconclusive"
+        finding = auc.finding(ACQUISITION.name, verdict=verdict, detail=Told(label=label))
         yield finding.updated(**fields)
 
 

@@ -91,6 +91,15 @@ def claims(results: Results) -> Iterator[Claim]:
             STORY,
             ACTION,
         )
+    elif doubted := sorted(results.find(ACQUISITION, verdict="inconclusive"), key=lambda each: -each.figure):
+        yield Claim(
+            f"The {cue_of(doubted[0], words)} of the images may give the label away.",
+            f"{describe(doubted[0], words)} There are too few images to be sure.",
+            doubted,
+            _exhibits(results, str(doubted[0].model)),
+            CAVEAT,
+            action=ACTION,
+        )
     for card in results.models:
         tests = [test for test in results.find(*RELIANCE, model=card.name) if test.verdict]
         if tests := [test for test in tests if is_problem(test)] or tests:
@@ -117,12 +126,13 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
     cue = cue_of(first, words)
     cues = listed(cue_of(test, words) for test in tests)
     sentences = [
-        f"The test pairs images that got different decisions, and gives one the {cue} of the other.",
+        "The test takes two images that got different decisions.",
+        f"It changes the {cue} of the first to match the second.",
         f"That flips {PERCENT.value(first)} of decisions.",
     ]
     if first.detail.control is not None:
         share = PERCENT.number(first.detail.control, 0)
-        sentences.append(f"A control, which pairs images that got the same decision, flips {share}.")
+        sentences.append(f"With two images that got the same decision (the control), it flips {share}.")
     for test in tests[1:]:
         control = test.detail.control
         in_control = "" if control is None else f", against {PERCENT.number(control, 0)} in the control"

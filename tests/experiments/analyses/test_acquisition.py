@@ -112,6 +112,16 @@ def test_the_auc_within_a_scanner_counts_only_pairs_from_one_scanner(strata):
     )
 
 
+@pytest.mark.parametrize(("rows", "verdict"), [(28, "inconclusive"), (300, "suspect")])
+def test_a_scanner_that_seems_to_give_the_label_away_is_never_cleared_for_lack_of_images(rows, verdict):
+    change, model = SCANNERS["brightness"]
+    table = scanned(change).groupby("y").head(rows // 2)
+    is_odd_one_out = table.groupby("y").cumcount() % 14 == 0
+    table["scanner"] = np.where((table["y"] == 1) ^ is_odd_one_out, "portable", "fixed")
+    told = audited(table, model).one("acquisition", feature="scanner")
+    assert told.value >= 0.8 and told.verdict == verdict
+
+
 @pytest.mark.parametrize("is_callable", [True, False])
 def test_the_flaw_leads_the_home_page_even_if_only_scores_are_supplied(tmp_path, is_callable):
     change, model = SCANNERS["border"]
