@@ -30,3 +30,5 @@ NEAR_COPIES = Metric[Copies](
     ),
     Copies,
 )
+# The private file in which `shortcuts` lists the copies.
+LISTING = "near_copies.json"

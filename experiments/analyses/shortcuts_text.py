@@ -243,7 +243,7 @@ def run(context: Context[WithEffort]) -> Result:
             raise
         detail = Searched(tried=0, shared=0, rare=0)
         words = [Finding(metric="detectable_word", verdict="inconclusive", text=str(reason), detail=detail)]
-    return Result([*words, copies])
+    return Result([*words, copies], files=context.dataset.copies.files(context.folder))
 
 
 def _search(context: Context[WithEffort]) -> Result:

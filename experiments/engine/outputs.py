@@ -22,8 +22,8 @@ def run_on_outputs(
 
     For a task that is not multiclass, `run` is called once. Raises NotApplicable if it applies to nothing.
     The whole model is analysed only if `spec` asks for it. An output with fewer than MIN_OF_EACH_OUTCOME
-    held-out rows on either side is skipped. Each output's findings gain its name as `output`. Files that a
-    multiclass run returns are dropped.
+    held-out rows on either side is skipped. Each output's findings gain its name as `output`. Only the whole
+    model's run can save files.
     """
     if not context.dataset.is_multiclass:
         return run(context), {}
@@ -43,7 +43,7 @@ def run_on_outputs(
             runs[output] = OutputRun(plot=result.plot)
     if "whole" not in spec.outputs and all(skipped.reason for skipped in runs.values()):
         raise NotApplicable(mode(skipped.reason for skipped in runs.values()))
-    return Result(findings, whole.plot), runs
+    return Result(findings, whole.plot, whole.files), runs
 
 
 def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str, Context[Any]]:

@@ -11,7 +11,7 @@ from auditfolio.site_builder.components.weights import BROKEN
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import counted
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.near_copies import NEAR_COPIES, Copies
+from auditfolio.specs.near_copies import LISTING, NEAR_COPIES, Copies
 
 # Copies undermine every figure of performance, so they come before any shortcut of a model.
 WEIGHT = BROKEN - 0.005
@@ -41,6 +41,8 @@ def claims(results: Results) -> Iterator[Claim]:
     first = found[0]
     noun = results.words.domain.medium
     text = describe(first, results.words)
+    if first.model and results.artifacts[first.model].saved:
+        text += f" The file {LISTING}, in the build's private folder “shortcuts”, lists them."
     exhibits = {"near copies": _table(first, noun)}
     if not first.verdict:
         yield Claim(f"Some {noun}s are near copies of each other.", text, found, exhibits)

@@ -27,7 +27,9 @@ def run(context: Context[WithEffort]) -> Result:
             metric=DETECTABLE_REGION.name, verdict="inconclusive", text=str(reason), detail=detail
         )
         searched = Result([skipped])
-    return Result([*searched.findings, *findings], {**searched.plot, **plot})
+    assert context.dataset.copies
+    files = context.dataset.copies.files(context.folder)
+    return Result([*searched.findings, *findings], {**searched.plot, **plot}, files)
 
 
 def _cues_and_copies(context: Context[WithEffort]) -> tuple[list[Finding], CuePlot]:

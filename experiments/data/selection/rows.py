@@ -18,7 +18,7 @@ from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes, fi
 from auditfolio.experiments.data.placeholders import refuse_placeholders
 from auditfolio.experiments.data.readers.tables import fetch_all
 from auditfolio.experiments.data.selection.censored_rows import estimate_censoring
-from auditfolio.experiments.data.selection.copies import CopyCounts
+from auditfolio.experiments.data.selection.copies import CopyCounts, row_names
 from auditfolio.experiments.data.selection.incomplete_rows import (
     auditable_unlabelled,
     drop,
@@ -182,9 +182,10 @@ def choose_rows(
         parts[np.isin(ids.astype(str), domain.explain)] = TEST
     _drop_for_no_outcome(domain, is_missing & (parts != TEST), kept, left_out)
     copies = None
-    if media_codes is not None:
+    if media and media_codes is not None:
         is_held_out = (parts == TEST)[kept] if how in ("test_data", "time") else None
-        copies = CopyCounts.of(media_codes[kept], outcomes[kept], is_held_out)
+        names = row_names(cells.table.index, unread, media)
+        copies = CopyCounts.of(media_codes[kept], outcomes[kept], is_held_out, names[kept])
     _drop_leakage(domain, how, parts, media_codes, people, kept, left_out)
     censoring = None
     has_all_censored = True

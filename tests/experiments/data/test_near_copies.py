@@ -1,6 +1,7 @@
 """Near copies of images and texts."""
 
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -130,3 +131,9 @@ def test_conflicting_copies_of_texts_breach_the_gate_even_if_only_scores_are_sup
     assert findings.one("near_copies")["verdict"] == "suspect"
     search = findings.one("detectable_word")
     assert search["verdict"] == "inconclusive" and "Only scores were supplied" in search["text"]
+    (listing,) = (tmp_path / "build/shortcuts").rglob("near_copies.json")
+    groups = json.loads(listing.read_text(encoding="utf-8"))
+    assert groups == [
+        {"labels_differ": True, "copies": [f"row {n + 2}", f"row {n + 302}"]} for n in range(20)
+    ]
+    assert not list((tmp_path / "build/site").rglob("near_copies.json"))
