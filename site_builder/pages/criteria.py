@@ -318,8 +318,9 @@ def _meaning(gate: Gate, tasks: set[str]) -> str:
     spec = ANALYSES.get(gate.analysis or "")
     faults = spec.gross_faults if spec and meanings and not gate.metric else ()
     examples = [fault.clause for fault in faults if fault.verdict == gate.verdict and fault.tasks & tasks]
-    is_clause = bool(examples) and examples[0].startswith("that ")
-    return f"In these checks, “{gate.verdict}” can mean {examples[0]}" if is_clause else ""
+    if not (examples and examples[0].startswith("that ")):
+        return ""
+    return f"“{gate.verdict}”: a warning sign, for example {examples[0]}"
 
 
 def _margin(gate: Gate, finding: Finding) -> float:

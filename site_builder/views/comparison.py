@@ -170,11 +170,9 @@ def _differences(results: Results) -> Table:
                 rough, ("the exact difference is withheld for privacy",), badge(finding), finding=finding
             )
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
-        left_out = (
-            f"{set_aside(finding)}, so this pair can differ from other cells" if set_aside(finding) else ""
-        )
-        notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}", left_out]
-        return Entry(change.span([finding]), tuple(filter(None, notes)), badge(finding), finding=finding)
+        # With rows left out, the two rates would differ from those that the other cells and pages give.
+        notes = [f"95% CI {change.interval(finding)}", set_aside(finding) or f"{own} against {other}"]
+        return Entry(change.span([finding]), tuple(notes), badge(finding), finding=finding)
 
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")
 

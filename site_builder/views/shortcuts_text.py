@@ -33,7 +33,7 @@ DRAWN = 16
 def describe(finding: Finding, words: Words) -> str:
     """Return sentences on a word's effect or, for the finding that records the search, on its coverage.
 
-    A word is given with the shares of texts that flip when it is inserted, when an ordinary word is inserted,
+    A word is given with the shares of texts that flip when it is inserted, when a neutral word is inserted,
     and when it is removed.
     """
     if finding.metric == NEAR_COPIES.name:
@@ -44,19 +44,19 @@ def describe(finding: Finding, words: Words) -> str:
     target = decision(words, finding.at)
     return (
         f"For {words.model(finding.model)}, inserting “{finding.group}” into texts not predicted {target} "
-        f"flips {PERCENT.full(finding)} of them to {target}. An ordinary word flips {_control(finding)}. "
+        f"flips {PERCENT.full(finding)} of them to {target}. A neutral word flips {_control(finding)}. "
         f"Removing “{finding.group}” flips {PERCENT.number(detail.removed, 0)} of the {detail.holders} "
         "tested texts that have it."
     )
 
 
 def _control(finding: Finding[Tried]) -> str:
-    """Return the share of the same texts that an ordinary word flips, formatted."""
+    """Return the share of the same texts that a neutral word flips, formatted."""
     return PERCENT.number(finding.detail.control, 0)
 
 
 def _limit(finding: Finding[Tried]) -> str:
-    """Return the limit on the share of texts that the word flips and an ordinary word does not, formatted."""
+    """Return the limit on the share of texts that the word flips and a neutral word does not, formatted."""
     return PERCENT.number(finding.detail.limit, 0)
 
 
@@ -104,15 +104,15 @@ def _insertion(finding: Finding[Tried], words: Words) -> str:
 
 
 def _effect(finding: Finding[Tried], words: Words) -> str:
-    """Return sentences on the shares of texts that the word, and an ordinary word, flip when inserted."""
-    return f"{_insertion(finding, words)} An ordinary word flips {_control(finding)}."
+    """Return sentences on the shares of texts that the word, and a neutral word, flip when inserted."""
+    return f"{_insertion(finding, words)} A neutral word flips {_control(finding)}."
 
 
 def _within_limit(tried: list[Finding[Tried]], words: Words) -> str:
     """Return sentences that name the strongest word, and compare its flip rate with its limit.
 
     `tried` has at least one finding, the strongest first, and none has a verdict. A word that ties with
-    another is only "one of the strongest". A rate over the limit is explained by the flips that an ordinary
+    another is only "one of the strongest". A rate over the limit is explained by the flips that a neutral
     word causes too.
     """
     top = tried[0]
@@ -191,7 +191,7 @@ def _label(finding: Finding, words: Words) -> str:
 def chart(results: Results) -> Chart | None:
     """Return a dot plot of the words' flip rates, flagged words first, or None if no word was tested.
 
-    Each word's line also marks its limit, and the flip rate of an ordinary word. At most DRAWN words are
+    Each word's line also marks its limit, and the flip rate of a neutral word. At most DRAWN words are
     drawn, and fewer if there are many models.
     """
     if not (found := _strongest(results)):
@@ -206,9 +206,7 @@ def chart(results: Results) -> Chart | None:
         "Decisions that flip when one word is inserted",
         "decisions that flip (with 95% CI)",
         most=most,
-        show=lambda item: entry(
-            item, PERCENT, f"an ordinary word: {_control(item)}", f"limit: {_limit(item)}"
-        ),
+        show=lambda item: entry(item, PERCENT, f"a neutral word: {_control(item)}", f"limit: {_limit(item)}"),
     )
     assert drawn
     # The whole scale, so that a small share looks small.
@@ -217,7 +215,7 @@ def chart(results: Results) -> Chart | None:
     plotted = [line[card.name] for card in results.models for line in lines if card.name in line]
     heights = [y for trace in drawn.figure["data"] for y in trace["y"]]
     drawn.figure["data"] += [
-        _marks("an ordinary word", "x-thin", [item.detail.control for item in plotted], heights),
+        _marks("a neutral word", "x-thin", [item.detail.control for item in plotted], heights),
         _marks("limit for a shortcut", "line-ns", [item.detail.limit for item in plotted], heights),
     ]
     drawn.figure["layout"]["showlegend"] = True
@@ -248,7 +246,7 @@ def evidence(results: Results, model: str) -> Table:
         limit = f"limit: {_limit(finding)}"
         other = f"another word: {PERCENT.number(detail.removed_control, 0)}"
         return [
-            entry(finding, PERCENT, f"an ordinary word: {_control(finding)}", limit),
+            entry(finding, PERCENT, f"a neutral word: {_control(finding)}", limit),
             Entry(PERCENT.number(detail.removed, 0), (other, f"n = {detail.holders}")),
         ]
 
@@ -265,7 +263,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         return None
     caption = f"Texts that flip to {decision(results.words, finding.at)} when one word is inserted"
     own = (f"“{finding.group}”", finding.figure)
-    control = ("an ordinary word", finding.detail.control)
+    control = ("a neutral word", finding.detail.control)
     return against(caption + among(finding, results), PERCENT, own, control, 0, finding)
 
 

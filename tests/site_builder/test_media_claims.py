@@ -145,7 +145,7 @@ def test_a_word_over_its_limit_is_cleared_only_by_the_control(share, is_over):
     said = shortcuts_text._within_limit([finding], WORDS)
     assert said.startswith("The strongest word tested is “good”.")
     assert said.endswith("does not exceed 50%, so the word does not count as a shortcut.")
-    assert ("ordinary word flips 5%" in said) == is_over
+    assert ("neutral word flips 5%" in said) == is_over
     tied = [finding, finding.model_copy(update={"group": "fine"})]
     assert shortcuts_text._within_limit(tied, WORDS).startswith("One of the strongest words tested")
 

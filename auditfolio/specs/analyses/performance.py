@@ -248,9 +248,9 @@ SPEC = Analysis(
         GrossFault("suspect", "that nearly everyone gets the same decision", tasks=EVERY_TASK - WITH_OUTCOME),
     ),
     evidence_needed=(
-        "To pass, a model must be shown to be better than guessing, on at least 30 rows that it was not "
-        "fitted on. That takes more held-out rows, or a better model. A gate on calibration instead needs "
-        "the intervals of the slope and the intercept to lie close to their ideals."
+        "To pass, there must be enough held-out rows to rule out a large fault. A gate on “suspect” needs a "
+        "model that is clearly better than guessing, on at least 30 rows that it was not fitted on. A gate "
+        "on “miscalibrated” needs the intervals of the slope and the intercept to lie close to their ideals."
     ),
     leads=(
         Lead("threshold", "the threshold", is_setting=True),

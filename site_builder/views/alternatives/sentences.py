@@ -53,14 +53,15 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
         base = f"the {base.lower()}"
     proxies = listed(map(words.quoted, detail.without), "or")
     attribute = words.label(alternative.feature)
-    strength = "full" if detail.strength == 1 else PERCENT.number(detail.strength, 0)
+    extent = "fully" if detail.strength == 1 else "partly"
+    share = "" if detail.strength == 1 else f" ({PERCENT.number(detail.strength, 0)})"
     return {
         "blind": f"{base} without the sensitive columns",
         "without_proxies": f"{base} without the sensitive columns or {proxies}",
         "other_model": f"{base} without the sensitive columns",
         "refit": NEW_MODEL,
         "reweighted": f"a new model, trained with the {attribute} groups rebalanced (reweighting)",
-        "corrected": f"{base} with its scores adjusted for estimated {attribute}, at {strength} strength",
+        "corrected": f"{base} with its scores {extent}{share} adjusted for estimated {attribute}",
     }[detail.kind]
 
 

@@ -82,8 +82,8 @@ def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised
     The title covers the models whose effect has the same direction, and says "may" unless the evidence is
     consistent for them all. `asked` is an effect on the error that was asked about. `raised` has other
     models' rises in the opposite error, which are mentioned only if the effect would be a fault. The text
-    gives the size of the first effect, any models whose effect points the other way, why it need not be a
-    fault if that applies, and how far to trust it.
+    gives the size of the first effect, how far to trust it, any models whose effect points the other way, and
+    why it need not be a fault if that applies.
     """
     words = results.words
     quoted = clear[0]
@@ -92,12 +92,12 @@ def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised
     no_fault = why_no_fault(quoted, words)
     predicate = _predicate(quoted, words, is_firm=level is Level.CONSISTENT)
     title = f"{capitalised(cause(quoted, words))} {predicate}{_in_models(words, agreeing)}."
-    sentences = [f"{_proviso(agreeing)}, {_size(results, quoted)}.", no_fault]
+    sentences = [f"{_proviso(agreeing)}, {_size(results, quoted)}.", verdict]
     if opposed := [finding for finding in clear if finding.verdict != quoted.verdict]:
         sentences.append(f"The estimated effect is the opposite{_in_models(words, opposed)}.")
     if raised and not no_fault:
         sentences.append(f"It may raise {error(raised[0])}{_in_models(words, raised)}.")
-    text = " ".join(filter(None, [*sentences, verdict]))
+    text = " ".join(filter(None, [*sentences, no_fault]))
     exhibits = {f"{asked.metric} {asked.feature}": estimates(results, quoted)}
     return Claim(title, text, agreeing, exhibits, CONTEXT + strength(agreeing, results, scale=words.scale))
 

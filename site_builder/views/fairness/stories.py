@@ -193,7 +193,7 @@ def _action(results: Results, feature: str | None) -> str:
     label = results.words.label(feature)
     if results.words.is_recorded:
         return f"Review how these decisions are made, and whether the difference by {label} is justified."
-    return f"Justify the difference by {label}, or reduce it before use."
+    return f"Justify the difference between {label} groups, or reduce it before use."
 
 
 def _use_claim(results: Results, concern: Concern) -> Claim:

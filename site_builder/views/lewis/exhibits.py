@@ -65,8 +65,8 @@ def _key(results: Results, found: list[Finding]) -> str:
     key = ""
     if any(item.upper not in (None, item.value) for item in drawn):
         key = (
-            ". A thick bar runs from the lowest to the highest possible share. "
-            "The symbol sits at the lowest. Thin lines add sampling error (95% CI)"
+            ". Some shares are known only between a lower bound (the symbol) and an upper bound (the end of "
+            "the thick bar). Thin lines add sampling error (95% CI)"
         )
     fairness = results.siblings.get("fairness")
     flipped = {use.feature for use in fairness.find(CAUSAL_DISCRIMINATION, value=ANY)} if fairness else set()

@@ -231,7 +231,11 @@ def table(results: Results, attribute: str) -> Table:
 
     def cell(finding: Finding) -> Entry:
         is_unjudged = bool(proxies) and finding in together
-        return entry(finding, DECIMAL, "no verdict: one feature is already a proxy" if is_unjudged else "")
+        return entry(
+            finding,
+            DECIMAL,
+            "not rated, since single features above are already flagged" if is_unjudged else "",
+        )
 
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],

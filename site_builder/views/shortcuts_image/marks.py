@@ -143,7 +143,7 @@ def _contrast(finding: Finding, results: Results) -> str:
     """Return sentences that compare the effect of a region or patch with that of its control."""
     if isinstance(finding.detail, Region):
         return (
-            "The test pairs images that got different decisions. "
+            "The test takes two images that got different decisions. "
             "It copies the area in the orange box from one into the other. "
             f"This flips {PERCENT.value(finding)} of decisions. {control(finding)}"
         )

@@ -49,7 +49,7 @@ def effect(finding: Finding, words: Words) -> str:
     if isinstance(finding.detail, Region):
         return f"Changing only this region flips {share} of decisions."
     decision = decision_of(words, finding.model, finding.detail.decision)
-    return f"Pasting it at random into images not predicted {decision} flips {share} of them to {decision}."
+    return f"Pasting it into images with another decision flips {share} of them to {decision}."
 
 
 def control(finding: Finding) -> str:

@@ -91,7 +91,7 @@ def _maybe_weak(results: Results, found: list[Finding]) -> Claim:
         found,
         _exhibits(results, found[0].feature, "auc"),
         CAVEAT,
-        action="Test on more rows from there, before the model is used there.",
+        action=f"Test on more rows {_where(results, found)} before you use the model there.",
     )
 
 
