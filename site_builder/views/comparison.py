@@ -165,10 +165,10 @@ def _differences(results: Results) -> Table:
             sides = _published_sides(results, finding) if finding.withheld else []
             if not sides:
                 return Entry(change.value(finding), (), badge(finding), finding=finding)
-            rough = "about " + " against ".join(map(level.value, sides))
-            return Entry(
-                rough, ("the exact difference is withheld for privacy",), badge(finding), finding=finding
-            )
+            own, other = map(level.value, sides)
+            rough = f"both about {own}" if own == other else f"about {own} and {other}"
+            notes = ["only the exact difference is withheld for privacy"]
+            return Entry(rough, tuple(notes), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
         # With rows left out, the two rates would differ from those that the other cells and pages give.
         notes = [f"95% CI {change.interval(finding)}", set_aside(finding) or f"{own} against {other}"]

@@ -91,10 +91,10 @@ def claims(results: Results) -> Iterator[Claim]:
             text += f" In {subject(words, others)}, the strongest is between {strongest}."
         yield Claim(title, text, leading, exhibits)
     for card in filter(_is_additive, results.models):
-        cause = "capping extreme predictions" if words.is_amount else "converting scores to probabilities"
+        cause = "kept within a fixed range" if words.is_amount else "converted to probabilities"
         text = (
             "It adds up each feature's separate effect. "
-            f"Ignore its values in the chart below, which come only from {cause}."
+            f"Its predictions are then {cause}. That alone creates its small values in the chart below."
         )
         yield Claim(
             f"{results.words.opening(card.name)} has no interactions, by design.", text, exhibits=exhibits

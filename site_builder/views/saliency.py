@@ -174,16 +174,24 @@ def claims(results: Results) -> Iterator[Claim]:
         passing = _with_standing(standings, SOUND, HALF_TESTED)
         title = _how_many_pass(standings, card.label if len(results.words.domain.models) > 1 else None)
         sentences = []
+        region = []
         if passing and has_pictures(results, card.name):
-            sentences = [*_confirmed_region(results, card.name), _how_many_pass(standings, None)]
             model = mention(results.words, card.name)
-            maps = "saliency maps" if len(passing) == len(standings) else "reliable saliency maps"
-            title = f"The coloured areas of the {maps} are the parts that matter to {model}."
+            region = list(_confirmed_region(results, card.name))
+            if len(passing) == len(standings):
+                sentences = [_how_many_pass(standings, None)]
+                title = f"The coloured areas of the saliency maps are the parts that matter to {model}."
+            else:
+                kinds = f"{spelt(len(passing))} of the {spelt(len(standings))} kinds of saliency map"
+                title = f"In {kinds}, colour reliably marks the parts that matter to {model}."
+                scope = " that could be run" if HALF_TESTED in standings.values() else ""
+                sentences = [capitalised(_named(passing).does(f"pass the reliability tests{scope}"))]
         sentences += _doubts(standings)
         weak = {method for case in _plot(results, card.name)["cases"] for method in case.get("weak", ())}
         if patchy := [method for method in passing if method in weak]:
             overall = _named(patchy).does("pass overall, but the tests are inconclusive for some decisions")
             sentences.append(capitalised(overall))
+        sentences += region
         if passing:
             sentences.append("A map shows where a model looks, not whether it is right.")
         deletions = [_tests(results, card.name, method)[0] for method in passing]

@@ -146,7 +146,10 @@ def test_each_remedy_opens_on_its_own_alternative_with_its_cost_in_auc(tmp_path)
     for problem in results.siblings["fairness"].problems:
         expected = leaving_out if problem.metric == "causal_discrimination" else narrowing
         assert view.remedy(results, problem) is expected
-    assert narrowing.title == "Switching to an alternative model would narrow the difference by group."
+    assert (
+        narrowing.title
+        == "Switching to an alternative model would narrow the difference between group groups."
+    )
     assert narrowing.finding.detail.is_best and leaving_out.finding.at == "blind"
     for claim in (narrowing, leaving_out):
         auc = results.one("auc_change", at=claim.finding.at)

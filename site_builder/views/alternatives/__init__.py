@@ -131,7 +131,7 @@ def narrowing(searches: list[Frontier]) -> Claim:
     exhibits = {f"{attribute} best": best_by_model([frontier for frontier, _ in confirmed] + unconfirmed)}
     if not confirmed:
         gap = searches[0].gap
-        title = f"No alternative model was shown to narrow the difference by {label}."
+        title = f"No alternative model was shown to narrow the difference between {label} groups."
         tried = counted(gap.detail.tried, "alternative")
         text = f"The search tried {tried} to {words.model(gap.model)}. One that it did not try may do better."
         return Claim(title, text, [each.gap for each in searches], exhibits, is_remedy_for=is_remedy_for)
@@ -142,12 +142,12 @@ def narrowing(searches: list[Frontier]) -> Claim:
         title = true_of(words, alike, f"an alternative model that infers {label} narrows the difference")
         text += f" The alternative estimates {label} from other columns. Some laws forbid that."
     else:
-        title = true_of(
-            words, alike, f"switching to an alternative model would narrow the difference by {label}"
-        )
+        is_for_all = len({each.model for each in alike}) == len(words.domain.models)
+        change = "Switching to" if is_for_all else f"Replacing {subject(words, alike)} with"
+        title = f"{change} an alternative model would narrow the difference between {label} groups."
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
-                f" For {words.models({each.model for each in inferring})}, the only fix that worked was to "
+                f" For {words.models({each.model for each in inferring})}, the only confirmed fix was to "
                 f"estimate {label} from other columns and adjust the scores. Some laws forbid that."
             )
     if unconfirmed:

@@ -5,7 +5,16 @@ from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import listed
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.fairness.phrases import RATE, TESTS, USE, VERDICTS, compared, given, sides
+from auditfolio.site_builder.views.fairness.phrases import (
+    RATE,
+    TESTS,
+    USE,
+    VERDICTS,
+    compared,
+    given,
+    sides,
+    who_got,
+)
 from auditfolio.specs.analyses.fairness import (
     IMPACT_RATIO,
     MEAN_OF,
@@ -159,7 +168,9 @@ def is_told_reversed(test: Finding, words: Words) -> bool:
 
 def told_measure(test: Finding, words: Words) -> str:
     """Return the phrase of `compared`, but for the positive decision if the test `is_told_reversed`."""
-    return f"the share {given(words, test.model)}" if is_told_reversed(test, words) else compared(test, words)
+    return (
+        f"the share {who_got(words, test.model)}" if is_told_reversed(test, words) else compared(test, words)
+    )
 
 
 def told_sides(test: Finding, words: Words) -> tuple[float, float] | None:

@@ -77,8 +77,14 @@ def result_style(metric: str, words: Words) -> Style:
 
 
 def given(words: Words, model: str | None, positive: bool = True) -> str:
-    """Return a decision as a phrase to follow "the share". A recorded one is never called predicted."""
+    """Return a decision as a phrase to follow "are". A recorded one is never called predicted."""
     return words.decided(model, positive) if words.card(model).is_recorded else words.given(model, positive)
+
+
+def who_got(words: Words, model: str | None, positive: bool = True) -> str:
+    """Return a decision as a phrase to follow "the share": "predicted “default”" or "that got “called”"."""
+    decision = given(words, model, positive)
+    return decision if is_forecast(words, model) else f"that got {decision}"
 
 
 def is_forecast(words: Words, model: str | None) -> bool:
@@ -137,11 +143,11 @@ def measure(finding: Finding, words: Words) -> str:
     if of_decisions := _of_decisions(finding, words).get(metric):
         return of_decisions
     return {
-        "selection_rate": f"the share {given(words, model)}",
+        "selection_rate": f"the share {who_got(words, model)}",
         "adjusted_difference": (
-            f"the share {given(words, model)} within {words.same_stratum(finding.feature)}"
+            f"the share {who_got(words, model)} within {words.same_stratum(finding.feature)}"
         ),
-        "stratum_selection_rate": f"the share {given(words, model)}{_in_stratum(finding, words)}",
+        "stratum_selection_rate": f"the share {who_got(words, model)}{_in_stratum(finding, words)}",
         "scoring_rate": f"the share scored {side_of_median(words, finding.model)}",
         "precision": f"the share of {positive} predictions that are right",
         "true_positive_rate": f"the share of actual {positive} cases that are found",
@@ -151,7 +157,7 @@ def measure(finding: Finding, words: Words) -> str:
         "npv": f"the share of cases not flagged whose outcome was {words.negative} (NPV)",
         "base_rate": f"the share whose outcome was {positive}",
         "conditional_frequencies": f"the actual rate of {positive} at equal scores",
-        "impact_ratio": f"the share {given(words, model, words.favours_positive)}",
+        "impact_ratio": f"the share {who_got(words, model, words.favours_positive)}",
         "scoring_impact_ratio": f"the share scored {side_of_median(words, finding.model, favourable=True)}",
         "mean_prediction": f"the mean prediction of {words.target}",
         "mean_outcome": f"the actual mean of {words.target}",

@@ -19,6 +19,7 @@ from auditfolio.site_builder.views.fairness.phrases import (
     in_brief,
     result_style,
     stratum_column,
+    who_got,
 )
 from auditfolio.site_builder.views.performance.operating_point import rate_cell
 from auditfolio.site_builder.views.performance.tables import captioned
@@ -149,7 +150,7 @@ def _figures(results: Results, pair: Pair) -> str:
     group = in_brief(words, within.feature, within.group)
     reference = in_brief(words, within.feature, within.detail.reference)
     clause = (
-        f"the share {given(words, within.model)} for {group} minus that for {reference} is "
+        f"the share {who_got(words, within.model)} for {group} minus that for {reference} is "
         f"{style.value(overall)} points overall. Within {same} it is {style.value(within)} points "
         f"(95% CI {style.interval(within)})."
     )
@@ -175,7 +176,7 @@ def _chart(results: Results, pairs: list[Pair]) -> Chart | None:
         scope = "overall" if test.metric == "group_fairness" else f"within {words.same_stratum(test.feature)}"
         return f"{words.group(test.feature, test.group)}, {scope}"
 
-    title = f"The share {given(words, first.model)}, minus that for {against(first, words)}"
+    title = f"The share {who_got(words, first.model)}, minus that for {against(first, words)}"
     style = result_style(first.metric, words)
     chart = dots(results, tests, label, style, title, "difference in percentage points, with 95% CI")
     return replace(chart, table=captioned(chart.table)) if chart else None

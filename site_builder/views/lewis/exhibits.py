@@ -64,10 +64,7 @@ def _key(results: Results, found: list[Finding]) -> str:
     drawn = [item for item in found if item.feature in plotted and item.value is not None]
     key = ""
     if any(item.upper not in (None, item.value) for item in drawn):
-        key = (
-            ". Some shares are known only between a lower bound (the symbol) and an upper bound (the end of "
-            "the thick bar). Thin lines add sampling error (95% CI)"
-        )
+        key = ". For some features we can give only a range, shown as a thick bar. Thin lines are 95% CIs"
     fairness = results.siblings.get("fairness")
     flipped = {use.feature for use in fairness.find(CAUSAL_DISCRIMINATION, value=ANY)} if fairness else set()
     if any(item.feature in flipped and item.detail.redrawn for item in drawn):

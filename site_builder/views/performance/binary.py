@@ -154,17 +154,19 @@ def _error_rates(results: Results) -> Claim:
     precisions = sorted(results.find("precision", value=ANY), key=size)
     cases = f"the {words.positive} cases"
     found = recalls
-    states_recall = False
+    misses_few = 1 - recalls[0].figure <= FEW_MISSES
+    finds = f"find {PERCENT.span(recalls)} of {cases}"
     if precisions and recalls[0].figure - precisions[0].figure > FAR_MORE:
         found = precisions
         wrong = PERCENT.span(map(_complement, precisions))
         predicate = f"are wrong in {wrong} of the cases flagged as {words.positive}"
-    elif 1 - recalls[0].figure <= FEW_MISSES:
-        predicate = f"find {PERCENT.span(recalls)} of {cases}"
-        states_recall = True
+        if misses_few:
+            predicate = f"{finds}, but {wrong} of the flagged cases are false alarms"
+    elif misses_few:
+        predicate = finds
     else:
         predicate = f"miss {PERCENT.span(map(_complement, recalls))} of {cases}"
-    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results, states_recall), found)
+    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results, misses_few), found)
 
 
 def _complement(rate: Finding) -> Finding:
@@ -177,7 +179,7 @@ def _rates_of(quoted: Finding, results: Results, is_stated: bool = False) -> str
     """Return sentences with the sensitivity, precision and AUC of the finding's model.
 
     A precision or an AUC without a value is left out. A domain's only model is "it", and its sensitivity is
-    not repeated if it `is_stated` already.
+    only named if it `is_stated` in words already.
     """
     recall, precision = results.find("true_positive_rate", "precision", model=quoted.model)
     who = audited(results.words, [quoted])
@@ -187,7 +189,7 @@ def _rates_of(quoted: Finding, results: Results, is_stated: bool = False) -> str
     elif len(results.words.domain.models) > 1:
         text = f"One of the models, {who}, finds {finds}."
     elif is_stated:
-        text = "That share is its sensitivity."
+        text = f"Its sensitivity is {PERCENT.value(recall)}."
     else:
         text = f"It finds {finds}."
     if precision.value is not None:

@@ -234,7 +234,7 @@ def table(results: Results, attribute: str) -> Table:
         return entry(
             finding,
             DECIMAL,
-            "not rated, since single features above are already flagged" if is_unjudged else "",
+            "not rated, because a proxy has already been found" if is_unjudged else "",
         )
 
     return Table(
