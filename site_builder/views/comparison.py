@@ -167,7 +167,7 @@ def _differences(results: Results) -> Table:
                 return Entry(change.value(finding), (), badge(finding), finding=finding)
             own, other = map(level.value, sides)
             rough = f"both about {own}" if own == other else f"about {own} and {other}"
-            notes = ["only the exact difference is withheld for privacy"]
+            notes = ["exact figures withheld for privacy"]
             return Entry(rough, tuple(notes), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
         # With rows left out, the two rates would differ from those that the other cells and pages give.

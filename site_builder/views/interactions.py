@@ -91,10 +91,14 @@ def claims(results: Results) -> Iterator[Claim]:
             text += f" In {subject(words, others)}, the strongest is between {strongest}."
         yield Claim(title, text, leading, exhibits)
     for card in filter(_is_additive, results.models):
-        cause = "kept within a fixed range" if words.is_amount else "converted to probabilities"
+        cause = (
+            "predictions are clipped to a fixed range"
+            if words.is_amount
+            else "scores are converted to probabilities"
+        )
         text = (
             "It adds up each feature's separate effect. "
-            f"Its predictions are then {cause}. That alone creates its small values in the chart below."
+            f"The chart still shows small interactions for it, only because its {cause}."
         )
         yield Claim(
             f"{results.words.opening(card.name)} has no interactions, by design.", text, exhibits=exhibits

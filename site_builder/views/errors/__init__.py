@@ -152,14 +152,15 @@ def _trade(words: Words, effect: Finding, opposite: Finding, sizes: str) -> str:
     def change(finding: Finding) -> str:
         more = "more" if finding.verdict == "raises" else "fewer"
         if kind_of(finding) == "false_negative":
-            return f"misses {more} {words.positive} cases"
-        return f"wrongly flags {more} {words.negative} cases"
+            return f"miss {more} {words.positive} cases"
+        return f"raise {more} false alarms"
 
     sentence = capitalised(sizes)
     if effect.detail.per is None:
         others = "other" if effect.detail.above is None else "lower"
         sentence = f"Compared with {others} values of {words.quoted(effect.feature)}, {sizes}"
-    return f"{words.in_prose(effect.model)} then {change(effect)}, but {change(opposite)}. {sentence}"
+    model = words.in_prose(effect.model)
+    return f"this change makes {model} {change(effect)}, but {change(opposite)}. {sentence}"
 
 
 def _trust(results: Results, effect: Finding) -> Trust:

@@ -234,7 +234,7 @@ def table(results: Results, attribute: str) -> Table:
         return entry(
             finding,
             DECIMAL,
-            "not rated, because a proxy has already been found" if is_unjudged else "",
+            "already covered by the proxies above" if is_unjudged else "",
         )
 
     return Table(
