@@ -78,7 +78,7 @@ def claims(results: Results) -> Iterator[Claim]:
     steps = [finding for finding in found if finding.feature == feature]
     model = words.model(steps[0].model)
     text = (
-        f"The network reads the features in {spelt(len(steps))} steps. Averaged over them, "
+        f"The network reads the features in {spelt(len(steps))} steps. Averaged over the steps, "
         f"{words.quoted(feature)} gets {PERCENT.number(mean, decimals_of(PERCENT))} of the attention. "
         "Attention shows what the network looks at, not why it makes a prediction."
     )

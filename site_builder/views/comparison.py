@@ -19,7 +19,6 @@ from auditfolio.site_builder.text.numbers import (
     Style,
     capitalised,
     listed,
-    set_aside,
     the_difference,
 )
 from auditfolio.site_builder.text.words import Words
@@ -167,11 +166,13 @@ def _differences(results: Results) -> Table:
                 return Entry(change.value(finding), (), badge(finding), finding=finding)
             own, other = map(level.value, sides)
             rough = f"both about {own}" if own == other else f"about {own} and {other}"
-            notes = ["exact figures withheld for privacy"]
+            notes = ["The difference is withheld for privacy."]
             return Entry(rough, tuple(notes), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
-        # With rows left out, the two rates would differ from those that the other cells and pages give.
-        notes = [f"95% CI {change.interval(finding)}", set_aside(finding) or f"{own} against {other}"]
+        notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}"]
+        if finding.set_aside:
+            # The two rates would differ from those that the other cells and pages give.
+            notes[1] = f"For privacy, this comparison leaves out {finding.set_aside:,} of the {words.rows}."
         return Entry(change.span([finding]), tuple(notes), badge(finding), finding=finding)
 
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")

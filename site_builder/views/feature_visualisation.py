@@ -115,7 +115,7 @@ def claims(results: Results) -> Iterator[Claim]:
         target = "one decision, or one unit (a pattern detector in the network)" if units else "one decision"
         sentences = [
             f"Each image was generated to trigger {target}.",
-            "Check them for marks that should not matter, such as a label.",
+            "Check them for marks that should not matter, such as a ruler or printed text.",
         ]
         if shared := _shared_position(units):
             position, count = shared

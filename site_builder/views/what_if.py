@@ -8,7 +8,7 @@ from auditfolio.results.artifacts import Artifact
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.effects import output_title
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.text.numbers import capitalised, counted, listed, plain
+from auditfolio.site_builder.text.numbers import capitalised, counted, plain
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import recourse, shapley
 from auditfolio.specs.analyses.recourse import PLAN, Plan
@@ -42,9 +42,7 @@ def claims(results: Results) -> Iterator[Claim]:
         cases = grouped(found, lambda finding: finding.row)
         split = [row for row, case in cases.items() if len(set(map(words.decision, case))) > 1]
         about = f" about {words.positive}" if results.output is not None else ""
-        names = listed(f"‘{words.tab(words.person(row))}’" for row in split)
-        which = f"In the menu of cases, {'it is' if len(split) == 1 else 'those are'} named {names}"
-        extent = f"disagree{about} on {len(split)} of the {counted(len(cases), 'case')}. {which}"
+        extent = f"disagree{about} on {len(split)} of the {counted(len(cases), 'case')}"
         verdict = extent if split else f"agree{about} on every case"
         text += f" Before any change, the audited models {verdict}."
     yield Claim(f"Change a case's values to see how the {words.noun} changes.", text)

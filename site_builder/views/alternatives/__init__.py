@@ -147,8 +147,9 @@ def narrowing(searches: list[Frontier]) -> Claim:
         title = f"{change} an alternative model would narrow the difference between {label} groups."
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             text += (
-                f" For {words.models({each.model for each in inferring})}, the only confirmed fix was to "
-                f"estimate {label} from other columns and adjust the scores. Some laws forbid that."
+                f" For {words.models({each.model for each in inferring})}, only one fix clearly helped. "
+                f"It adjusts each score for the person's likely {label}, as guessed from other columns. "
+                "Some laws forbid that."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."

@@ -90,8 +90,8 @@ def claims(results: Results) -> Iterator[Claim]:
     kind = "move" if words.is_amount else "flips"
     noise, worst = (largest_first(results.find(f"{how}_{kind}", at=budget)) for how in ("noise", "worst"))
     text = (
-        f"Random noise in {_features(noise[0])} {_does(noise, words)}. An equally small but "
-        f"deliberate change {_does(worst, words)}."
+        f"The test adds slight random noise to {_features(noise[0])}. That {_does(noise, words)}. "
+        f"An equally small but deliberate change {_does(worst, words)}."
     )
     yield Claim(_title(noise[0], words), text, noise, exhibits)
 

@@ -229,17 +229,12 @@ def table(results: Results, attribute: str) -> Table:
     labelled = [(words.label(item.feature), item) for item in singles]
     labelled[len(proxies) : len(proxies)] = [("All features together", item) for item in together]
 
-    def cell(finding: Finding) -> Entry:
-        is_unjudged = bool(proxies) and finding in together
-        return entry(
-            finding,
-            DECIMAL,
-            "already covered by the proxies above" if is_unjudged else "",
-        )
-
     return Table(
         [f"What predicts {words.label(attribute)}", "Group identified", AUC_HEADING],
-        [(label, [Entry(words.group(attribute, item.group)), cell(item)]) for label, item in labelled],
+        [
+            (label, [Entry(words.group(attribute, item.group)), entry(item, DECIMAL)])
+            for label, item in labelled
+        ],
         name=f"What tells the {words.label(attribute)}",
     )
 
