@@ -187,11 +187,7 @@ class Criteria:
         return Criterion(
             result,
             _title(gate, style),
-            list(
-                filter(
-                    None, [_scope(gate), _meaning(gate, {domain.outcome.task for domain, _ in self._audits})]
-                )
-            ),
+            list(filter(None, [_scope(gate), _meaning(gate)])),
             observed,
             self._remarks(result, observed),
             shown,
@@ -289,7 +285,9 @@ def _title(gate: Gate, style: Style) -> str:
     if gate.verdict:
         about = f" for {metric}" if metric else ""
         verdict = gate.verdict.replace("_", " ")
-        return f"To pass, the {metric_in_words(gate.analysis)} checks must have no “{verdict}” result{about}"
+        # A verdict with many meanings, such as "suspect", would tell the reader nothing here.
+        demand = f"have no “{verdict}” result" if _meaning(gate) else "find no warning sign"
+        return f"To pass, the {metric_in_words(gate.analysis)} checks must {demand}{about}"
     limits = [
         f"{word} {limit * style.scale:g}{style.suffix}{style.unit}".replace("-", "−")
         for word, limit in (("at least", gate.min), ("at most", gate.max))
@@ -306,21 +304,11 @@ def _scope(selector: Selector) -> str:
     return ", ".join(named if selector.verdict else [metric_in_words(selector.analysis), *named])
 
 
-def _meaning(gate: Gate, tasks: set[str]) -> str:
-    """Return what the gate's verdict means in a study with these tasks, or "" if that cannot be said briefly.
-
-    A verdict with several meanings is illustrated by the gross fault that it reports.
-    """
+def _meaning(gate: Gate) -> str:
+    """Return what the gate's verdict means, or "" if it has none, or one meaning for each of many metrics."""
     verdicts = (metric.verdict(gate.verdict) for metric in gate.metrics) if gate.verdict else ()
     meanings = list(dict.fromkeys(verdict.meaning.replace("`", "") for verdict in verdicts if verdict))
-    if len(meanings) == 1:
-        return f"“{gate.verdict}”: {meanings[0]}"
-    spec = ANALYSES.get(gate.analysis or "")
-    faults = spec.gross_faults if spec and meanings and not gate.metric else ()
-    examples = [fault.clause for fault in faults if fault.verdict == gate.verdict and fault.tasks & tasks]
-    if not (examples and examples[0].startswith("that ")):
-        return ""
-    return f"“{gate.verdict}”: a warning sign, for example {examples[0]}"
+    return f"“{gate.verdict}”: {meanings[0]}" if len(meanings) == 1 else ""
 
 
 def _margin(gate: Gate, finding: Finding) -> float:

@@ -13,6 +13,7 @@ from auditfolio.site_builder.components.weights import CAVEAT, SUMMARY
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
+    NO_SUBTRACTION,
     PERCENT,
     SCORE_CHANGE,
     WHY_WITHHELD,
@@ -165,14 +166,13 @@ def _differences(results: Results) -> Table:
             if not sides:
                 return Entry(change.value(finding), (), badge(finding), finding=finding)
             own, other = map(level.value, sides)
-            rough = f"both about {own}" if own == other else f"about {own} and {other}"
-            notes = ["The difference is withheld for privacy."]
-            return Entry(rough, tuple(notes), badge(finding), finding=finding)
+            notes = [f"about {own} against {other}", f"The exact difference is not shown, {NO_SUBTRACTION}."]
+            return Entry("", tuple(notes), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
         notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}"]
         if finding.set_aside:
             # The two rates would differ from those that the other cells and pages give.
-            notes[1] = f"For privacy, this comparison leaves out {finding.set_aside:,} of the {words.rows}."
+            notes[1] = f"This leaves out {finding.set_aside:,} of the {words.rows}, {NO_SUBTRACTION}."
         return Entry(change.span([finding]), tuple(notes), badge(finding), finding=finding)
 
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")

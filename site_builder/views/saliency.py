@@ -182,8 +182,10 @@ def claims(results: Results) -> Iterator[Claim]:
                 sentences = [_how_many_pass(standings, None)]
                 title = f"The coloured areas of the saliency maps are the parts that matter to {model}."
             else:
-                kinds = f"{spelt(len(passing))} of the {spelt(len(standings))} kinds of saliency map"
-                title = f"In {kinds}, colour reliably marks the parts that matter to {model}."
+                methods = f"{spelt(len(passing))} of the {spelt(len(standings))} saliency methods"
+                title = Subject(capitalised(methods), len(passing) > 1).does(
+                    f"highlight the parts that matter to {model}"
+                )
                 scope = " that could be run" if HALF_TESTED in standings.values() else ""
                 sentences = [capitalised(_named(passing).does(f"pass the reliability tests{scope}"))]
         sentences += _doubts(standings)

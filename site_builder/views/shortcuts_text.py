@@ -98,7 +98,7 @@ def _insertion(finding: Finding[Tried], words: Words) -> str:
     target = decision(words, finding.at)
     sentence = (
         f"adding “{finding.group}” changes the prediction to {target} in {PERCENT.value(finding)} of the "
-        "texts that had another prediction."
+        "texts that had a different prediction."
     )
     return said_of(words, finding.model, sentence)
 

@@ -146,9 +146,9 @@ def narrowing(searches: list[Frontier]) -> Claim:
         change = "Switching to" if is_for_all else f"Replacing {subject(words, alike)} with"
         title = f"{change} an alternative model would narrow the difference between {label} groups."
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
+            others = words.models({each.model for each in inferring})
             text += (
-                f" For {words.models({each.model for each in inferring})}, only one fix clearly helped. "
-                f"It adjusts each score for the person's likely {label}, as guessed from other columns. "
+                f" A different fix is needed for {others}: adjusting the scores for estimated {label}. "
                 "Some laws forbid that."
             )
     if unconfirmed:

@@ -66,10 +66,10 @@ def _leading(results: Results) -> Claim:
     verb = "flips" if is_firm else "appears to flip"
     title = f"Of the features tested, {words.quoted(leader.feature)} {verb} the most decisions{where}."
     better, worse = contrasted_values(quoted, words)
+    share = entry(quoted, PERCENT).text
     flips = (
-        f"this feature decides the result for {entry(quoted, PERCENT).text} of {words.rows}. "
-        f"Each of them would get {words.favourable} if {words.quoted(leader.feature)} were “{better}”, "
-        f"but {words.unfavourable} if it were “{worse}”."
+        f"changing {words.quoted(leader.feature)} from “{worse}” to “{better}” would flip the decision from "
+        f"{words.unfavourable} to {words.favourable} for {share} of {words.rows}."
     )
     sentences = [
         said_of(words, quoted.model, flips),
