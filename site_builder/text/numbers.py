@@ -12,7 +12,6 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 CHANCE_AUC = 0.5
 WITHHELD = "withheld"
 WHY_WITHHELD = f"withheld to protect a group of fewer than {MIN_PEOPLE} people"
-NO_SUBTRACTION = "so that nobody's private result can be worked out by comparing tables"
 
 
 def set_aside(finding: Finding) -> str:

@@ -13,7 +13,6 @@ from auditfolio.site_builder.components.weights import CAVEAT, SUMMARY
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
-    NO_SUBTRACTION,
     PERCENT,
     SCORE_CHANGE,
     WHY_WITHHELD,
@@ -37,6 +36,7 @@ PRINT_IN_FULL = True
 LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
 RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
 SCORE = Style(fewest=3, usual=3, most=4)
+COULD_REVEAL = "could reveal the outcomes of a few people on whom the models disagree"
 
 
 def _styles(metric: str, words: Words) -> tuple[Style, Style]:
@@ -166,13 +166,15 @@ def _differences(results: Results) -> Table:
             if not sides:
                 return Entry(change.value(finding), (), badge(finding), finding=finding)
             own, other = map(level.value, sides)
-            notes = [f"about {own} against {other}", f"The exact difference is not shown, {NO_SUBTRACTION}."]
+            notes = [f"about {own} against {other}", f"Privacy: the exact difference {COULD_REVEAL}."]
             return Entry("", tuple(notes), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
         notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}"]
         if finding.set_aside:
             # The two rates would differ from those that the other cells and pages give.
-            notes[1] = f"This leaves out {finding.set_aside:,} of the {words.rows}, {NO_SUBTRACTION}."
+            notes[1] = (
+                f"Privacy: using all the {words.rows} {COULD_REVEAL}, so {finding.set_aside:,} are left out."
+            )
         return Entry(change.span([finding]), tuple(notes), badge(finding), finding=finding)
 
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")

@@ -73,8 +73,7 @@ def best_by_model(searches: list[Frontier]) -> Table:
             if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
                 smaller = DIFFERENCE.between([second.detail.gap])
                 why_not = ", but some laws forbid that" if infers_group(second) else ""
-                other = f"With a model that {inference(second, words)}"
-                notes.append(f"({other}, the difference would be only {smaller}{why_not}.)")
+                notes.append(f"(A model that {inference(second, words)} would cut it to {smaller}{why_not}.)")
             cells += [_remaining(best, *notes), *_costs(frontier, best)]
         else:
             cells += [Entry("none shown to work"), Entry("–"), Entry("–")]

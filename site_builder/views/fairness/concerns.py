@@ -182,7 +182,7 @@ def told_sides(test: Finding, words: Words) -> tuple[float, float] | None:
 def favourable_shares(test: Finding, words: Words) -> str:
     """Return a clause that leads from the figures of a test that `is_told_reversed` to those of its ratio."""
     shares = listed(map(RATE.number, sides(test) or ()))
-    return f"So the two groups' shares {given(words, test.model, False)} are {shares}"
+    return f"That leaves {shares} {given(words, test.model, False)}"
 
 
 @remembered

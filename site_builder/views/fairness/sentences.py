@@ -2,7 +2,6 @@
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.text.numbers import (
-    NO_SUBTRACTION,
     PERCENT,
     WHY_WITHHELD,
     counted,
@@ -130,7 +129,7 @@ def _rows_compared(test: Finding, words: Words) -> str:
     counts = (test.set_aside, test.group), (test.reference_set_aside, test.detail.reference)
     left_out = [f"{count:,} of the {words.members(test.feature, group)}" for count, group in counts if count]
     if left_out:
-        text += f" The figures leave out {listed(left_out)}, {NO_SUBTRACTION}."
+        text += f" To keep individuals anonymous, the figures leave out {listed(left_out)}."
     return text
 
 

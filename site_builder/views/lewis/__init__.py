@@ -66,10 +66,9 @@ def _leading(results: Results) -> Claim:
     verb = "flips" if is_firm else "appears to flip"
     title = f"Of the features tested, {words.quoted(leader.feature)} {verb} the most decisions{where}."
     better, worse = contrasted_values(quoted, words)
-    share = entry(quoted, PERCENT).text
     flips = (
-        f"changing {words.quoted(leader.feature)} from “{worse}” to “{better}” would flip the decision from "
-        f"{words.unfavourable} to {words.favourable} for {share} of {words.rows}."
+        f"{entry(quoted, PERCENT).text} of {words.rows} would get {words.favourable} if "
+        f"{words.quoted(leader.feature)} were “{better}”, but {words.unfavourable} if it were “{worse}”."
     )
     sentences = [
         said_of(words, quoted.model, flips),
