@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from auditfolio.experiments.analyses.performance.recalibration import calibration_verdict
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
@@ -178,7 +177,7 @@ class Stratum:
         widening = special.ndtri(self.alpha / 2) / special.ndtri(intervals.ALPHA / 2)
         is_far_off = recalibration.is_far_off(y[self.known], scores[self.known], self.design[self.known])
         for tested, finding in zip(whole, shown[1:], strict=True):
-            verdict = tested.verdict or calibration_verdict(tested, is_far_off, widening)
+            verdict = tested.verdict or recalibration.verdict(tested, is_far_off, widening)
             yield finding.updated(verdict=verdict or finding.verdict)
 
     def _recalibrated(self, rows: np.ndarray) -> list[Finding]:

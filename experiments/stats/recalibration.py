@@ -9,6 +9,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.calibration import CALIBRATION_MARGINS, DECILES
 from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE
+from auditfolio.verdicts import VerdictName
 
 # Probabilities are clipped to this distance from 0 and 1, where the log-odds are infinite.
 MIN_PROBABILITY = 1e-6
@@ -80,3 +81,16 @@ def _coefficient(y: np.ndarray, terms: np.ndarray, offset: np.ndarray, design: D
     best = minimize(loss_and_gradient, start, method="trust-exact", jac=True, hess=hessian, tol=1e-9).x
     influence = (y - expit(offset + terms @ best)) * (terms @ np.linalg.pinv(hessian(best))[-1])
     return intervals.from_influence(best[-1] / scales[-1], influence / scales[-1], design)
+
+
+def verdict(finding: Finding, is_large: bool, widening: float = 1) -> VerdictName | None:
+    """Return the verdict on a slope or an intercept, which is None if its interval lies within its margins.
+
+    It is `miscalibrated` if the expected calibration error `is_large`, and the interval lies wholly beyond
+    a margin even after `widening` by that factor. Anything else is `inconclusive`.
+    """
+    if is_large and is_beyond_margin(finding, widening):
+        return "miscalibrated"
+    lowest, highest = CALIBRATION_MARGINS[finding.metric]
+    low, high = finding.interval
+    return None if lowest <= low and high <= highest else "inconclusive"

@@ -7,10 +7,7 @@ from auditfolio.experiments.privacy.score_sums import offer_score_sum
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import recalibration
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.performance import MAYBE_MISCALIBRATED, MISCALIBRATED
-from auditfolio.specs.calibration import CALIBRATION_MARGINS
 from auditfolio.specs.settings import Settings
-from auditfolio.verdicts import VerdictName
 
 
 def figures(context: Context[Settings]) -> Iterator[Finding]:
@@ -43,17 +40,4 @@ def figures(context: Context[Settings]) -> Iterator[Finding]:
         if finding.value is None:
             yield finding.updated(rules_out_gross_fault=False)
         else:
-            yield finding.updated(verdict=calibration_verdict(finding, is_far_off))
-
-
-def calibration_verdict(finding: Finding, is_far_off: bool, widening: float = 1) -> VerdictName | None:
-    """Return the verdict on a slope or an intercept, which is None if its interval lies within its margins.
-
-    It is `miscalibrated` if the expected calibration error `is_far_off`, and the interval lies wholly beyond
-    a margin even after `widening` by that factor. Anything else is `inconclusive`.
-    """
-    if is_far_off and recalibration.is_beyond_margin(finding, widening):
-        return MISCALIBRATED.name
-    lowest, highest = CALIBRATION_MARGINS[finding.metric]
-    low, high = finding.interval
-    return None if lowest <= low and high <= highest else MAYBE_MISCALIBRATED.name
+            yield finding.updated(verdict=recalibration.verdict(finding, is_far_off))
