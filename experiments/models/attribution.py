@@ -185,9 +185,11 @@ def _walks(model: Model, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarra
     """Return a function from the indices of a background in `pool` to its walk towards any row of `x`."""
     if model.fast:
         return model.fast.walks(x, pool)
-    return lambda indices: (
-        lambda row, positions: _black_box_walks(model, x[[row]], pool[indices], positions)[0]
-    )
+
+    def walk(background: np.ndarray, row: int, positions: np.ndarray) -> np.ndarray:
+        return np.asarray(_black_box_walks(model, x[[row]], background, positions)[0])
+
+    return lambda indices: partial(walk, pool[indices])
 
 
 def _antithetic_contributions(
@@ -208,7 +210,7 @@ def _black_box_walks(
 ) -> np.ndarray:
     """Return the scores as each background row turns into each row of `x`, for a model with no fast form.
 
-    The shape is (rows of `x`, background, features + 1). `positions` gives each feature's place in each
+    The shape is (rows of `x`, background, features + 1). `positions` gives each feature's index in each
     background row's order of changes. A step that changes no value is not scored again.
     """
     changes = differs(background, x[:, None])

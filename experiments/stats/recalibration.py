@@ -83,13 +83,13 @@ def _coefficient(y: np.ndarray, terms: np.ndarray, offset: np.ndarray, design: D
     return intervals.from_influence(best[-1] / scales[-1], influence / scales[-1], design)
 
 
-def verdict(finding: Finding, is_large: bool, widening: float = 1) -> VerdictName | None:
+def verdict(finding: Finding, has_large_error: bool, widening: float = 1) -> VerdictName | None:
     """Return the verdict on a slope or an intercept, which is None if its interval lies within its margins.
 
-    It is `miscalibrated` if the expected calibration error `is_large`, and the interval lies wholly beyond
-    a margin even after `widening` by that factor. Anything else is `inconclusive`.
+    It is `miscalibrated` if the model `has_large_error` (see `is_far_off`), and the interval lies wholly
+    beyond a margin even after `widening` by that factor. Anything else is `inconclusive`.
     """
-    if is_large and is_beyond_margin(finding, widening):
+    if has_large_error and is_beyond_margin(finding, widening):
         return "miscalibrated"
     lowest, highest = CALIBRATION_MARGINS[finding.metric]
     low, high = finding.interval

@@ -72,7 +72,7 @@ def _ordinary_distances(distances: np.ndarray, rank: int) -> np.ndarray:
     """Return each row's distance to its ordinary neighbour, given its distances to all the images.
 
     An image with over `rank` copies shows a jump in its sorted distances. Its ordinary neighbour is then
-    `rank` places after the last copy.
+    the `rank`-th nearest image that is not a copy.
     """
     last = rank + min(MAX_COPIES, int(MAX_COPIES_SHARE * distances.shape[1]))
     nearest = np.sort(np.partition(distances, last, axis=1)[:, : last + 1], axis=1)

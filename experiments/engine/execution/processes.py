@@ -37,6 +37,7 @@ SECONDS_TO_STOP = 5
 # A signal that reaches another thread does not wake the main thread, so that never waits for longer.
 SIGNAL_POLL_SECONDS = 0.2
 PR_SET_PDEATHSIG = 1
+# The codes of two options of glibc's `mallopt`.
 M_TRIM_THRESHOLD = -1
 M_MMAP_THRESHOLD = -3
 # A larger block goes back to the system as soon as it is freed. glibc allows no higher limit.
