@@ -12,7 +12,8 @@ from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.privacy.disclosure import Disclosure, Plans, disclosure_of
+from auditfolio.experiments.privacy.disclosure import Disclosure
+from auditfolio.experiments.privacy.plans import JointPlan, Plans
 from auditfolio.experiments.steps import Steps
 from auditfolio.findings import Cell, Finding
 from auditfolio.privacy_limits import PUBLIC, Privacy
@@ -100,8 +101,8 @@ class Context(Generic[S]):
     labels: tuple[Cell, Cell] | None = None
     # The audited model's disclosure, if it has been planned already.
     plans: Plans = field(default_factory=dict)
-    # The earlier models that are so like the audited one that its figures must be safe beside theirs.
-    twins: tuple[Model, ...] = ()
+    # The models whose counts are planned together with the audited one's, which is among them, or none.
+    planned_together: tuple[Model, ...] = ()
     # An analysis reads these through `privacy`, so that the engine learns that its figures depend on them.
     _privacy: Privacy = PUBLIC
     state: JobState = field(default_factory=JobState)
@@ -151,11 +152,19 @@ class Context(Generic[S]):
         It reads `privacy`. For the audited multiclass model, the plan also allows for the true and predicted
         classes of the whole classifier. A public plan is cached and shared, so do not change it.
         """
+        if model is None or model is not self.audited:
+            return JointPlan(self.dataset, (model,) if model else ()).disclosure(0, self.plans, self.privacy)
+        joint, index = self.joint_plan()
+        return joint.disclosure(index, self.plans, self.privacy)
+
+    def joint_plan(self) -> tuple[JointPlan, int]:
+        """Return the models that are planned together with the audited one, and its index among them."""
+        models = self.planned_together or (self.model,)
         whole = self.whole or self
-        is_audited_multiclass = whole.dataset.is_multiclass and model is not None and model is self.audited
-        classes = (whole.dataset.test.y, whole.model.decisions) if is_audited_multiclass else None
-        twins = self.twins if model is self.audited else ()
-        return disclosure_of(self.dataset, model, classes, self.plans, self.privacy, twins)
+        classifiers = (whole.planned_together or (whole.model,)) if whole.dataset.is_multiclass else ()
+        classes = tuple((whole.dataset.test.y, each.decisions) for each in classifiers)
+        index = [each.card.name for each in models].index(self.model.card.name)
+        return JointPlan(self.dataset, models, classes), index
 
     def rng(self) -> np.random.Generator:
         """Return a new generator from the analysis's seed. Every call gives the same sequence."""

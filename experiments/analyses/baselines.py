@@ -11,7 +11,7 @@ from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import ClassProbability
 from auditfolio.experiments.privacy.accounts import Accounts, Release
-from auditfolio.experiments.privacy.disclosure import Released
+from auditfolio.experiments.privacy.counts import Released
 from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import released_rate, set_aside, withheld
 from auditfolio.experiments.stats import intervals

@@ -11,7 +11,8 @@ from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Accounts, Release
-from auditfolio.experiments.privacy.disclosure import MIN_OF_EACH, Released
+from auditfolio.experiments.privacy.counts import Released
+from auditfolio.experiments.privacy.disclosure import MIN_OF_EACH
 from auditfolio.experiments.privacy.score_sums import offer_score_sum
 from auditfolio.experiments.privacy.withholding import few_on_a_side, set_aside, withheld
 from auditfolio.experiments.stats import intervals, random_effects, recalibration

@@ -9,7 +9,7 @@ from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.privacy.disclosure import Released
+from auditfolio.experiments.privacy.counts import Released
 from auditfolio.experiments.privacy.withholding import released_rate
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.calibration import band_starts, score_bands

@@ -31,7 +31,6 @@ from auditfolio.experiments.models.scores import from_columns
 from auditfolio.experiments.models.supplied.decoding import Caller, probe
 from auditfolio.experiments.models.supplied.model import Examined, as_model, blaming, examine
 from auditfolio.experiments.models.supplied.wrapper import Supplied
-from auditfolio.experiments.privacy.twins import twins_among
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.tasks import task_for
 from auditfolio.experiments.user_code import begin_import_scope, modules_beside
@@ -173,17 +172,15 @@ class Audit:
         peers = audited if "peers" in needs else ()
         return tuple(dict.fromkeys((*(self.baselines if "baselines" in needs else ()), *peers)))
 
-    def earlier_models(self, model: str | None, analysis: str) -> list[str]:
-        """Return the study's models before this one, or none if the analysis uses no ledger."""
-        names = [each.name for each in self.domain.models]
-        if model not in names or "groups" not in ANALYSES[analysis].needs or self.domain.publish.exact:
-            return []
-        return names[: names.index(model)]
+    def planned_together(self, model: str | None, analysis: str) -> list[str]:
+        """Return the models whose counts share a privacy ledger with this model's, including itself, or [].
 
-    def twins(self, model: str | None, analysis: str) -> tuple[Model, ...]:
-        """Return the model's twins among the `earlier_models`, whose fitting must have ended."""
-        earlier = [self.models[name] for name in self.earlier_models(model, analysis) if name in self.models]
-        return twins_among(earlier, self.models[model], self.dataset) if model in self.models else ()
+        They are the supplied models, since a reader may know their decisions. Nobody outside the audit knows
+        those of a model that it trains.
+        """
+        supplied = [each.name for each in self.domain.models if each.supplied]
+        uses_ledger = "groups" in ANALYSES[analysis].needs and not self.domain.publish.exact
+        return supplied if uses_ledger and model in supplied and len(supplied) > 1 else []
 
     def _saving_fields(self, analysis: str) -> dict[str, Any]:
         """Return the `Context` fields that an analysis needs to save models; empty if it saves none.
@@ -249,9 +246,9 @@ class Audit:
 
     def blank(self, model: str | None, analysis: str) -> Artifact:
         """Return an artifact with its cache key and no results. A `model` of None means the table."""
-        twins = [self.model_keys[twin.card.name] for twin in self.twins(model, analysis)]
+        others = [self.model_keys[name] for name in self.planned_together(model, analysis)]
         key = keys.key(
-            self.model_keys[model] if model else self._data_key, self._input_keys[analysis], *twins
+            self.model_keys[model] if model else self._data_key, self._input_keys[analysis], *others
         )
         return Artifact(domain=self.name, model=model, analysis=analysis, key=key)
 
@@ -270,7 +267,9 @@ class Audit:
             keys.seed_for(self.study.seed, analysis),
             {name: self.models[name] for name in self.baselines_for(analysis)},
             self._model_inputs_for(analysis),
-            twins=self.twins(model, analysis),
+            planned_together=tuple(
+                self.models[name].without_code() for name in self.planned_together(model, analysis)
+            ),
             _privacy=self.domain.publish.privacy,
             **self._saving_fields(analysis),
         )

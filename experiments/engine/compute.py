@@ -13,7 +13,7 @@ from auditfolio.experiments.engine.execution.jobs import Done, Job
 from auditfolio.experiments.engine.execution.memory import release_memory
 from auditfolio.experiments.engine.execution.workers import Workers
 from auditfolio.experiments.engine.selection import Selection, selected
-from auditfolio.experiments.privacy.disclosure import Plans
+from auditfolio.experiments.privacy.plans import Plans
 from auditfolio.experiments.progress import say
 from auditfolio.results.artifacts import Artifact, artifact_path
 from auditfolio.specs.registry import MODELS
@@ -106,9 +106,9 @@ class _Domain:
     def _start_fitting(self) -> list[str]:
         """Load the cached models, submit a job for each other one needed, and return those models' names.
 
-        Needed are the selected models, the domain's first, and those that a selected analysis compares with
-        or lists as `earlier_models`. Supplied models are skipped. Slow ones are submitted first. Cached
-        models are put in `audit.models`, whether or not they are needed.
+        Needed are the selected models, the domain's first, and those that a selected analysis compares
+        with. Supplied models are skipped. Slow ones are submitted first. Cached models are put in
+        `audit.models`, whether or not they are needed.
         """
         audit = self.audit
         selection = self.run.selection
@@ -117,8 +117,6 @@ class _Domain:
         for analysis in audit.domain.suited_analyses:
             if selected(analysis, selection.analyses):
                 needed |= set(audit.baselines_for(analysis))
-        for question in filter(self._is_selected, self.questions):
-            needed |= set(audit.earlier_models(*question))
         names = []
         for name, model in audit.settings.items():
             if model.supplied:
@@ -184,7 +182,7 @@ class _Domain:
         """
         audit = self.audit
         model = question.model
-        if {*self._required_models(question), *audit.earlier_models(*question)} & self.fitting:
+        if self._required_models(question) & self.fitting:
             return False
         # A multiclass model has a plan for each output, which its own jobs make.
         if model not in audit.models or audit.dataset.is_multiclass:
@@ -194,13 +192,10 @@ class _Domain:
             # Quick analyses wait while a plan is being made, so that the slow ones that need it go first.
             return spec.is_slow or self.plans.get(model, {}) is not None
         if model not in self.plans:
-            # A twin's plan follows those of other models, so its own jobs make it.
-            if audit.twins(*question):
-                return True
             if not self._is_selected(question) or self.run.store.status(audit.blank(*question)):
                 return True
             self.plans[model] = None
-            arguments = (audit.loaded.dataset, audit.models[model])
+            arguments = audit.context(*question).joint_plan()
             self.run.workers.submit(Job((PLANNING, audit.name, model), jobs.plan, arguments))
         return self.plans[model] is not None
 

@@ -62,6 +62,7 @@ def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str
 
     audited = outputs(whole.audited) if whole.audited else [None] * len(class_sets)
     baselines = {name: outputs(model) for name, model in whole.baselines.items()}
+    planned_together = [outputs(model) for model in whole.planned_together]
     contexts = {}
     for index, members in enumerate(class_sets):
         output = " or ".join(column.levels[code] for code in members)
@@ -73,6 +74,7 @@ def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str
                 Target(column=target.column, positive_is=target.positive_is if members == positive else None)
             ),
             baselines={name: models[index] for name, models in baselines.items()},
+            planned_together=tuple(models[index] for models in planned_together),
             output=output,
             whole=whole,
             outputs=len(class_sets),

@@ -1,8 +1,8 @@
 """The common interface of all models, whether trained, supplied, or given only as columns of predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -50,6 +50,11 @@ class Model:
         """The decision for each held-out row."""
         assert self.rule
         return self.rule.held_out(self.scores)
+
+    def without_code(self) -> Self:
+        """Return a copy with only the held-out results, which can go to a worker without the user's code."""
+        rule = replace(self.rule, predict=None) if isinstance(self.rule, OwnPredict) else self.rule
+        return replace(self, scorer=None, rule=rule, fast=None, media=None)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Return a score for each row, by the fast form if any. The model must have a `scorer`.

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from typing import Self
 
 import numpy as np
 
@@ -154,6 +155,9 @@ class Classifier(Model):
     held_out: np.ndarray
     # Gives the model's own predicted class for any rows. None means the most probable class.
     pick: Scorer | None = None
+
+    def without_code(self) -> Self:
+        return replace(super().without_code(), pick=None)
 
     def outputs(self, sets: list[tuple[int, ...]]) -> list[Model]:
         """Return a binary one-vs-rest model for each set of class indices.

@@ -97,6 +97,15 @@ class Accounts:
         self._outcomes = self._outcomes.on(self._cells)
         self._decisions = self._outcomes if shared else self._decisions.on(self._cells)
 
+    def take_outcomes(self, other: "Accounts") -> None:
+        """Replace the ledger of outcomes by another model's, which must hold all of its sums.
+
+        The other's cells must refine these. The ledger of decisions stays, since each model has its own.
+        """
+        self._cells = other._cells
+        self._outcomes = other._outcomes
+        self._decisions = self._decisions.on(self._cells)
+
     def inherit_outcomes(self, other: "Accounts") -> None:
         """Add the sums of outcomes that were published for another model, without checking them.
 
@@ -184,6 +193,9 @@ class ExactAccounts(Accounts):
         self._tiers = np.zeros(len(design), np.int8)
 
     def distinguish(self, *columns: np.ndarray) -> None:
+        pass
+
+    def take_outcomes(self, other: Accounts) -> None:
         pass
 
     def whole(self, members: np.ndarray) -> Release:

@@ -6,7 +6,7 @@ from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.analyses.fairness.measures import Measure
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.privacy.accounts import Release
-from auditfolio.experiments.privacy.disclosure import Released
+from auditfolio.experiments.privacy.counts import Released
 from auditfolio.experiments.privacy.withholding import few_on_a_side
 from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.specs.analyses.fairness import COMPARED_BY

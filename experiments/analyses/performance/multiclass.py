@@ -44,7 +44,8 @@ def overall(context: Context[Settings]) -> Iterator[Finding]:
         losses = -np.log(model.held_out[rows, y].clip(np.finfo(float).eps))
         loss = intervals.mean(losses, design).clipped(0, np.inf)
         findings.append(loss.finding("log_loss", detail=Constant(constant=entr(class_shares).sum())))
-    release = context.disclosure.everyone.outcomes
+    everyone = context.disclosure.everyone
+    release = everyone.confusion and everyone.outcomes
     yield from (item.updated(**set_aside(release)) if release else withheld(item) for item in findings)
 
 

@@ -17,7 +17,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.engine.outputs import run_on_outputs
 from auditfolio.experiments.models.media.supplied import SuppliedMediaModel
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.privacy.disclosure import Plans, plan_ahead
+from auditfolio.experiments.privacy.plans import JointPlan, Plans
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import EXACT
@@ -111,10 +111,10 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | Non
         return training.train(settings, dataset, seed, aim)
 
 
-def plan(dataset: Dataset, model: Model | None) -> Plans:
+def plan(joint: JointPlan, index: int) -> Plans:
     """Make a model's disclosure plan on one thread, pickled for other processes."""
     with _one_thread(uses_torch=False):
-        return plan_ahead(dataset, model)
+        return joint.pickled(index)
 
 
 class Analysed(NamedTuple):

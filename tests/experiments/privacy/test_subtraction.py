@@ -590,6 +590,62 @@ def test_no_small_group_follows_from_twins(kind, changed):
     assert not small_groups(sums, table.person.to_numpy())
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_no_small_group_follows_from_the_counts_of_three_models(seed):
+    """The models disagree on many men, and on a few women."""
+    table = plain_table(1000)
+    rng = np.random.default_rng(seed)
+    names = ["first", "second", "third"]
+    for name in names:
+        flips = np.concatenate(
+            [
+                rng.choice(np.flatnonzero(table.sex == sex), size, replace=False)
+                for sex, size in (("M", 60), ("F", rng.integers(1, 4)))
+            ]
+        )
+        table[name] = ((table.score >= 0.5) ^ table.index.isin(flips)) * 1
+    models = [{"name": name, "decisions": name} for name in names]
+    audit = opened(table, models=models, id="person", sensitive=["sex"], analyses=ANALYSES)
+    sums = []
+    for name in names:
+        found, _ = results(audit, name, ["performance", "fairness"])
+        assert found.one("true_positives").value
+        sums += Reader(table.assign(score=table[name])).read(found, None).outcomes
+    assert not small_groups(sums, table.person.to_numpy())
+
+
+def test_a_few_rescored_people_of_a_group_do_not_reveal_their_errors():
+    table = plain_table(1000)
+    table["y"] = table.y + table.x
+    women = np.flatnonzero(table.sex == "F")
+    table["new"] = table.score + 0.1 * ((table.sex == "M") | table.index.isin(women[:2]))
+    audit = opened(table, models=[OLD, NEW], target=AMOUNT, sensitive=["sex"])
+    plans = [audit.context(name, "fairness").disclosure for name in ("old", "new")]
+    grouping = audit.loaded.dataset.groupings[0]
+    old, new = (dict(zip(grouping.labels, plan.groups(grouping), strict=True)) for plan in plans)
+    assert old["F"].confusion.set_aside == old["M"].confusion.set_aside == 0
+    # The women's errors would also follow from everyone's less those of all the men.
+    assert new["F"].confusion is None
+    assert plans[1].everyone.confusion.set_aside != new["M"].confusion.set_aside
+
+
+def test_two_multiclass_models_that_differ_on_one_person_do_not_reveal_the_class():
+    rng = np.random.default_rng(0)
+    y = rng.choice(["a", "b", "c"], 900)
+    old = np.where(rng.random(900) < 0.7, y, rng.choice(["a", "b", "c"], 900))
+    new = old.copy()
+    new[0] = "a" if old[0] != "a" else "b"
+    models = [{"name": name, "decisions": name} for name in ("old", "new")]
+    audit = opened(pd.DataFrame({"y": y, "old": old, "new": new}), models=models, target=CLASSES)
+    first, first_plot = results(audit, "old", ["performance"])
+    second, second_plot = results(audit, "new", ["performance"])
+    assert first.one("accuracy", output=None).value == pytest.approx((old == y).mean()) and first_plot
+    assert second.one("accuracy", output=None).withheld and not second_plot
+    before, after = (found.one("true_positives", output=new[0]) for found in (first, second))
+    assert before.value and not before.set_aside
+    assert after.withheld or after.set_aside
+
+
 @pytest.mark.parametrize(("metric", "domain"), [("brier", {}), ("rmse", {"target": AMOUNT})])
 def test_one_changed_score_does_not_reveal_its_outcome(metric, domain):
     table = plain_table(1000)
