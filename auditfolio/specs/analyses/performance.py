@@ -56,6 +56,8 @@ Basis = Literal[
     # There are too few rows of one outcome; or the AUC is too low for a lead to show.
     "few_rows",
     "low_auc",
+    # It gives only decisions, and those are very accurate and far ahead of the rivals.
+    "accurate_decisions",
     # It reads a column of free text, which the rivals cannot.
     "free_text",
     # The model is a column of scores, and the study lists no features.
