@@ -22,6 +22,10 @@ BASES: dict[Basis, str] = {
     "cannot_refit": "The test needs a rival that is fitted on the same inputs, and none could be.",
     "few_rows": "There are too few rows to fit a fair rival.",
     "low_auc": "Its AUC is too low for the test to show anything.",
+    "accurate_decisions": (
+        "Its decisions are far more accurate than cross-validation on the same rows. To test it further, "
+        "supply a model that gives scores."
+    ),
     "free_text": "It reads free text, which the cross-validated rival cannot.",
     "unknown_inputs": (
         "Its scores may come from inputs that this table lacks. To test it, supply the model itself or list "
@@ -100,6 +104,8 @@ def _lead_figures(finding: Finding, words: Words) -> str:
     class that they are for. In regression, they are for values above the median.
     """
     model = words.model(finding.model)
+    if isinstance(finding.detail, LeadBasis) and finding.detail.basis == "accurate_decisions":
+        return BASES["accurate_decisions"]
     if finding.withheld:
         figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
     elif not isinstance(finding.detail, Rivals):

@@ -1,5 +1,7 @@
 """A model is accused of overfitting only where an honest one could not have had its lead."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,6 +54,11 @@ def sample(rows, log_odds=easy, seed=0):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.normal(size=(rows, len(INPUTS))).round(4), columns=INPUTS)
     return table.assign(y=(rng.random(rows) < expit(log_odds(table))).astype(int))
+
+
+def three_classes(log_odds, seed=0):
+    table = sample(600, log_odds, seed)
+    return table.assign(y=np.where(table.f > 1, "c", table.y.map({0: "a", 1: "b"})))
 
 
 def outcome(findings):
@@ -276,3 +283,43 @@ def test_the_site_says_why_a_lead_is_inconclusive_and_listing_features_decides_i
     write_study(tmp_path, table, models=SCORES, analyses=["performance"], features=INPUTS)
     assert command("build", tmp_path) == 0
     assert published(tmp_path).one("auc_lead")["verdict"] == "suspect"
+
+
+@pytest.mark.parametrize(
+    ("log_odds", "is_seen", "expected"),
+    [
+        (easy, True, ("inconclusive", "accurate_decisions")),
+        (easy, False, ("not_applicable", "no_scores")),
+        (lambda frame: 30 * frame["a"], False, ("not_applicable", "no_scores")),
+    ],
+    ids=["memorised", "ordinary", "nearly perfect"],
+)
+def test_a_multiclass_model_of_only_decisions_is_doubted_if_it_is_too_good(log_odds, is_seen, expected):
+    table = three_classes(log_odds)
+    training = table if is_seen else three_classes(log_odds, seed=1)
+    tree = DecisionTreeClassifier(random_state=0).fit(training[INPUTS], training.y)
+    model = supplied(SimpleNamespace(predict=lambda frame: tree.predict(frame[INPUTS])))
+    assert outcome(analyse("performance", table, models=[model], target=CLASSES)) == expected
+
+
+@pytest.mark.parametrize(
+    ("training", "expected"),
+    [(slice(90), ("inconclusive", "stored_vocabulary")), (slice(90, None), ("not_applicable", "few_rows"))],
+    ids=["seen", "unseen"],
+)
+def test_too_few_texts_for_a_refit_are_still_compared_with_the_vocabulary(training, expected):
+    table = documents(1000)
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    pipeline.fit(table.text[training], table.y[training])
+    assert outcome(audit_texts(table[:90], pipeline)) == expected
+
+
+def test_memorised_classes_without_scores_leave_the_gate_undecided(tmp_path):
+    table = three_classes(easy)
+    tree = DecisionTreeClassifier(random_state=0).fit(table[INPUTS], table.y)
+    model = supplied(SimpleNamespace(predict=lambda frame: tree.predict(frame[INPUTS])))
+    gates = [{"analysis": "performance", "verdict": "suspect"}]
+    write_study(tmp_path, table, {"gates": gates}, models=[model], analyses=["performance"], target=CLASSES)
+    (result,) = build_findings(tmp_path).gates
+    assert result.status == "undecided"
+    assert "Its decisions are far more accurate than cross-validation" in text(tmp_path, "index")[0]

@@ -31,8 +31,8 @@ def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
     model = context.model
     if context.whole or not model.card.supplied:
         return
-    if not model.card.has_scores:
-        if model.scorer or model.media:
+    if not model.card.has_scores and model.scorer is None:
+        if model.media:
             yield Finding(metric="auc_lead", verdict="not_applicable", detail=LeadBasis(basis="no_scores"))
         return
     rows = context.disclosure.outcome_rows
@@ -52,7 +52,8 @@ def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
         return
     comparison = judgement.comparison
     basis = LeadBasis(basis=judgement.basis)
-    if comparison is None:
+    # The AUC of decisions is not among the figures that may be published.
+    if comparison is None or not model.card.has_scores:
         yield Finding(metric="auc_lead", verdict=judgement.verdict, group=class_name, detail=basis)
         return
     detail = Rivals(

@@ -38,13 +38,14 @@ def judge(dataset: Dataset, model: Model, audited_rows: np.ndarray, rng: np.rand
 
     The AUCs use a sample of at most MAX_ROWS. A model that stores the rows is `suspect` on a clear lead.
     Otherwise only a large lead counts against it. If the rival had a handicap, that lead may well be honest:
-    it is `inconclusive` if the AUC is doubtfully high, and else the model is untested.
+    it is `inconclusive` if the AUC is doubtfully high, and else the model is untested. A multiclass model
+    that gives only decisions is treated in that way too, with its decisions as scores.
     """
     rows = sample_rows(audited_rows, rng)
     y = cross_validation.binary_outcome(dataset, rows)
     scores = model.scores[rows]
     design = dataset.test.outcome_design[rows]
-    obstacle = why_untestable(y, scores, design)
+    obstacle = why_untestable(y, scores, design) if model.card.has_scores else "no_scores"
     is_doubtful = _has_doubtful_auc(dataset, y, scores, design)
     if obstacle and not is_doubtful:
         return Judgement.untested(obstacle)
@@ -55,6 +56,8 @@ def judge(dataset: Dataset, model: Model, audited_rows: np.ndarray, rng: np.rand
         return Judgement(comparison, "suspect", "stored_rows")
     if not comparison.leads_far:
         return Judgement.untested(obstacle, comparison) if obstacle else Judgement(comparison)
+    if obstacle == "no_scores":
+        return Judgement(comparison, "inconclusive", "accurate_decisions")
     if handicap := obstacle or _handicap(dataset, model, len(rows)):
         return Judgement(comparison, "inconclusive" if is_doubtful else "not_applicable", handicap)
     if model.scorer is None:

@@ -39,9 +39,9 @@ def judge(
 ) -> Judgement | None:
     """Judge whether a text pipeline was fitted on the held-out rows at `audited_rows`, by refitting it.
 
-    Only a supplied bag-of-words pipeline in this environment is tested, given enough rows and AUC. Returns
-    None if a vocabulary from other texts clears it. Only a lead significantly over CLEAR_LEAD counts against
-    it. A failed refit leaves it untested, or `inconclusive` if the vocabulary comes from these texts.
+    Only a supplied bag-of-words pipeline in this environment is tested, given enough AUC. Returns None if a
+    vocabulary from other texts clears it. Only a lead significantly over CLEAR_LEAD counts against it. Too
+    few rows or a failed refit leave it untested, or `inconclusive` if the vocabulary comes from these texts.
     `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest. A model
     that stores the texts is `suspect` on such a lead, and any other is judged by `_weigh_evidence`.
     """
@@ -64,7 +64,8 @@ def judge(
     design = dataset.test.outcome_design[rows]
     if not vocabulary.counts_words(pipeline):
         return Judgement.untested("cannot_refit")
-    if obstacle := why_untestable(y, scores, design):
+    obstacle = why_untestable(y, scores, design)
+    if obstacle == "low_auc":
         return Judgement.untested(obstacle)
     has_their_vocabulary = False
     try:
@@ -72,9 +73,13 @@ def judge(
         with warnings.catch_warnings(action="ignore"):
             inputs = media_model.supplied.as_input(media_model.read(dataset.test.places[audited_rows]))
             source = vocabulary.source_of(pipeline, inputs)
+            has_their_vocabulary = source is vocabulary.Source.THESE_TEXTS
+            if obstacle and has_their_vocabulary:
+                return Judgement(None, "inconclusive", "stored_vocabulary")
+            if obstacle:
+                return Judgement.untested(obstacle)
             if source is vocabulary.Source.OTHER_TEXTS:
                 return None
-            has_their_vocabulary = source is vocabulary.Source.THESE_TEXTS
             labels = _own_labels(media_model, pipeline, context.dataset.test.y[rows])
             refits = Refits(
                 media_model, pipeline, media_model.read(dataset.test.places[rows]), labels, labels[y][0]
