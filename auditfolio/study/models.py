@@ -69,7 +69,7 @@ class ModelSettings(Section):
     pixels: Literal["0-1", "0-255", "signed", "imagenet"] | None = None
     """The scale on which a model of images takes its pixels. The default is `0-1`, or `0-255` for a model
     that takes bytes. `signed` runs from −1 to 1, and `imagenet` is normalised with ImageNet's means and
-    standard deviations.
+    standard deviations. With no outcome, the audit cannot test `0-1`, and stops to ask for the scale.
     """
 
     scores: Text | dict[Text, Text] | None = None

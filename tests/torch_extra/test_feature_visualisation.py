@@ -38,7 +38,7 @@ def planted():
 
 
 def visualised(module, table=None, softmax=True, **domain):
-    entry = supplied(module, wrap=False, softmax=softmax)
+    entry = supplied(module, wrap=False, softmax=softmax, pixels="0-1")
     audit = media_audit(blobs() if table is None else table, entry, **domain)
     artifact = artifact_of(audit, "feature_visualisation")
     pictures = {

@@ -195,7 +195,7 @@ def test_a_fine_tuned_head_is_read_as_a_softmax_only_if_it_is_one(seed, target):
     network, table = fine_tuned(seed, is_multi_label=False)
     with torch.no_grad():
         own = network(torch.as_tensor(stacked(table["image"]))).softmax(1)[:, 1].numpy()
-    assert model_of(table, supplied(network), **target).scores == pytest.approx(own, abs=1e-5)
+    assert model_of(table, supplied(network, pixels="0-1"), **target).scores == pytest.approx(own, abs=1e-5)
     network, table = fine_tuned(seed, is_multi_label=True)
     with pytest.raises(UserError, match="as in label: 1"):
-        model_of(table, supplied(network), **target)
+        model_of(table, supplied(network, pixels="0-1"), **target)

@@ -57,7 +57,7 @@ def test_however_a_module_ends(module):
 def test_a_module_with_no_outcome_and_one_of_colour_for_grey_images():
     colour = nn.Sequential(nn.Conv2d(3, 1, 1, bias=False), net(2))
     nn.init.constant_(colour[0].weight, 1 / 3)
-    model, _ = audited(BLOBS, supplied(colour), target=NO_OUTCOME)
+    model, _ = audited(BLOBS, supplied(colour, pixels="0-1"), target=NO_OUTCOME)
     assert np.allclose(model.scores, CHANCES, atol=1e-4)
 
 

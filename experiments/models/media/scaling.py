@@ -23,23 +23,36 @@ TRIED_ROWS = 200
 CLEAR_GAIN = 0.1
 
 
-def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> list[str]:
+def require_testable_scale(supplied: SuppliedMedia, dataset: Dataset) -> None:
+    """Raise UserError if the pixel scale is assumed, and no outcomes or production scores can test it."""
+    can_be_tested = dataset.test.labelled.any() or supplied.settings.production_scores
+    if _is_assumed(supplied) and not can_be_tested:
+        raise UserError(
+            "nothing shows on what scale it takes pixels, and with no outcome the audit cannot test that. "
+            "Set pixels (init: --pixels) to the scale that it was trained on: 0-1, 0-255, signed or "
+            "imagenet. For any other, give it a preprocess."
+        )
+
+
+def _is_assumed(supplied: SuppliedMedia) -> bool:
+    """Whether neither the study nor the model fixes the pixel scale."""
+    settings = supplied.settings
+    return not (
+        settings.pixels or settings.preprocess or supplied.has_processor or supplied.adapter.takes_bytes
+    )
+
+
+def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> None:
     """Raise UserError if the model is clearly more accurate on another common pixel scale.
 
     `answer` is its output for the held-out rows, of which up to TRIED_ROWS are tried. The gain must be
-    significant and above CLEAR_GAIN. Nothing is tested if the study or the model fixes the scale. The result
-    is empty, unless the test is needed and no row has an outcome: then it holds a sentence for the model
-    card.
+    significant and above CLEAR_GAIN. Nothing is tested if the study or the model fixes the scale, or if no
+    row has an outcome.
     """
-    settings = supplied.settings
     test = dataset.test
     rows = np.random.default_rng(0).permutation(np.flatnonzero(test.labelled))[:TRIED_ROWS]
-    if settings.pixels or settings.preprocess or supplied.has_processor or supplied.adapter.takes_bytes:
-        return []
-    if not len(rows):
-        return [
-            "The study does not say on what scale it takes pixels, and with no outcome that was not tested."
-        ]
+    if not (_is_assumed(supplied) and len(rows)):
+        return
     assert supplied.shape
     frame = pd.DataFrame({"place": test.places[rows]})
     y = test.y[rows]
@@ -61,7 +74,6 @@ def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -
             "preprocess, so that it gets what it was fitted on. If it does take 0 to 1, give it pixels: "
             f"{current}."
         )
-    return []
 
 
 def _agreement(answer: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -197,6 +197,8 @@ def _examine(
     assert dataset.media
     frame = _frame(dataset.test.places)
     sample = dataset.test.places[:2]
+    if isinstance(dataset.media, Images):
+        scaling.require_testable_scale(supplied, dataset)
     notes = _choose_shape(supplied, sample)
     supplied.label = choose_label(supplied, sample, dataset.is_multiclass)
     if not dataset.is_multiclass and (classes := supplied.classes):
@@ -211,7 +213,7 @@ def _examine(
             check_pipeline(supplied, dataset.test.places, answer, looseness * verification.TOLERANCE)
         )
     if isinstance(dataset.media, Images):
-        notes += scaling.check_scale(supplied, answer, dataset)
+        scaling.check_scale(supplied, answer, dataset)
         notes += dataset.media.rendering.notes
     if supplied.settings.head is not None:
         notes.append(f"Of its outputs, the one audited is {supplied.settings.head}.")

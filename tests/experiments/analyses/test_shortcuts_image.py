@@ -42,7 +42,9 @@ def sees_white(images):
 
 
 def searched(table, model, **domain):
-    return artifact_of(media_audit(table, supplied(model, wrap=False, threshold=0.5), **domain), "shortcuts")
+    return artifact_of(
+        media_audit(table, supplied(model, wrap=False, threshold=0.5, pixels="0-1"), **domain), "shortcuts"
+    )
 
 
 def of(artifact, metric):

@@ -32,7 +32,7 @@ def audited(table, model, target=None, **settings):
 @pytest.mark.parametrize("target", [None, NO_OUTCOME])
 @pytest.mark.parametrize("threshold", [None, 0.95])
 def test_a_function_of_images(target, threshold):
-    model, judged = audited(BLOBS, blob_chance, target, threshold=threshold)
+    model, judged = audited(BLOBS, blob_chance, target, threshold=threshold, pixels="0-1")
     own = blob_chance(stacked(BLOBS["image"]))
     assert np.allclose(model.scores, own) and np.allclose(judged.chances[:, 1], own)
     assert (model.decisions == (own >= (threshold or 0.5))).all() and (
@@ -109,7 +109,20 @@ def test_the_scale_of_pixels_is_guarded():
     assert np.allclose(audited(BLOBS, of_signed, pixels="signed")[0].scores, own, atol=1e-5)
     assert np.allclose(audited(BLOBS, strict)[0].scores, own)
     assert audited(BLOBS, of_signed, pixels="0-1", threshold=0.5)[0].decisions.all()
-    assert "not tested" in " ".join(audited(BLOBS, of_signed, NO_OUTCOME)[0].card.checks)
+
+
+def test_with_no_outcome_the_scale_of_pixels_must_be_stated_or_confirmed():
+    def of_signed(images):
+        return blob_chance((images + 1) / 2)
+
+    own = blob_chance(stacked(BLOBS["image"]))
+    with pytest.raises(UserError, match=r"Set pixels \(init: --pixels\)"):
+        audited(BLOBS, of_signed, NO_OUTCOME)
+    assert np.allclose(audited(BLOBS, of_signed, NO_OUTCOME, pixels="signed")[0].scores, own, atol=1e-5)
+    table = BLOBS.assign(live=own)
+    assert np.allclose(audited(table, blob_chance, NO_OUTCOME, production_scores="live")[0].scores, own)
+    with pytest.raises(UserError, match="its scores differ from 'live'"):
+        audited(table, of_signed, NO_OUTCOME, production_scores="live")
 
 
 def graph(sizes, weights, bias, kind=TensorProto.FLOAT):

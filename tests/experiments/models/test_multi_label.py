@@ -48,6 +48,8 @@ OWN = expit(logits(IMAGES)[:, 2])
 
 
 def audited(model, table=BLOBS, target=None, **settings):
+    if target is NO_OUTCOME:
+        settings["pixels"] = "0-1"
     entry = supplied(model, wrap=False, **settings)
     return media_audit(table, entry, **({"target": target} if target else {})).models["model"]
 
