@@ -1,12 +1,12 @@
 """`auditfolio diff`: what changed between two audits, and what is within the noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from auditfolio.errors import UserError, log_is_public
 from auditfolio.findings import FlatFinding
-from auditfolio.results.artifacts import FindingsFile
+from auditfolio.results.artifacts import FindingsFile, Labels
 from auditfolio.results.changes import (
     by_address,
     difference_over_margin,
@@ -19,6 +19,7 @@ from auditfolio.results.changes import (
 )
 from auditfolio.results.provenance_changes import provenance_changes
 from auditfolio.results.regions import with_new_region_numbers
+from auditfolio.site_builder.components.badges import metric_in_words, metric_term
 from auditfolio.site_builder.text.changes import MAX_DESCRIBED, Names, describe_change
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.summary import Summary
@@ -51,7 +52,19 @@ def diff_sites(old: FindingsFile, new: FindingsFile, lists_all: bool) -> Summary
     if (old.is_confidential or new.is_confidential) and log_is_public():
         raise UserError("One of the audits is confidential, so its figures are not shown in CI.")
     causes = provenance_changes(old.provenance, new.provenance)
-    return diff(old.findings, new.findings, new.outcomes, causes, lists_all)
+    labels = _merged_labels(old.labels, new.labels)
+    return diff(old.findings, new.findings, new.outcomes, causes, lists_all, labels)
+
+
+def _merged_labels(old: dict[str, Labels], new: dict[str, Labels]) -> dict[str, Labels]:
+    """Return each domain's new labels, with the old ones for anything that the new audit does not label."""
+    merged = old | new
+    for domain in old.keys() & new.keys():
+        before = old[domain]
+        after = new[domain]
+        groups = {name: before.groups.get(name, {}) | own for name, own in after.groups.items()}
+        merged[domain] = Labels(features=before.features | after.features, groups=before.groups | groups)
+    return merged
 
 
 def diff(
@@ -60,19 +73,20 @@ def diff(
     outcomes: dict[str, str] | None = None,
     causes: Sequence[str] = (),
     lists_all: bool = False,
+    labels: Mapping[str, Labels] | None = None,
 ) -> Summary:
     """Return a summary of how the findings changed, with a section for each kind of change.
 
     It opens with the sentences in `causes` and the most important changes. A section has up to EXAMPLES
     lines, or only a count for the kinds in ONLY_COUNTED, unless `lists_all`. With no change and no cause, the
-    summary is only "Nothing changed". `outcomes` holds each domain's word for a positive decision.
+    summary is only "Nothing changed". `outcomes` and `labels` are as in a FindingsFile.
     """
-    changes, n_unchanged = _lines_by_kind(old, new)
+    names = Names(outcomes or {}, labels or {}, new)
+    changes, n_unchanged = _lines_by_kind(old, new, names)
     n_changed = sum(map(len, changes.values()))
     if not (n_changed or causes):
         return Summary("Nothing changed")
     summary = Summary(f"Findings that differ: {n_changed:,}; unchanged: {n_unchanged:,}")
-    names = Names(outcomes or {}, new)
     summary.add("What matters most", [*causes, *_leading_lines(old, new, names)])
     for kind, lines in changes.items():
         if lines and lists_all:
@@ -85,7 +99,9 @@ def diff(
     return summary
 
 
-def _lines_by_kind(old: list[FlatFinding], new: list[FlatFinding]) -> tuple[dict[Kind, list[str]], int]:
+def _lines_by_kind(
+    old: list[FlatFinding], new: list[FlatFinding], names: Names
+) -> tuple[dict[Kind, list[str]], int]:
     """Return a line for each finding that changed, came or went, by kind, and the number that are the same.
 
     Every kind has a list, even an empty one, in the order of HEADINGS. Problems come first in each.
@@ -100,11 +116,12 @@ def _lines_by_kind(old: list[FlatFinding], new: list[FlatFinding]) -> tuple[dict
         if key not in before:
             continue
         if kind := _classify(before[key], after[key], same_rows):
-            changes[kind].append(f"{after[key].address_text}: {_state(before[key])} → {_state(after[key])}")
+            address = _address(after[key], names)
+            changes[kind].append(f"{address}: {_state(before[key], names)} → {_state(after[key], names)}")
         else:
             n_unchanged += 1
-    changes["added"] = _listed([after[key] for key in order if key not in before])
-    changes["removed"] = _listed([finding for key, finding in before.items() if key not in after])
+    changes["added"] = _listed([after[key] for key in order if key not in before], names)
+    changes["removed"] = _listed([finding for key, finding in before.items() if key not in after], names)
     return changes, n_unchanged
 
 
@@ -158,16 +175,30 @@ def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> Kind |
     return "same_rows" if new.domain in same_rows else "within"
 
 
-def _state(finding: FlatFinding) -> str:
+def _address(finding: FlatFinding, names: Names) -> str:
+    """Return the finding's address, with the field's term for its metric and the study's labels."""
+    in_words = finding.updated(
+        analysis=finding.analysis and metric_in_words(finding.analysis),
+        metric=metric_term(finding.metric),
+        feature=finding.feature and names.feature(finding),
+        group=finding.group and names.group(finding, finding.group),
+    )
+    return in_words.address_text
+
+
+def _state(finding: FlatFinding, names: Names) -> str:
     """Return the finding's value, interval, planned changes and verdict as one text, or "no value"."""
     parts = [] if finding.value is None else [f"{finding.value:.4g}"]
     if finding.low is not None and finding.high is not None:
         parts.append(f"({finding.low:.3g} to {finding.high:.3g})")
-    parts += [f"{name} to {value}" for name, value in (finding.changes or {}).items()]
-    return " ".join([*parts, finding.verdict or ""]).strip() or "no value"
+    for name, value in (finding.changes or {}).items():
+        parts.append(f"{names.feature(finding.updated(feature=name))} to {value}")
+    if finding.verdict:
+        parts.append(finding.verdict.replace("_", " "))
+    return " ".join(parts) or "no value"
 
 
-def _listed(findings: list[FlatFinding]) -> list[str]:
+def _listed(findings: list[FlatFinding], names: Names) -> list[str]:
     """Return a line with each finding's address and state: problems first, then notices, then the rest."""
     ordered = sorted(findings, key=lambda finding: {"problem": 0, "notice": 1}.get(tone_of(finding) or "", 2))
-    return [f"{finding.address_text}: {_state(finding)}" for finding in ordered]
+    return [f"{_address(finding, names)}: {_state(finding, names)}" for finding in ordered]

@@ -83,7 +83,8 @@ def _console_summary(refusals: Refusals, to: Path) -> str:
         )
     for name, settings in refusals.audit.domain.sensitive.items():
         if refusals.named[name] and not settings.may_use:
+            label = refusals.labels.get(name, name)
             sentences.append(
-                f"Warning: the sensitive column {name!r} is a reason for {refusals.named[name]:,}."
+                f"Warning: the sensitive column {label!r} is a reason for {refusals.named[name]:,}."
             )
     return "\n".join(sentences)

@@ -532,6 +532,14 @@ def read_artifact(path: Path, domain: DomainCard) -> Artifact:
     )
 
 
+class Labels(Stored):
+    """The site's words for the features and groups that one domain's findings name, where they differ."""
+
+    features: dict[str, str] = Field(default_factory=dict)
+    # By feature, and then by group.
+    groups: dict[str, dict[str, str]] = Field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class FindingsFile:
     """The content of a findings.json. What an earlier format lacks is None, False or empty."""
@@ -541,6 +549,7 @@ class FindingsFile:
     is_confidential: bool
     # Each domain's word for a positive decision.
     outcomes: dict[str, str]
+    labels: dict[str, Labels]
     provenance: Provenance | None
     gates: list[GateResult]
     findings: list[FlatFinding]
@@ -563,11 +572,13 @@ def read_findings(path: Path) -> FindingsFile:
             )
         content = migrations.migrate_findings(content)
         outcomes = content.get("outcomes")
+        labels = dict(content.get("labels", {}))
         provenance = content.get("provenance")
         return FindingsFile(
             run=content.get("run"),
             is_confidential=bool(content.get("confidential")),
             outcomes=outcomes if isinstance(outcomes, dict) else {},
+            labels={domain: Labels.model_validate(own) for domain, own in labels.items()},
             provenance=Provenance.model_validate(provenance) if provenance else None,
             gates=[GateResult.model_validate(result) for result in content.get("gates", [])],
             findings=[FlatFinding(record) for record in content["findings"]],

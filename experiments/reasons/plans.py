@@ -20,9 +20,13 @@ MIN_DECIMALS = 2
 class Plans:
     """Finds recourse plans, and formats them as the COLUMNS of the table of reasons."""
 
-    def __init__(self, context: Context[Any]) -> None:
-        """Prepare the planner and, if plausibility is tested, a `lenient` one without that test."""
+    def __init__(self, context: Context[Any], labels: dict[str, str]) -> None:
+        """Prepare the planner and, if plausibility is tested, a `lenient` one without that test.
+
+        A plan calls a column by its entry in `labels`, or else by its name.
+        """
         self.context = context
+        self.labels = labels
         self.planner = Planner(context)
         # Tells whether it is the test of plausibility that leaves someone with no plan.
         self.lenient = None
@@ -50,12 +54,13 @@ class Plans:
             infeasible, self._why_none([cases[index] for index in infeasible]), strict=True
         ):
             cells[index] = ["", "", status]
+        features = self.context.dataset.features
         solved = [index for index, (plans, _) in enumerate(outcomes) if plans]
         changed = np.reshape([outcomes[index][0][0][0] for index in solved], (len(solved), x.shape[1]))
         for index, row in zip(solved, self._shortened(x[solved], changed), strict=True):
             ((_, cost),), proven = outcomes[index]
             steps = (
-                f"{name} to {self.context.dataset.features[feature].cell(row[feature])}"
+                f"{self.labels.get(name, name)} to {features[feature].cell(row[feature])}"
                 for name, feature in self.planner.changed(cases[index], row).items()
             )
             cells[index] = ["; ".join(steps), float(cost), "cheapest" if proven else "cheapest found"]

@@ -76,7 +76,9 @@ class Refusals:
         self.model = context.model
         self.against = against
         self.caller = _caller_of(self.model)
-        self.planner = plans.Plans(context) if with_plans else None
+        # The study's label for each column that has one.
+        self.labels = {name: column.label for name, column in audit.domain.columns.items() if column.label}
+        self.planner = plans.Plans(context, self.labels) if with_plans else None
         # 1 where a higher score is better for the person, and else -1.
         self.sign = 1 if context.favourable(np.array([True]))[0] else -1
         test = context.dataset.test
@@ -126,12 +128,13 @@ class Refusals:
     def header(self) -> Line:
         """The CSV file's column names. The id's is "id" if its own would clash with another.
 
-        They are the id, the score, all the reasons, their sizes, their values, "method", "unit" and
-        "against", and then any plan's columns.
+        They are the id, the score, all the reasons, their sizes, their values, "method", "unit",
+        "against" and the reasons' labels, and then any plan's columns.
         """
         ranks = range(1, REASONS + 1)
         names = ["score", *(f"{kind}_{rank}" for kind in ("reason", "size", "value") for rank in ranks)]
-        names += ["method", "unit", "against", *(plans.COLUMNS if self.planner else ())]
+        names += ["method", "unit", "against", *(f"label_{rank}" for rank in ranks)]
+        names += plans.COLUMNS if self.planner else []
         return ["id" if self.id_name in names else self.id_name, *names]
 
     def __iter__(self) -> Iterator[list[Line]]:
@@ -193,6 +196,7 @@ class Refusals:
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
         indices, sizes = principal_reasons(-self.sign * shapley.values, floors)
         reasons = np.array([*self.names, ""], object)[indices]
+        labels = np.array([*(self.labels.get(name, name) for name in self.names), ""], object)[indices]
         self.counts.lines += len(x)
         self.counts.exact += int(shapley.is_exact.sum())
         self.counts.without_reason += int((indices[:, 0] < 0).sum())
@@ -204,6 +208,7 @@ class Refusals:
             np.where(shapley.is_exact, "exact", "sampled"),
             shapley.units,
             np.full(len(x), self.against),
+            *labels.T,
         ]
         lines = [list(line) for line in zip(*(column.tolist() for column in columns), strict=True)]
         for line, cells in zip(lines, self._plans(part, refused, scores), strict=False):

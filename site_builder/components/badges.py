@@ -13,6 +13,27 @@ GRAVEST_FIRST = ("problem", "open", "notice", "pass")
 # A verdict that no installed spec defines must not look like a pass.
 UNKNOWN_TONE = "open"
 ACRONYMS = {"auc", "ks", "mae", "psi", "rmse"}
+# The field's term for each metric whose name is not that term.
+METRIC_NAMES = {
+    "true_positive_rate": "sensitivity",
+    "true_positive_rate_difference": "sensitivity difference",
+    "precision": "PPV",
+    "npv": "NPV",
+    "brier": "Brier score",
+    "brier_difference": "Brier score difference",
+    "new_stratum_auc": "AUC in a new stratum",
+    "r2": "R²",
+    "group_fairness": "demographic parity difference",
+    "adjusted_difference": "conditional demographic parity difference",
+    "conditional_frequencies": "calibration within groups",
+    "causal_discrimination": "counterfactual flip rate",
+    "auc_lead": "AUC lead over cross-validation",
+}
+
+
+def metric_term(metric: str) -> str:
+    """Return the field's term for a metric, or else its name in words."""
+    return METRIC_NAMES.get(metric) or metric_in_words(metric)
 
 
 def metric_in_words(metric: str) -> str:

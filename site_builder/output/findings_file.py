@@ -7,10 +7,12 @@ from pathlib import Path
 
 from auditfolio.findings import ADDRESS, Finding, FlatFinding
 from auditfolio.gates import GateResult
-from auditfolio.results.artifacts import FORMAT, Manifest
+from auditfolio.results.artifacts import FORMAT, DomainCard, Labels, Manifest
 from auditfolio.site_builder.components.downloads import as_csv
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.table_findings import table_findings
+from auditfolio.site_builder.text.changes import attribute_of
+from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.view import ViewError, describe
 from auditfolio.specs.registry import metric_of
 
@@ -44,7 +46,8 @@ def write_findings(
 ) -> None:
     """Write findings.json, with one finding on each line, and findings.csv into the folder.
 
-    The JSON also holds the run's id, its provenance, the gates and the acceptances. The CSV has only COLUMNS.
+    The JSON also holds the run's id, its provenance, the study's labels, the gates and the acceptances. The
+    CSV has only COLUMNS.
     """
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     heading = {
@@ -52,6 +55,7 @@ def write_findings(
         "run": manifest.run,
         "confidential": manifest.is_confidential,
         "outcomes": {card.name: card.outcome.positive for card in manifest.domains},
+        "labels": {card.name: _labels(card, findings).model_dump() for card in manifest.domains},
         "provenance": manifest.provenance().model_dump(mode="json", exclude_defaults=True),
         "gates": [result.model_dump(mode="json", exclude_defaults=True) for result in gates],
         "accepted": [result.model_dump(mode="json", exclude_defaults=True) for result in manifest.accepted],
@@ -61,6 +65,22 @@ def write_findings(
     (folder / JSON).write_text(content, encoding="utf-8")
     rows = ([getattr(finding, name) for name in COLUMNS] for finding in findings)
     (folder / CSV).write_bytes(as_csv([COLUMNS, *rows]))
+
+
+def _labels(domain: DomainCard, findings: list[FlatFinding]) -> Labels:
+    """Return the labels of only those features and groups that the domain's published findings name."""
+    words = Words(domain)
+    features = {}
+    groups: dict[str, dict[str, str]] = {}
+    for finding in (finding for finding in findings if finding.domain == domain.name):
+        for name in (finding.feature, *(finding.changes or ())):
+            if name and words.label(name) != name:
+                features[name] = words.label(name)
+        attribute = attribute_of(finding)
+        for group in filter(None, (finding.group, finding.reference)):
+            if attribute and words.group(attribute, group) != group:
+                groups.setdefault(attribute, {})[group] = words.group(attribute, group)
+    return Labels(features=features, groups=groups)
 
 
 def _of_analysis(results: Results) -> Iterator[Finding]:

@@ -8,7 +8,13 @@ from datetime import date
 from auditfolio.findings import Finding, FlatFinding
 from auditfolio.gates import AcceptanceResult, Gate, GateResult, reporting
 from auditfolio.gates.selector import Selector
-from auditfolio.site_builder.components.badges import Badge, gate_badge, is_problem, metric_in_words
+from auditfolio.site_builder.components.badges import (
+    Badge,
+    gate_badge,
+    is_problem,
+    metric_in_words,
+    metric_term,
+)
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.default_view import style_of
 from auditfolio.site_builder.results import Audit, Results
@@ -25,16 +31,6 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.specs.spec import DATA
 
-METRIC_NAMES = {
-    "true_positive_rate": "sensitivity",
-    "true_positive_rate_difference": "sensitivity difference",
-    "precision": "PPV",
-    "npv": "NPV",
-    "brier": "Brier score",
-    "brier_difference": "Brier score difference",
-    "new_stratum_auc": "AUC in a new stratum",
-    "r2": "R²",
-}
 SCOPES = ("domain", "model", "output", "feature", "group", "at")
 STATE_TONES = {"in force": "notice", "expired": "problem", "exceeded": "problem", "unmatched": "open"}
 MAX_DECIMALS = 6
@@ -281,7 +277,7 @@ def _breaches(count: int, verdict: str, has_example: bool) -> str:
 
 def _title(gate: Gate, style: Style) -> str:
     """Return what the gate demands, as in "Sensitivity at least 75%, over the whole interval"."""
-    metric = METRIC_NAMES.get(gate.metric or "") or metric_in_words(gate.metric or "")
+    metric = metric_term(gate.metric or "")
     if gate.verdict:
         about = f" for {metric}" if metric else ""
         verdict = gate.verdict.replace("_", " ")

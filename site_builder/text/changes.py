@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from auditfolio.findings import FlatFinding
+from auditfolio.results.artifacts import Labels
 from auditfolio.results.changes import (
     PAIRED_NOISE,
     Change,
@@ -35,14 +36,22 @@ STYLES = {Unit.SHARE: PERCENT, Unit.SHARE_CHANGE: CHANGE, Unit.RATIO: RATIO, Uni
 SETTING = Style(usual=3, most=4)
 
 
-class Names:
-    """Names things as the findings spell them, which is all that `auditfolio diff` has.
+def attribute_of(finding: FlatFinding) -> str:
+    """Return the column whose groups the finding names, or "". For a proxy, that is not its `feature`."""
+    return str(finding.record.get("attribute") or finding.feature or "")
 
-    `outcomes` holds each domain's word for a positive decision.
+
+class Names:
+    """Names things by the words in a findings.json, which is all that `auditfolio diff` has.
+
+    `outcomes` holds each domain's word for a positive decision, and `labels` those for features and groups.
     """
 
-    def __init__(self, outcomes: Mapping[str, str], findings: list[FlatFinding]) -> None:
+    def __init__(
+        self, outcomes: Mapping[str, str], labels: Mapping[str, Labels], findings: list[FlatFinding]
+    ) -> None:
         self._outcomes = outcomes
+        self._labels = labels
         self._stated = {(item.domain, item.metric) for item in findings if item.analysis == DATA.name}
 
     def predicted(self, finding: FlatFinding) -> str:
@@ -59,11 +68,14 @@ class Names:
         return f"“{name}”" if name else "positive"
 
     def feature(self, finding: FlatFinding) -> str:
-        return str(finding.feature)
+        name = str(finding.feature)
+        labels = self._labels.get(finding.domain or "")
+        return labels.features.get(name, name) if labels else name
 
     def group(self, finding: FlatFinding, label: str) -> str:
-        """Return the name of one group of the finding's feature."""
-        return label
+        """Return the name of one group of the finding's attribute."""
+        labels = self._labels.get(finding.domain or "")
+        return labels.groups.get(attribute_of(finding), {}).get(label, label) if labels else label
 
     def style(self, finding: FlatFinding) -> Style:
         """Return the number format for the finding's value.

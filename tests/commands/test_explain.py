@@ -545,3 +545,22 @@ def test_the_file_is_private_and_starts_no_formula(tmp_path, capsys):
     assert "sensitive column '@job' is a reason" in capsys.readouterr().out
     (path,) = tmp_path.glob("reasons*.csv")
     assert os.name == "nt" or path.stat().st_mode & 0o777 == 0o600
+
+
+def test_reasons_have_both_the_name_and_the_label_of_their_column(tmp_path, capsys):
+    labels = {"job": "employment status", "amount": "size of the loan"}
+    write_study(
+        tmp_path,
+        loans(300),
+        models=[supplied(loan_risk)],
+        columns={name: {"label": label} for name, label in labels.items()},
+        sensitive=["job"],
+        actions={"amount": {"direction": "down", "step": 500}},
+        plausible_plans=False,
+    )
+    found = explained(tmp_path, "--plans")
+    assert {"job", "amount", "income"} <= set(found[REASONS].stack())
+    for rank in (1, 2, 3, 4):
+        assert found[f"label_{rank}"].equals(found[f"reason_{rank}"].replace(labels))
+    assert set(found.plan.dropna().str.partition(" to ")[0]) == {"size of the loan"}
+    assert "sensitive column 'employment status' is a reason" in capsys.readouterr().out

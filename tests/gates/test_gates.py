@@ -78,10 +78,10 @@ def test_diff_tells_change_from_noise(built, tmp_path, capsys):
     new.write_text(json.dumps({"format": 1, "findings": findings}))
     assert main(["diff", str(old), str(new), "--markdown"]) == 0
     sections = {block.partition(":")[0]: block for block in capsys.readouterr().out.split("### ")}
-    assert "/ auc" in sections["Changed by more than the margin of error"]
+    assert "/ AUC" in sections["Changed by more than the margin of error"]
     assert "/ accuracy" in sections[HEADINGS["same_rows"]] and "Within the margin of error" not in sections
     assert "disparity →" in sections["Verdicts that changed"]
-    assert "/ brier" in sections["Only in the old audit"]
+    assert "/ Brier score" in sections["Only in the old audit"]
     assert "&#60;b&#62;&#124;new" in sections["Only in the new audit"]
     assert main(["diff", str(old), str(old)]) == 0 and "Nothing changed" in capsys.readouterr().out
     assert main(["diff", str(old), str(built / "audit.yml")]) == 2

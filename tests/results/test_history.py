@@ -293,3 +293,20 @@ def test_no_group_is_both_cleared_and_not():
     assert line.startswith("No longer detected, but not ruled out.")
     (line,) = opening(old, [gap(0, "within_tolerance"), old[1]])
     assert "No longer" not in line and "shrank from −20 to 0" in line
+
+
+def test_diff_uses_the_labels_of_the_study_and_the_standard_names_of_tests(tmp_path, capsys):
+    table = loans(2000).assign(score=loan_risk)
+    columns = {"job": {"label": "employment", "names": {"none": "unemployed"}}}
+    paths = []
+    for threshold in (0.3, 0.9):
+        models = [{"name": "m", "scores": "score", "threshold": threshold}]
+        write_study(tmp_path, table, models=models, analyses=["fairness"], sensitive=["job"], columns=columns)
+        assert command("build", tmp_path) == 0
+        paths.append(str((tmp_path / "build/site/findings.json").rename(tmp_path / f"{threshold}.json")))
+    capsys.readouterr()
+    assert main(["diff", *paths, "--all"]) == 0
+    printed = capsys.readouterr().out
+    assert "d / m / fairness / demographic parity difference / employment / unemployed: " in printed
+    assert "/ calibration within groups /" in printed
+    assert not [raw for raw in ("job", "“none”", "/ none", "_") if raw in printed]
