@@ -64,7 +64,7 @@ def test_squashed_probabilities_are_a_problem_but_pass_the_gate_on_suspect(tmp_p
     gates = {"gates": [{"analysis": "performance", "verdict": "suspect"}]}
     claims = claims_of(tmp_path, table, gates, models=SCORES, analyses=["performance"])
     assert [claim.title for claim in claims if claim.is_problem] == [
-        "The model gives probabilities that are too cautious."
+        "The model gives probabilities that are too cautious (poor calibration)."
     ]
     assert "(calibration) miscalibrated" in text(tmp_path, "index")[0]
     assert command("build", tmp_path) == 0 and command("check", tmp_path) == 0
@@ -154,3 +154,19 @@ def test_a_threshold_is_not_praised_for_an_accuracy_below_that_of_flagging_nobod
     assert "cases are missed" in claim.text
     (page,) = text(tmp_path, "results/d/performance")
     assert "Measure, with 95% CI (n = 4,000 unless shown)" in page
+
+
+def test_the_summary_of_two_models_gives_the_figures_of_both(tmp_path):
+    # Of 400 cases, “old” finds 200 and “new” 300. Each also flags 100 of the 600 others.
+    row = np.arange(1000)
+    is_false_alarm = row >= 900
+    table = pd.DataFrame({"y": row < 400, "x": row % 7})
+    for name, found in (("old", 200), ("new", 300)):
+        table[name] = np.where((row < found) | is_false_alarm, 0.7, 0.3)
+    models = [{"name": name, "scores": name, "threshold": 0.5} for name in ("old", "new")]
+    claims = claims_of(tmp_path, table, models=models, analyses=["performance"])
+    (summary,) = (claim for claim in claims if claim.is_performance)
+    assert summary.text == (
+        "They find 50% (old) to 75% (new) of actual cases (sensitivity). When they flag a case, they are "
+        "right 67% (old) to 75% (new) of the time (precision). The AUC is 0.67 (old) to 0.79 (new)."
+    )

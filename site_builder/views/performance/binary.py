@@ -146,8 +146,8 @@ def _decision_rates(results: Results) -> Claim:
 def _error_rates(results: Results) -> Claim:
     """Return the claim on missed cases or, if they are far more common, on wrong positive decisions.
 
-    If every model misses few cases, the title says how many are found instead. It quotes the model that does
-    worst by the chosen measure. Some model must have a sensitivity.
+    If every model misses few cases, the title says how many are found instead. The text gives the range
+    over the models. Some model must have a sensitivity.
     """
     words = results.words
     recalls = sorted(results.find("true_positive_rate", value=ANY), key=size)
@@ -166,13 +166,30 @@ def _error_rates(results: Results) -> Claim:
         predicate = finds
     else:
         predicate = f"miss {PERCENT.span(map(_complement, recalls))} of {cases}"
-    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results, misses_few), found)
+    text = _rates_across(results) if len(recalls) > 1 else _rates_of(found[0], results, misses_few)
+    return Claim(audited(words, found).does(predicate), text, found)
 
 
 def _complement(rate: Finding) -> Finding:
     """Return a copy of a published rate, with 1 minus its value and interval."""
     low, high = rate.interval
     return rate.updated(value=1 - rate.figure, low=1 - high, high=1 - low)
+
+
+def _rates_across(results: Results) -> str:
+    """Return sentences with the ranges of the models' published sensitivities, precisions and AUCs."""
+    words = results.words
+    recalls = results.find("true_positive_rate", value=ANY)
+    text = f"They find {words.across(PERCENT, recalls)} of actual cases (sensitivity)."
+    if precisions := results.find("precision", value=ANY):
+        share = words.across(PERCENT, precisions)
+        text += f" When they flag a case, they are right {share} of the time (precision)."
+    aucs = results.find("auc", value=ANY)
+    if len(aucs) == 1:
+        text += f" The AUC of {words.in_prose(aucs[0].model)} is {DECIMAL.value(aucs[0])}."
+    elif aucs:
+        text += f" The AUC is {words.across(DECIMAL, aucs)}."
+    return text
 
 
 def _rates_of(quoted: Finding, results: Results, is_stated: bool = False) -> str:

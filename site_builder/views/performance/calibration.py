@@ -103,7 +103,7 @@ def claims(results: Results) -> Iterator[Claim]:
         "calibration": _chart(results),
     }
     for how, found in grouped(filter(is_problem, worst), fault).items():
-        title = subject(words, found).does(f"give probabilities that are {how}")
+        title = subject(words, found).does(f"give probabilities that are {how} (poor calibration)")
         text = _figure(found[0], results) + _example(found[0], results)
         yield Claim(title, text, found, exhibits, WEIGHT, STORY, ACTION)
     rest = grouped((item for item in worst if not is_problem(item)), _is_within_margin)

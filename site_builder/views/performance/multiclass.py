@@ -85,7 +85,7 @@ def exhibits(results: Results) -> dict[str, Evidence | None]:
 
 
 def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
-    """Return the claim on accuracy, which quotes the least accurate model.
+    """Return the claim on accuracy, with its range over the models.
 
     If no accuracy is published, the claim says that it is withheld. It never has a badge.
     """
@@ -96,7 +96,13 @@ def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
         return Claim("The accuracy is withheld.", f"It is {WHY_WITHHELD}.", (), shown, SUMMARY)
     share = PERCENT.span(found)
     title = audited(words, found).does(f"pick the right class for {share} of the {words.rows}")
-    return Claim(title, against_majority(found[0], words), found, shown, SUMMARY)
+    text = against_majority(found[0], words)
+    if len(found) > 1:
+        text = (
+            f"The accuracy is {words.across(PERCENT, found)}. Always picking the most common class would be "
+            f"{majority(found[0])} accurate."
+        )
+    return Claim(title, text, found, shown, SUMMARY)
 
 
 def caveats(results: Results) -> Iterator[Claim]:

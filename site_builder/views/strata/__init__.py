@@ -105,7 +105,9 @@ def _miscalibrated(results: Results, found: list[Finding]) -> Claim:
     faults = {calibration.fault(finding) or "off" for finding in found}
     how = faults.pop() if len(faults) == 1 else "off"
     return Claim(
-        subject(words, found).does(f"give probabilities that are {how} {_where(results, found)}"),
+        subject(words, found).does(
+            f"give probabilities that are {how} {_where(results, found)} (poor calibration)"
+        ),
         f"In {stratum(worst, words)}, the {NAMES[worst.metric]} of {words.model(worst.model)} is "
         f"{DECIMAL.value(worst)}, where {IDEALS[worst.metric]} is ideal.",
         found,
