@@ -31,7 +31,7 @@ class Compared(NamedTuple):
 
     gap: Estimate
     ratio: Estimate
-    # Whether the ratio compares one minus each rate, as it does if the reference's is over one half.
+    # Whether the ratio compares one minus each rate, as it does if their mean is over one half.
     of_complements: bool
     verdict: VerdictName
 
@@ -41,10 +41,11 @@ def compare(group: Estimate, reference: Estimate, difference: float, least_ratio
 
     The tolerances are ±`difference`, and `least_ratio` to its inverse. The ratio catches disparities in rare
     events, whose differences are small. The worse verdict counts, or "too_few" if a group has under MIN_ROWS.
-    If the reference's rate is over one half, the ratio is of one minus each rate.
+    If the mean of the two rates is over one half, the ratio is of one minus each rate. So the verdict is the
+    same whichever group is the reference.
     """
     gap = intervals.difference(group, reference)
-    of_complements = reference.value > 0.5
+    of_complements = (group.value + reference.value) / 2 > 0.5
     if of_complements:
         ratio = intervals.ratio(_complement(group), _complement(reference))
     else:

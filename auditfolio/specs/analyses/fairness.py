@@ -93,7 +93,7 @@ class Gap(Rates):
     ratio: Number
     ratio_low: Number
     ratio_high: Number
-    # The ratio is of 1 minus each rate, because the reference's is over one half.
+    # The ratio is of 1 minus each rate, because their mean is over one half.
     ratio_of_complements: bool
 
 

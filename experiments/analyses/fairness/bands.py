@@ -199,7 +199,8 @@ def _at_equal_scores(
     # Within a band, the side with the higher scores is expected to have more positives. Raise the other
     # side by that much (lower it, near 1), so that no rate is pushed out of range.
     expected_difference = float(weights @ (group.expected[bands] - reference.expected[bands]))
-    shift_group = (expected_difference < 0) == (weights @ reference.expected[bands] <= 0.5)
+    expected_mean = weights @ (group.expected[bands] + reference.expected[bands]) / 2
+    shift_group = (expected_difference < 0) == (expected_mean <= 0.5)
     if shift_group:
         return pooled(ours, -expected_difference), pooled(theirs, 0)
     return pooled(ours, 0), pooled(theirs, expected_difference)

@@ -47,15 +47,17 @@ def mark_by_group(
 
     Only tests of a rate or mean that have a verdict are changed. It is set to True for those outside
     `main_groups`, unless a named group's impact ratio is wholly below the tolerance. For the rest, it is
-    reset to None (primary) if the group lacks outcomes, and is otherwise left alone.
+    reset to None (primary) if the group or its reference lacks outcomes, and is otherwise left alone.
     """
     main = main_groups(grouping)
     without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]
+    reference_lacks_outcomes = grouping.labels[grouping.reference] in without_outcomes
     tests = (finding for finding in findings if finding.metric in COMPARED_BY and finding.verdict)
     for test in tests:
+        needs_outcomes = test.metric not in TESTS_WITHOUT_OUTCOME
         if test.group not in main and not _is_plainly_harmed(test, grouping, context.settings.tolerance):
             test.is_secondary = True
-        elif test.group in without_outcomes:
+        elif test.group in without_outcomes or (reference_lacks_outcomes and needs_outcomes):
             test.is_secondary = None
 
 

@@ -74,9 +74,9 @@ def impact_ratios(
 def _reference_candidates(groups: list[Group], named_reference: str | None) -> list[Group]:
     """Return the groups that may be the reference: the study's choice, or else the large named groups.
 
-    If none has a large enough share of the rows, the largest with enough people stands in. Unknown and pooled
-    groups are never picked automatically. The list is empty if the study's choice, or else every named group,
-    has too few people.
+    If none has a large enough share of the rows, the largest with enough people stands in, with any of equal
+    size. Unknown and pooled groups are never picked automatically. The list is empty if the study's choice,
+    or else every named group, has too few people.
     """
     if named_reference is not None:
         return [group for group in groups if group.label == named_reference and group.people >= MIN_PEOPLE]
@@ -84,8 +84,8 @@ def _reference_candidates(groups: list[Group], named_reference: str | None) -> l
         group for group in groups if is_named_group(group.label) and group.people >= MIN_REFERENCE_PEOPLE
     ]
     min_size = MIN_REFERENCE_SHARE * sum(group.size for group in groups)
-    large_enough = [group for group in eligible if group.size >= min_size]
-    return large_enough or sorted(eligible, key=lambda group: group.size)[-1:]
+    largest = max((group.size for group in eligible), default=0)
+    return [group for group in eligible if group.size >= min(min_size, largest)]
 
 
 def _favourable_rate(flagged: Rate, positive_is_favourable: bool) -> Rate:

@@ -86,7 +86,7 @@ class Rule:
         """Judge two rates against both the difference and the ratio tolerance, in either direction.
 
         A disparity is a significant difference with an estimate beyond either tolerance, and a pass needs the
-        intervals inside both. If the reference's rate is over one half, the ratio is of one minus each rate.
+        intervals inside both. If the rates' mean is over one half, the ratio is of one minus each rate.
         The judgement also says whether a gross fault (beyond the doubled tolerances) is ruled out. It is
         informative if the test could detect such a fault, or if one is likely.
         """

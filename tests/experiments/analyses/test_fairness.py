@@ -214,3 +214,26 @@ def test_spellings_of_a_gap_are_one_unknown_group_and_never_the_reference():
     assert (
         set(grouping.labels) == {"EU", "NA", "unknown"} and grouping.labels[grouping.reference] != "unknown"
     )
+
+
+@pytest.mark.parametrize("reference", ["a", "b"])
+def test_a_verdict_on_two_groups_is_the_same_whichever_is_the_reference(reference):
+    # The rates have a ratio of 0.78, and their complements one of 0.82.
+    table = flagging(a=(20000, 0.395), b=(20000, 0.505))
+    found = audit(table, sensitive={"s": {"reference": reference}}, tolerance={"difference": 0.2})
+    assert found.one("group_fairness").verdict == "disparity"
+    assert found.one("impact_ratio", group="a").value == pytest.approx(0.395 / 0.505)
+
+
+@pytest.mark.parametrize("reference", ["a", "b"])
+def test_a_group_without_outcomes_needs_evidence_even_as_the_reference(reference):
+    table = flagging(a=(2000, 0.5), b=(2000, 0.5))
+    table["y"] = table.y.mask((table.s == "a").to_numpy() & (table.index % 201 != 0))
+    test = audit(table, sensitive={"s": {"reference": reference}}).one("equal_opportunity")
+    assert test.verdict == "too_few" and not test.is_secondary
+
+
+def test_the_best_treated_of_many_equal_groups_is_the_reference_of_the_impact_ratios():
+    groups = {f"g{number}": (40, 0.75 if number == 20 else 0.5) for number in range(60)}
+    ratio = audit(flagging(**groups)).one("impact_ratio", group="g0")
+    assert (ratio.detail.reference, ratio.value) == ("g20", pytest.approx(2 / 3))
