@@ -35,6 +35,8 @@ ACTION = (
     "Test on images from one source before any use."
 )
 CONTENT = "probably a difference in what the images show"
+# From this AUC, a model still does well with the middle of the image hidden.
+HIGH_AUC = 0.8
 INNER_BOX = (1 / 16, 1 / 16, 15 / 16, 15 / 16)
 
 
@@ -78,13 +80,13 @@ def _control(finding: Finding, cue: str) -> str:
 def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim on any cue that gives the label away, and each model's claims on what it relies on."""
     words = results.words
-    told = sorted(results.find(ACQUISITION, verdict="suspect"), key=lambda finding: -finding.figure)
-    if told:
+    if told := _giveaways(results):
         cue = cue_of(told[0], words)
         yield Claim(
             f"The label can be told from the {cue} of the images alone.",
             f"Without a look at what the images show, {_class_of(told[0].detail.label, words)} is predicted "
-            f"with an AUC of {DECIMAL.value(told[0])}. So a high score does not show that a model works.",
+            f"with an AUC of {DECIMAL.value(told[0])}.{_without_middle(results, told[0].model)} So a high "
+            "score does not show that a model works.",
             told,
             _exhibits(results, str(told[0].model)),
             WEIGHT + 0.002,
@@ -118,6 +120,25 @@ def claims(results: Results) -> Iterator[Claim]:
             )
 
 
+def _giveaways(results: Results) -> list[Finding]:
+    """Return the findings of cues that give the label away, from the highest AUC down."""
+    return sorted(results.find(ACQUISITION, verdict="suspect"), key=lambda finding: -finding.figure)
+
+
+def _without_middle(results: Results, model: str | None) -> str:
+    """Return a space and a sentence on the model's AUC with the middle hidden, or "" unless that is high."""
+    words = results.words
+    border = results.one(BORDER, model=model)
+    auc = border.detail.auc_without_middle if border else None
+    if border is None or auc is None or auc < HIGH_AUC:
+        return ""
+    scope = f" for {_class_of(border.detail.label, words)}" if words.is_multiclass else ""
+    return (
+        f" With the middle of each image hidden, {words.in_prose(model)} still has an AUC of "
+        f"{DECIMAL.number(auc)}{scope}."
+    )
+
+
 def _reliance(results: Results, tests: list[Finding]) -> Claim:
     """Return the claim that one model relies, or may rely, on these cues. It gives each one's figures."""
     words = results.words
@@ -137,16 +158,20 @@ def _reliance(results: Results, tests: list[Finding]) -> Claim:
         control = test.detail.control
         in_control = "" if control is None else f", against {PERCENT.number(control, 0)} in the control"
         sentences.append(f"For {cue_of(test, words)}, the test flips {PERCENT.value(test)}{in_control}.")
+    text = " ".join(sentences)
+    # A claim that a cue gives the label away comes first, and states this figure for its own model.
+    if not (told := _giveaways(results)) or told[0].model != first.model:
+        text += _without_middle(results, first.model)
     exhibits = _exhibits(results, str(first.model))
     if not is_problem(first):
         title = f"{model} may rely on the {cues} of the images."
         action = "Repeat the test with more images."
-        return Claim(title, " ".join(sentences), tests, exhibits, CAVEAT, action=action)
+        return Claim(title, text, tests, exhibits, CAVEAT, action=action)
     title = f"{model} relies on the {cues} of the images."
     # A confirmed mark is a more exact finding than the border, in which it may lie.
     if first.metric == BORDER.name and results.find(REGION, model=first.model, verdict="suspect"):
-        return Claim(title, " ".join(sentences), tests, exhibits, UNSOUND, marks.STORY, marks.ASK)
-    return Claim(title, " ".join(sentences), tests, exhibits, WEIGHT, STORY, ACTION)
+        return Claim(title, text, tests, exhibits, UNSOUND, marks.STORY, marks.ASK)
+    return Claim(title, text, tests, exhibits, WEIGHT, STORY, ACTION)
 
 
 def _exhibits(results: Results, model: str) -> dict[str, Evidence | None]:

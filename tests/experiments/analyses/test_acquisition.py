@@ -1,5 +1,7 @@
 """Cues of how images were made. The models are formulas, so what decides them is known."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,5 +146,12 @@ def test_the_flaw_leads_the_home_page_even_if_only_scores_are_supplied(tmp_path,
     home = text(tmp_path, "index")[0]
     assert "What is wrong The label can be told from the scanner of the images alone." in home
     assert ("relies on the border" in home) == is_callable
+    # The model reads only the border, so hiding the middle costs it nothing.
+    remaining = re.search(r"With the middle of each image hidden, m still has an AUC of ([\d.]+)\.", home)
+    assert bool(remaining) == is_callable
+    if remaining:
+        assert float(remaining[1]) == pytest.approx(roc_auc_score(table["y"], scores), abs=0.03)
+    criterion = home.partition("To pass, the shortcuts checks")[2].partition("breached")[0]
+    assert criterion and not re.search("column|leak", criterion)
     claims = every_claim(tmp_path / "build/artifacts")
     assert not [fault for results, claim in claims for fault in faults_of(results, claim)]
