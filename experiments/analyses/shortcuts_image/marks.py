@@ -200,12 +200,23 @@ def _moving_marks(
         if verdict and np.average(is_fixed, weights=mark.flip_counts) > FIXED_SHARE:
             continue
         detail = MovingMark(decision=mark.decision, ordinary=mark.ordinary.value)
-        findings.append(mark.rate.estimate().finding(MOVING_MARK.name, verdict=verdict, detail=detail))
+        finding = mark.rate.estimate().finding(MOVING_MARK.name, verdict=verdict, detail=detail)
+        if verdict == "inconclusive" and _is_at_most_slight(mark):
+            finding.rules_out_gross_fault = True
+        findings.append(finding)
         if verdict:
             picture, rows = pictures.mean_patch(audited, mark)
             patches.append(MeanPatch(decision=mark.decision, png=picture))
             taken += rows
     return findings, patches, taken
+
+
+def _is_at_most_slight(mark: moving.Pasted) -> bool:
+    """Whether the patches flip significantly under LARGE_FIXED, and do not stand out from their control.
+
+    A patch of the real object behaves like that, since it also flips some of the images that receive it.
+    """
+    return mark.rate.estimate().high < LARGE_FIXED and mark.rate.value < MOVING.ratio * mark.ordinary.value
 
 
 def _detectable_region(rate: Rate, shares: np.ndarray, trial: Trial, used: int) -> Finding:

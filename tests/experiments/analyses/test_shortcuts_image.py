@@ -13,7 +13,10 @@ from media import artifact_of, blob_chance, blobs, media_audit
 from PIL import Image
 from reading import every_claim, faults_of, text
 
+from auditfolio.experiments.analyses.shortcuts_image import marks
+from auditfolio.experiments.analyses.shortcuts_image.boxes import Box
 from auditfolio.experiments.analyses.shortcuts_image.contrast_map import standout_box
+from auditfolio.experiments.analyses.shortcuts_image.moving import Pasted
 from auditfolio.experiments.analyses.shortcuts_image.rules import SMALL
 from auditfolio.experiments.stats.intervals import Rate
 from support import command, supplied, write_study
@@ -266,3 +269,23 @@ def test_a_mark_that_a_weak_model_uses_is_confirmed_by_its_shift_in_log_odds():
 
 def test_a_weak_model_that_ignores_the_mark_has_no_suspect_region():
     assert "suspect" not in [item.verdict for item in of(searched(marked(1500), jittery(0)), "region")]
+
+
+@pytest.mark.parametrize(
+    ("rate", "control", "n", "may_pass"),
+    [
+        (0.22, 0.14, 100, True),
+        # On so few images, a mark that flips a third of them is not ruled out.
+        (0.22, 0.14, 30, False),
+        # It stands out from its control, though not significantly.
+        (0.22, 0.10, 100, False),
+    ],
+)
+def test_a_gate_passes_on_an_inconclusive_moving_mark_only_if_it_is_slight(
+    rate, control, n, may_pass, monkeypatch
+):
+    monkeypatch.setattr(marks.pictures, "mean_patch", lambda *_: (None, []))
+    mark = Pasted(1, np.arange(1), [Box(0, 0, 2, 2)], np.ones(1), Rate(rate, n, n), Rate(control, n, n))
+    (finding,), _, _ = marks._moving_marks(None, [mark], [])
+    assert finding.verdict == "inconclusive"
+    assert bool(finding.rules_out_gross_fault) == may_pass
