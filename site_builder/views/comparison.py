@@ -19,6 +19,7 @@ from auditfolio.site_builder.text.numbers import (
     Style,
     capitalised,
     listed,
+    set_aside,
     the_difference,
 )
 from auditfolio.site_builder.text.words import Words
@@ -36,7 +37,6 @@ PRINT_IN_FULL = True
 LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
 RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
 SCORE = Style(fewest=3, usual=3, most=4)
-COULD_REVEAL = "could reveal the outcomes of a few people on whom the models disagree"
 
 
 def _styles(metric: str, words: Words) -> tuple[Style, Style]:
@@ -163,21 +163,19 @@ def _differences(results: Results) -> Table:
         change, level = _styles(finding.metric, words)
         if finding.value is None:
             sides = _published_sides(results, finding) if finding.withheld else []
-            if not sides:
-                return Entry(change.value(finding), (), badge(finding), finding=finding)
-            own, other = map(level.value, sides)
-            notes = [f"about {own} against {other}", f"Privacy: the exact difference {COULD_REVEAL}."]
-            return Entry("", tuple(notes), badge(finding), finding=finding)
+            notes = ["about {} against {}".format(*map(level.value, sides))] if sides else []
+            return Entry(change.value(finding), tuple(notes), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
-        notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}"]
-        if finding.set_aside:
-            # The two rates would differ from those that the other cells and pages give.
-            notes[1] = (
-                f"Privacy: using all the {words.rows} {COULD_REVEAL}, so {finding.set_aside:,} are left out."
-            )
+        # With rows left out, the two rates would differ from those that the other cells and pages give.
+        notes = [f"95% CI {change.interval(finding)}", set_aside(finding) or f"{own} against {other}"]
         return Entry(change.span([finding]), tuple(notes), badge(finding), finding=finding)
 
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")
+
+
+def has_privacy_notes(results: Results) -> bool:
+    """Whether any figure is withheld, or leaves out rows, for privacy."""
+    return any(finding.withheld or finding.set_aside for finding in results.find(*NAMES, *RECLASSIFIED))
 
 
 def _published_sides(results: Results, difference: Finding) -> list[Finding]:

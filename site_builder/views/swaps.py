@@ -222,7 +222,7 @@ def chart(results: Results, name: str) -> Chart | None:
     if top.verdict == TOO_FEW.name:
         return None
     found = results.find(CHANGED.name, CONTROL.name, FAVOURED.name, feature=name)
-    x_title = f"share of the texts with {kind(name)}"
+    x_title = f"share that flip (only texts with {kind(name)} are counted)"
     drawn = dots(results, found, label, PERCENT, "Texts whose decision flips", x_title, show=cell)
     if drawn:
         # At least a fifth of the scale, so that a small share looks small.

@@ -266,6 +266,6 @@ SPEC = Analysis(
         Lead("rmse", "the typical error (RMSE)", large=0.3, is_relative=True),
     ),
     without_outcome=(
-        "accuracy was not tested. The only check was whether nearly everyone gets the same decision."
+        "accuracy was not tested. The audit confirmed only that the decisions vary from row to row."
     ),
 )

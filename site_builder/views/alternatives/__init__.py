@@ -148,8 +148,8 @@ def narrowing(searches: list[Frontier]) -> Claim:
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             others = words.models({each.model for each in inferring})
             text += (
-                f" For {others}, the only fix that worked was to estimate {label} from other columns and "
-                "adjust the scores. Some laws forbid that."
+                f" For {others}, the only fix with a statistically clear gain is to adjust the scores "
+                f"by estimated {label}. Some laws forbid such an adjustment."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."

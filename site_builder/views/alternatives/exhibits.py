@@ -37,9 +37,9 @@ def _cell(finding: Finding | None, style: Style, *remarks: str) -> Entry:
     return Entry(style.value(finding) + unit, notes, badge(finding), finding=finding)
 
 
-def _remaining(alternative: Finding[Alternative], *notes: str) -> Entry:
+def _remaining(alternative: Finding[Alternative]) -> Entry:
     """Return a cell with the difference that the alternative leaves."""
-    return Entry(DIFFERENCE.between([alternative.detail.gap]), notes)
+    return Entry(DIFFERENCE.between([alternative.detail.gap]))
 
 
 def _costs(frontier: Frontier, alternative: Finding[Alternative]) -> list[Entry]:
@@ -57,8 +57,8 @@ def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 def best_by_model(searches: list[Frontier]) -> Table:
     """Return a row for each model: its difference, and its best alternative's figures.
 
-    Notes say what the best alternative is and how it was made. They mention the runner-up
-    only if it leaves a smaller difference. A model without a best alternative reads "none shown to work".
+    One column says what the alternative is, and whether it infers the group. It mentions the runner-up only
+    if that leaves a smaller difference. A model without a best alternative reads "none shown to work".
     `searches` must not be empty.
     """
     words = searches[0].results.words
@@ -68,17 +68,23 @@ def best_by_model(searches: list[Frontier]) -> Table:
         remarks = [f"in the {rate_name(frontier.gap, words)}"] if rates_differ else []
         cells = [_cell(frontier.gap, DIFFERENCE, *remarks)]
         if best := frontier.best:
-            notes = [name(best, words), *(["some laws forbid that"] if infers_group(best) else [])]
-            second = frontier.runner_up
-            if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
-                smaller = DIFFERENCE.between([second.detail.gap])
-                why_not = ", but some laws forbid that" if infers_group(second) else ""
-                notes.append(f"(A model that {inference(second, words)} would cut it to {smaller}{why_not}.)")
-            cells += [_remaining(best, *notes), *_costs(frontier, best)]
+            cells += [_method(frontier, best), _remaining(best), *_costs(frontier, best)]
         else:
-            cells += [Entry("none shown to work"), Entry("–"), Entry("–")]
+            cells += [Entry("none shown to work"), *[Entry("–")] * 3]
         rows.append((words.model(frontier.gap.model), cells))
-    return Table(["Model", "Difference without a fix", "With the chosen alternative", *COSTS], rows)
+    return Table(["Model", "Difference now", "Chosen alternative", "Difference afterwards", *COSTS], rows)
+
+
+def _method(frontier: Frontier, best: Finding[Alternative]) -> Entry:
+    """Return a cell that names the best alternative, with notes on the law and on a better runner-up."""
+    words = frontier.results.words
+    notes = ["Some laws forbid this."] if infers_group(best) else []
+    second = frontier.runner_up
+    if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
+        smaller = DIFFERENCE.between([second.detail.gap])
+        why_not = ", but some laws forbid that" if infers_group(second) else ""
+        notes.append(f"A model that {inference(second, words)} would leave only {smaller}{why_not}.")
+    return Entry(f"{capitalised(name(best, words))}.", tuple(notes))
 
 
 def blind_by_model(choices: list[Choice]) -> Table:

@@ -158,7 +158,7 @@ def _trade(words: Words, effect: Finding, opposite: Finding, sizes: str) -> str:
     sentence = capitalised(sizes)
     if effect.detail.per is None:
         others = "other" if effect.detail.above is None else "lower"
-        sentence = f"Compared with {others} values of {words.quoted(effect.feature)}, {sizes}"
+        sentence += f". The comparison is with all {others} values of {words.quoted(effect.feature)}"
     model = words.in_prose(effect.model)
     return f"this change makes {model} {change(effect)}, but {change(opposite)}. {sentence}"
 

@@ -112,7 +112,7 @@ def _size_of_rates(test: Finding[Gap], words: Words, rates: tuple[float, float])
         if test.detail.ratio_of_complements:
             sentences.append(f"The opposite rates (100% minus each) have a ratio of {ratio}.")
         else:
-            sentences.append(f"The first rate is {ratio} times the second.")
+            sentences.append(f"The ratio of the two rates is {ratio}.")
     return " ".join(sentences)
 
 
@@ -125,7 +125,8 @@ def _rows_compared(test: Finding, words: Words) -> str:
     """Return sentences, each after a space, on the group's size and on any rows left out for privacy."""
     text = ""
     if test.n is not None:
-        text = f" The first group's figure is based on {counted(test.n, 'row')}."
+        group = in_brief(words, test.feature, test.group)
+        text = f" The figure for {group} is based on {counted(test.n, 'row')}."
     counts = (test.set_aside, test.group), (test.reference_set_aside, test.detail.reference)
     left_out = [f"{count:,} of the {words.members(test.feature, group)}" for count, group in counts if count]
     if left_out:

@@ -248,10 +248,7 @@ def _consequence(results: Results, test: Finding) -> str:
     words = results.words
     group = in_brief(words, test.feature, test.group)
     if is_higher(test):
-        return (
-            f"The model also wrongly flags {words.negative} cases more often among {group}. "
-            "That fails the test of equalized odds."
-        )
+        return f"The false positive rate is also higher for {group}, which fails the test of equalized odds."
     return (
         f"Among {group}, {words.positive} cases are missed more often. "
         "That fails the test of equal opportunity."

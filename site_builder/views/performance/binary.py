@@ -12,7 +12,7 @@ from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, position, size
-from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, capitalised
+from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, Style, capitalised
 from auditfolio.site_builder.text.summaries import audited
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance import calibration
@@ -177,18 +177,21 @@ def _complement(rate: Finding) -> Finding:
 
 
 def _rates_across(results: Results) -> str:
-    """Return sentences with the ranges of the models' published sensitivities, precisions and AUCs."""
+    """Return sentences with the ranges of the models' published sensitivities, precisions and AUCs.
+
+    Two models are named beside their figures. With more, the names would only clutter the sentences.
+    """
     words = results.words
     recalls = results.find("true_positive_rate", value=ANY)
-    text = f"They find {words.across(PERCENT, recalls)} of actual cases (sensitivity)."
+    span = words.across if len(recalls) == 2 else Style.span
+    text = f"They find {span(PERCENT, recalls)} of actual cases (sensitivity)."
     if precisions := results.find("precision", value=ANY):
-        share = words.across(PERCENT, precisions)
-        text += f" When they flag a case, they are right {share} of the time (precision)."
+        text += f" When they flag a case, they are right {span(PERCENT, precisions)} of the time (precision)."
     aucs = results.find("auc", value=ANY)
     if len(aucs) == 1:
         text += f" The AUC of {words.in_prose(aucs[0].model)} is {DECIMAL.value(aucs[0])}."
     elif aucs:
-        text += f" The AUC is {words.across(DECIMAL, aucs)}."
+        text += f" Their AUC is {span(DECIMAL, aucs)}."
     return text
 
 

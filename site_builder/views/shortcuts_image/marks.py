@@ -173,7 +173,7 @@ def gallery(results: Results, model: str) -> Gallery:
         for mean, name in zip(plot["means"], names, strict=True)
     ]
     if "difference" in plot:
-        caption = f"Difference between the two averages. White marks where the {names[0]} average is brighter"
+        caption = f"Difference between the two averages. It is light where the {names[0]} one is brighter"
         pictures.append(Picture(plot["difference"], caption, box))
     most = PERCENT.number(max(plot["cells"]), 0)
     caption = f"The lighter a square, the more decisions flip when it is replaced (black 0%, lightest {most})"
