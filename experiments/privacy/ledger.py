@@ -13,8 +13,8 @@ well. So where that line fails, a flatter one may still clear the row. Even so t
 that is safe; it never admits one that is not.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,8 @@ class Ledger:
     leverage: np.ndarray
     # At each cell's last exact check: its largest sum of |P_ij| over a small group, and its leverage.
     checked: np.ndarray
+    # By cell, the flatter vector that last cleared it. The next search for one starts there.
+    flattened: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def empty(cls, cells: Cells) -> "Ledger":
@@ -78,7 +80,12 @@ class Ledger:
         if finer is self.cells:
             return self
         parent = self.cells.of_row[finer.example]
-        return Ledger(finer, self.sums[:, parent], self.factor, self.leverage[parent], self.checked[parent])
+        refined = {cell: vector[parent] for cell, vector in self.flattened.items()}
+        children = np.flatnonzero(np.isin(parent, list(refined)))
+        flattened = {int(child): refined[parent[child]] for child in children}
+        return Ledger(
+            finer, self.sums[:, parent], self.factor, self.leverage[parent], self.checked[parent], flattened
+        )
 
     def admit(self, sums: Iterable[np.ndarray], try_hard: bool = False) -> "Ledger | None":
         """Return the ledger with all of these sums, or None if a small group's sum might then follow.
@@ -115,6 +122,7 @@ class Ledger:
             np.concatenate([self.factor, column, [length]]),
             self.leverage + (residual / length) ** 2,
             self.checked,
+            self.flattened,
         )
 
     def _certified(self, try_hard: bool) -> "Ledger | None":
@@ -130,37 +138,62 @@ class Ledger:
             return self
         # The likeliest to fail come first: those whose leverage has grown most.
         suspects = suspects[np.argsort((self.checked[:, 1] - self.leverage)[suspects], kind="stable")]
+        was_flattened = np.isin(suspects, list(self.flattened))
         checked = self.checked.copy()
-        memberships = self.sums[:, suspects].toarray().T
-        for cell, membership, line in zip(suspects, memberships, self._lines(memberships), strict=True):
-            may_flatten = try_hard or checked[cell, 0] >= 1 - TOLERANCE
-            checked[cell] = self._small_group_mass(line), self.leverage[cell]
-            if checked[cell, 0] >= 1 - TOLERANCE and not (may_flatten and self._flattens(line, membership)):
-                return None
-        return replace(self, checked=checked)
+        flattened = dict(self.flattened)
+        for cell, membership, vector in (
+            each
+            for cells in (suspects[~was_flattened], suspects[was_flattened])
+            for each in self._starts(cells)
+        ):
+            mass = self._small_group_mass(vector)
+            if cell not in flattened:
+                checked[cell] = mass, self.leverage[cell]
+            if mass >= 1 - TOLERANCE:
+                may_flatten = try_hard or cell in flattened
+                flatter = self._flatter(vector, membership) if may_flatten else None
+                if flatter is None:
+                    return None
+                flattened[cell] = flatter.astype(np.float32)
+        return replace(self, checked=checked, flattened=flattened)
 
-    def _lines(self, memberships: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield the lines of P for the cells with these `memberships`, of shape (cells to check, sums).
+    def _starts(self, cells: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Yield each cell, its coefficient in each sum, and a vector g as in the module's description.
 
-        The first is computed alone, since it is the likeliest to end the check.
+        Either all the cells have been flattened or none. For those that have, g is the nearest such vector to
+        the one that cleared the cell before. For the others, it is the cell's line of P. The first is
+        computed alone, since it is the likeliest to end the check.
         """
-        yield self._solve(memberships[0])[1]
-        for start in range(1, len(memberships), LINES_AT_ONCE):
-            products = memberships[start : start + LINES_AT_ONCE].T
-            yield from (self._by_cell @ dpotrs(self._unpacked, products)[0]).T.copy()
+        memberships = self.sums[:, cells].toarray().T
+        for batch in (
+            np.split(np.arange(len(cells)), range(1, len(cells), LINES_AT_ONCE)) if len(cells) else ()
+        ):
+            products = memberships[batch].T
+            earlier: np.ndarray | float = 0.0
+            if cells[0] in self.flattened:
+                earlier = np.array([self.flattened[cell] for cell in cells[batch]], float)
+                products = products - self.sums @ (self.cells.weights * earlier).T
+            vectors = earlier + self._projections(products)
+            yield from zip(cells[batch].tolist(), memberships[batch], vectors, strict=True)
 
-    def _flattens(self, line: np.ndarray, membership: np.ndarray) -> bool:
-        """Whether a flatter vector than this line of P is found that passes the check.
+    def _projections(self, products: np.ndarray) -> np.ndarray:
+        """Return the span's vectors, one a line, whose inner products with the sums are these columns."""
+        if products.shape[1] == 1:
+            return self._solve(products[:, 0])[1][None]
+        return np.ascontiguousarray((self._by_cell @ dpotrs(self._unpacked, products)[0]).T)
 
-        It must have the same inner products with the sums, which `membership` holds.
+    def _flatter(self, vector: np.ndarray, membership: np.ndarray) -> np.ndarray | None:
+        """Return a flatter vector than this one that passes the check, or None if none is found.
+
+        It has the same inner products with the sums, which `membership` holds.
         """
         for _ in range(ROUNDS):
             # Reflected about the limit, which converges faster than clipping to it.
-            flat = 2 * np.clip(line, -FLAT, FLAT) - line
-            line = flat + self._solve(membership - self.sums @ (self.cells.weights * flat))[1]
-            if self._small_group_mass(line) < 1 - TOLERANCE:
-                return True
-        return False
+            flat = 2 * np.clip(vector, -FLAT, FLAT) - vector
+            vector = flat + self._solve(membership - self.sums @ (self.cells.weights * flat))[1]
+            if self._small_group_mass(vector) < 1 - TOLERANCE:
+                return vector
+        return None
 
     def _small_group_mass(self, line: np.ndarray) -> float:
         """Return the largest sum of the absolute entries over a small group, or an upper bound on it."""
