@@ -2,6 +2,8 @@
 
 import ctypes
 import json
+import os
+import posixpath
 import shutil
 import sys
 from collections.abc import Iterator
@@ -116,8 +118,17 @@ def _exchange(one: Path, other: Path) -> bool:
 
 def _files(folder: Path) -> set[str]:
     """Return the relative paths of all files and links under the folder, except its marker."""
-    paths = (path for path in folder.rglob("*") if path.is_file() or path.is_symlink())
-    return {path.relative_to(folder).as_posix() for path in paths} - {MARKER}
+    return {name for name, is_folder in _entries(folder) if not is_folder} - {MARKER}
+
+
+def _entries(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, bool]]:
+    """Yield the relative path of everything under the folder, and whether it is a folder and not a link."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            yield prefix + entry.name, is_folder
+            if is_folder:
+                yield from _entries(entry.path, f"{prefix}{entry.name}/")
 
 
 def _files_in_marker(folder: Path) -> set[str]:
@@ -139,10 +150,11 @@ def _carry_over_foreign_files(folder: Path, draft: Path, ours: set[str], written
     name of one in `written`.
     """
     # Empty folders are copied too, since a git repository is broken without them.
-    our_folders = {parent for name in ours for parent in (folder / name).parents}
-    for path in sorted(folder.rglob("*")):
-        if path.is_dir() and not path.is_symlink() and path not in our_folders:
-            (draft / path.relative_to(folder)).mkdir(path.stat().st_mode | 0o700, parents=True, exist_ok=True)
+    parents = {posixpath.dirname(name) for name in ours}
+    our_folders = {path.as_posix() for parent in parents for path in (Path(parent), *Path(parent).parents)}
+    for name, is_folder in _entries(folder):
+        if is_folder and name not in our_folders:
+            (draft / name).mkdir((folder / name).stat().st_mode | 0o700, parents=True, exist_ok=True)
     for name in _files(folder) - ours:
         if name in written:
             raise UserError(f"{folder / name} was not written by auditfolio and is in the way. Move it.")
