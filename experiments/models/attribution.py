@@ -24,6 +24,9 @@ CANDIDATES = 8
 # A model with no fast form is scored on every coalition of features, if there are at most this many.
 FEW_SETS = 32
 
+# From rows, background rows and each one's order of changes to the scores, as `_black_box_walks` gives them.
+BatchWalks = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
 
 def stratified(
     scores: np.ndarray, count: int, weights: np.ndarray | None = None, outputs: np.ndarray | None = None
@@ -161,18 +164,24 @@ def pairwise(
     )
 
 
-def with_shared_permutations(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Return Shapley values from one antithetic pair per background row, the same for all rows of `x`."""
+def with_shared_permutations(
+    model: Model, background: np.ndarray, x: np.ndarray, walks: BatchWalks | None = None
+) -> np.ndarray:
+    """Return Shapley values from one antithetic pair per background row, the same for all rows of `x`.
+
+    For a model with no fast form, `walks` may be a quicker equivalent of scoring every step.
+    """
     positions = antithetic_positions(len(background), x.shape[1], np.random.default_rng(0))
     twice = np.tile(np.arange(len(background)), 2)
-    walk = _walks(model, x, background)(twice)
+    fast_walk = model.fast.walks(x, background)(twice) if model.fast else None
+    # One large call costs a user's model much less than many small ones.
+    batch_walks = walks or partial(_black_box_walks, model)
 
     def values_of(rows: np.ndarray) -> np.ndarray:
-        if model.fast:
-            scores = np.array([walk(row, positions) for row in rows])
+        if fast_walk:
+            scores = np.array([fast_walk(row, positions) for row in rows])
         else:
-            # One large call costs a user's model much less than many small ones.
-            scores = _black_box_walks(model, x[rows], background[twice], positions)
+            scores = batch_walks(x[rows], background[twice], positions)
         return np.asarray(marginal_contributions(scores, positions).mean(1))
 
     parts = np.array_split(np.arange(len(x)), min(len(x), 1 + len(x) * positions.size // BATCH))

@@ -1,7 +1,7 @@
 """Offer the ledger the AUC, Brier score and calibration slope: sums of outcomes weighted by the scores."""
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from auditfolio.experiments.privacy.accounts import Accounts, Release
 
@@ -22,7 +22,7 @@ def offer_auc(accounts: Accounts, release: Release, scores: np.ndarray, y: np.nd
     It is entered only if the scores take few values. Otherwise it is allowed unless the release is small.
     """
     if _has_few_values(scores[release.rows]):
-        return _offer(accounts, release, rankdata(scores[release.rows]) / len(release.rows), y)
+        return _offer(accounts, release, _relative_ranks(scores[release.rows]), y)
     return not accounts.is_small(release)
 
 
@@ -34,7 +34,7 @@ def offer_group_auc(accounts: Accounts, release: Release, scores: np.ndarray, y:
     """
     rows = release.rows
     if len(rows) <= MAX_RANKED or _has_few_values(scores[rows]):
-        return _offer(accounts, release, rankdata(scores[rows]) / len(rows), y)
+        return _offer(accounts, release, _relative_ranks(scores[rows]), y)
     return True
 
 
@@ -44,6 +44,11 @@ def offer_score_sum(accounts: Accounts, release: Release, scores: np.ndarray, y:
     Unless the scores take few values, it is allowed without being entered.
     """
     return not _has_few_values(scores[release.rows]) or _offer(accounts, release, scores[release.rows], y)
+
+
+def _relative_ranks(scores: np.ndarray) -> np.ndarray:
+    """Return each score's rank divided by their number. Ties get their mean rank."""
+    return np.asarray(scipy.stats.rankdata(scores) / len(scores))
 
 
 def _has_few_values(scores: np.ndarray) -> bool:

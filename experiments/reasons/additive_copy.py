@@ -22,8 +22,8 @@ MIXES = 32
 # The copy may differ by this much in log-odds, and by the rounding of a 32-bit probability.
 LOG_ODDS_TOLERANCE = 1e-4
 FLOAT32_ROUNDING = 3e-7
-# On any other scale, it may differ by this share of the scale of the model's output.
-SCORE_TOLERANCE = 1e-5
+# Libraries that add in 32 bits differ from our sums by less than this share of an output's scale.
+ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Margins:
         """
         scorer = model.scorer
         if unit == "score":
-            tolerance = SCORE_TOLERANCE * model.output.scale
+            tolerance = ROUNDING * model.output.scale
             return cls(lambda x: model.predict(x)[:, None], np.ravel, lambda _: tolerance)
         if not isinstance(scorer, ClassProbability):
             return cls(lambda x: finite_logit(model.predict(x))[:, None], np.ravel, _log_odds_tolerance)
@@ -55,7 +55,8 @@ class Margins:
             return np.asarray(logarithms - logarithms[:, :1])
 
         def to_score(margins: np.ndarray) -> np.ndarray:
-            return finite_logit(softmax(margins, 1)[:, scorer.members].sum(1))
+            # Reducing over the first axis is several times faster than over a short last one.
+            return finite_logit(softmax(np.ascontiguousarray(margins.T), 0)[list(scorer.members)].sum(0))
 
         return cls(of_rows, to_score, _log_odds_tolerance)
 
@@ -107,6 +108,20 @@ class AdditiveCopy:
         """Return the score of each row of codes, which may be given as floats."""
         by_column = codes.astype(np.intp).T
         return self.margins.to_score(self.intercept + self.terms.take(by_column, 0).sum(0))
+
+    def walks(self, codes: np.ndarray, background: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Return the scores as each row of codes in `background` turns into each row of `codes`.
+
+        `positions` gives each column's index in each background row's order of changes. The shape is (rows,
+        background, columns + 1).
+        """
+        order = np.argsort(positions, axis=1)
+        before = self.terms[np.take_along_axis(background.astype(np.intp), order, 1)]
+        steps = np.empty((len(codes), len(background), order.shape[1] + 1, len(self.intercept)))
+        steps[:, :, 0] = self.intercept + before.sum(1)
+        steps[:, :, 1:] = self.terms[codes.astype(np.intp)][:, order] - before
+        margins = steps.cumsum(2)
+        return self.margins.to_score(margins.reshape(-1, len(self.intercept))).reshape(margins.shape[:-1])
 
     def agrees(self, codes: np.ndarray) -> np.ndarray:
         """Return whether the model itself gives each row of codes the same score."""

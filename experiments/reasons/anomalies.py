@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from auditfolio.errors import UserError, quote_cells, suggest
 from auditfolio.experiments.data.column import Column
@@ -49,7 +49,7 @@ class Anomaly:
         count = self.is_unusual.sum()
         if count < MIN_ANOMALOUS_ROWS:
             return False
-        return bool(binom.sf(count - 1, len(self.is_unusual), self.usual_share) < ALPHA)
+        return bool(scipy.stats.binom.sf(count - 1, len(self.is_unusual), self.usual_share) < ALPHA)
 
 
 def check_anomalies(new: NewRows, names: Sequence[str], allowed: Sequence[str]) -> None:

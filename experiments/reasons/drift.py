@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ks_2samp, kstwo
+import scipy
 
 from auditfolio.errors import quote_cells
 from auditfolio.experiments.data.column import Column
@@ -181,14 +181,18 @@ def _number_shift(column: Column, new: Sample, audited: Sample, subject: str) ->
     grown = audited.values * TOLERATED_FACTOR
     shrunk = audited.values / TOLERATED_FACTOR
     # SciPy's alternatives refer to the distribution function, which is less where the values are higher.
-    higher = ks_2samp(new.values, np.maximum(grown, shrunk), alternative="less", method="asymp").statistic
-    lower = ks_2samp(new.values, np.minimum(grown, shrunk), alternative="greater", method="asymp").statistic
+    higher = scipy.stats.ks_2samp(
+        new.values, np.maximum(grown, shrunk), alternative="less", method="asymp"
+    ).statistic
+    lower = scipy.stats.ks_2samp(
+        new.values, np.minimum(grown, shrunk), alternative="greater", method="asymp"
+    ).statistic
     distance = max(higher, lower)
     if distance < LARGE_KS_DISTANCE:
         return None
     medians = quote_cells(f"{np.median(new.values):,.6g} against {np.median(audited.values):,.6g}")
     return Shift(
-        float(kstwo.sf(distance, round(size))),
+        float(scipy.stats.kstwo.sf(distance, round(size))),
         f"{column.name!r} has much {'higher' if higher > lower else 'lower'} {subject} than in the audited "
         f"rows (Kolmogorov-Smirnov distance {distance:.2f}; medians: {medians}). Is it the same column, in "
         "the same unit?",

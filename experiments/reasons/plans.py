@@ -9,8 +9,6 @@ from auditfolio.experiments.analyses.recourse import PERSON_BUDGET
 from auditfolio.experiments.analyses.recourse.planner import Planner
 from auditfolio.experiments.context import Case, Context
 
-COLUMNS = ["plan", "plan_cost", "plan_status"]
-NOT_SOUGHT: list[object] = ["", "", "not sought"]
 # The significant digits to try. A 32-bit number is true to 6, and fewer would make it another plan.
 DIGITS = range(6, 13)
 # Large sums of money keep their cents.
@@ -19,6 +17,9 @@ MIN_DECIMALS = 2
 
 class Plans:
     """Finds recourse plans, and formats them as the COLUMNS of the table of reasons."""
+
+    COLUMNS = ("plan", "plan_cost", "plan_status")
+    NOT_SOUGHT = ("", "", "not sought")
 
     def __init__(self, context: Context[Any], labels: dict[str, str]) -> None:
         """Prepare the planner and, if plausibility is tested, a `lenient` one without that test.

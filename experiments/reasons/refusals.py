@@ -20,7 +20,6 @@ from auditfolio.experiments.models.supplied.decoding import Caller, probe
 from auditfolio.experiments.models.supplied.model import blaming
 from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
-from auditfolio.experiments.reasons import plans
 from auditfolio.experiments.reasons.additive_copy import additive_unit
 from auditfolio.experiments.reasons.anomalies import check_anomalies
 from auditfolio.experiments.reasons.drift import check_drift
@@ -78,7 +77,12 @@ class Refusals:
         self.caller = _caller_of(self.model)
         # The study's label for each column that has one.
         self.labels = {name: column.label for name, column in audit.domain.columns.items() if column.label}
-        self.planner = plans.Plans(context, self.labels) if with_plans else None
+        self.planner = None
+        if with_plans:
+            # The search imports scikit-learn and networkx, which takes longer than explaining a small table.
+            from auditfolio.experiments.reasons.plans import Plans
+
+            self.planner = Plans(context, self.labels)
         # 1 where a higher score is better for the person, and else -1.
         self.sign = 1 if context.favourable(np.array([True]))[0] else -1
         test = context.dataset.test
@@ -134,7 +138,7 @@ class Refusals:
         ranks = range(1, REASONS + 1)
         names = ["score", *(f"{kind}_{rank}" for kind in ("reason", "size", "value") for rank in ranks)]
         names += ["method", "unit", "against", *(f"label_{rank}" for rank in ranks)]
-        names += plans.COLUMNS if self.planner else []
+        names += self.planner.COLUMNS if self.planner else []
         return ["id" if self.id_name in names else self.id_name, *names]
 
     def __iter__(self) -> Iterator[list[Line]]:
@@ -268,7 +272,7 @@ class Refusals:
         values = self.new.values if self.new else self.context.dataset.values
         others = {name: values(name)[part][refused][sought] for name in self.others}
         found = iter(self.planner.cells(x[sought], others))
-        return [next(found) if is_sought else plans.NOT_SOUGHT for is_sought in sought]
+        return [next(found) if is_sought else list(self.planner.NOT_SOUGHT) for is_sought in sought]
 
 
 def _caller_of(model: Model) -> Caller | None:

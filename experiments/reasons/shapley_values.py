@@ -8,7 +8,7 @@ import numpy as np
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.attribution import with_shared_permutations
+from auditfolio.experiments.models.attribution import BatchWalks, with_shared_permutations
 from auditfolio.experiments.models.fast.additive import Additive
 from auditfolio.experiments.models.fast.dense import Dense
 from auditfolio.experiments.models.fast.forest import Forest
@@ -16,15 +16,13 @@ from auditfolio.experiments.models.fast.scorer import FastScorer, Link, Scorer, 
 from auditfolio.experiments.models.fast.tree_shapley import tree_shapley
 from auditfolio.experiments.models.fast.trees import Unsupported
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.reasons.additive_copy import AdditiveCopy, Margins, finite_logit
+from auditfolio.experiments.reasons.additive_copy import ROUNDING, AdditiveCopy, Margins, finite_logit
 
 # Exact values cost little more for a large background. Sampled ones cost two permutations per row of it.
 BACKGROUND = 1000
 SAMPLED_BACKGROUND = 100
 # The share of the accepted, nearest to the threshold, who count as borderline.
 BORDERLINE = 0.1
-# Libraries that add in 32 bits differ from our sums by less than this share of an output's scale.
-ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -127,7 +125,9 @@ def _from_additive_copy(model: Model, unit: str, background: np.ndarray, x: np.n
     if len(copy.intercept) == 1:
         return _QuickValues(copy.terms[codes, 0] - copy.terms[background_codes, 0].mean(0), agrees)
     # The log-odds of some classes among several are not additive, although each class's margin is.
-    values = _sampled(_with_scorer(model, copy), background_codes.astype(float), codes.astype(float))
+    values = _sampled(
+        _with_scorer(model, copy), background_codes.astype(float), codes.astype(float), copy.walks
+    )
     return _QuickValues(values, agrees, are_exact=False)
 
 
@@ -196,7 +196,9 @@ def _with_scorer(model: Model, scorer: Scorer) -> Model:
     return replace(model, scorer=scorer, rule=None, fast=None)
 
 
-def _sampled(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
+def _sampled(
+    model: Model, background: np.ndarray, x: np.ndarray, walks: BatchWalks | None = None
+) -> np.ndarray:
     """Estimate Shapley values (rows, features) by sampling permutations.
 
     It uses at most SAMPLED_BACKGROUND evenly spaced rows of `background`. Every row gets the same
@@ -205,7 +207,7 @@ def _sampled(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """
     count = min(SAMPLED_BACKGROUND, len(background))
     chosen = (_even_steps(SAMPLED_BACKGROUND // count * count) * len(background)).astype(int)
-    values = with_shared_permutations(model, background[chosen], x)
+    values = with_shared_permutations(model, background[chosen], x, walks)
     expected_sum = model.predict(x) - model.predict(background[chosen]).mean()
     # Near 0 and 1, log-odds magnify a probability's rounding error.
     if not np.allclose(values.sum(1), expected_sum, 100 * ROUNDING, 100 * ROUNDING * model.output.scale):

@@ -7,8 +7,8 @@ about 0. Independent sigmoids are under no such constraint. The outcomes give a 
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.special import log_expit, logsumexp
-from scipy.stats import rankdata
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.design import Design
@@ -134,7 +134,7 @@ def compare_readings(
 
     Each score is taken in the direction in which it ranks better, since the positive class may be a guess.
     """
-    mean_ranks = rankdata(logits, axis=0)[y].mean(0)
+    mean_ranks = scipy.stats.rankdata(logits, axis=0)[y].mean(0)
     best = int(np.abs(mean_ranks - (len(y) + 1) / 2).argmax())
     softmax, softmax_auc = _directed(_softmax_log_odds(logits, positive), y, design)
     sigmoid, sigmoid_auc = _directed(logits[:, best], y, design)
