@@ -163,8 +163,11 @@ def _differences(results: Results) -> Table:
         change, level = _styles(finding.metric, words)
         if finding.value is None:
             sides = _published_sides(results, finding) if finding.withheld else []
-            notes = ["about {} against {}".format(*map(level.value, sides))] if sides else []
-            return Entry(change.value(finding), tuple(notes), badge(finding), finding=finding)
+            if not sides:
+                return Entry(change.value(finding), (), badge(finding), finding=finding)
+            own, other = map(level.value, sides)
+            reason = "The exact difference is not shown, because it rests on very few people."
+            return Entry(f"about {own} against {other}", (reason,), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
         # With rows left out, the two rates would differ from those that the other cells and pages give.
         notes = [f"95% CI {change.interval(finding)}", set_aside(finding) or f"{own} against {other}"]

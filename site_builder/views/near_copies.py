@@ -42,7 +42,7 @@ def claims(results: Results) -> Iterator[Claim]:
     noun = results.words.domain.medium
     text = describe(first, results.words)
     if first.model and results.artifacts[first.model].saved:
-        text += f" The file {LISTING}, in the build's private folder “shortcuts”, lists them."
+        text += f" Whoever ran the audit has a list of all the copies, in a private file ({LISTING})."
     exhibits = {"near copies": _table(first, noun)}
     if not first.verdict:
         yield Claim(f"Some {noun}s are near copies of each other.", text, found, exhibits)

@@ -140,7 +140,7 @@ def narrowing(searches: list[Frontier]) -> Claim:
     text = before_and_after(frontier, best)
     if infers_group(best):
         title = true_of(words, alike, f"an alternative model that infers {label} narrows the difference")
-        text += f" The alternative estimates {label} from other columns. Some laws forbid that."
+        text += f" The alternative infers {label} from other columns. Some laws forbid that."
     else:
         is_for_all = len({each.model for each in alike}) == len(words.domain.models)
         change = "Switching to" if is_for_all else f"Replacing {subject(words, alike)} with"
@@ -148,8 +148,8 @@ def narrowing(searches: list[Frontier]) -> Claim:
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             others = words.models({each.model for each in inferring})
             text += (
-                f" For {others}, the only fix with a statistically clear gain is to adjust the scores "
-                f"by estimated {label}. Some laws forbid such an adjustment."
+                f" For {others}, only one fix clearly narrows the difference: infer {label} from the other "
+                "columns, and adjust the scores for it. Some laws forbid that."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."

@@ -82,8 +82,11 @@ def _method(frontier: Frontier, best: Finding[Alternative]) -> Entry:
     second = frontier.runner_up
     if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
         smaller = DIFFERENCE.between([second.detail.gap])
-        why_not = ", but some laws forbid that" if infers_group(second) else ""
-        notes.append(f"A model that {inference(second, words)} would leave only {smaller}{why_not}.")
+        if infers_group(second):
+            adjusting = f"Adjusting the scores for inferred {words.label(second.feature)}"
+            notes.append(f"{adjusting} would cut the difference to {smaller}, but some laws forbid that.")
+        else:
+            notes.append(f"Another alternative would cut the difference to {smaller}.")
     return Entry(f"{capitalised(name(best, words))}.", tuple(notes))
 
 

@@ -21,6 +21,7 @@ from auditfolio.site_builder.views.errors.sentences import (
     describe,
     error,
     kind_of,
+    treated_values,
     why_no_fault,
 )
 from auditfolio.site_builder.views.errors.trust import Level, Trust, trust_in
@@ -128,10 +129,8 @@ def _size(results: Results, effect: Finding) -> str:
     words = results.words
 
     def movement(finding: Finding) -> str:
-        measure = f"mean {error(finding)}" if words.is_amount else f"{error(finding).removesuffix('s')} rate"
         moves = "rises" if finding.verdict == "raises" else "falls"
-        by = "an amount that is withheld" if finding.withheld else words.change.span([finding]).lstrip("+−")
-        return f"{measure} {moves} by {by}"
+        return f"{_measure(finding, words)} {moves} by {_amount(finding, words)}"
 
     both = results.find(*HEADLINES, model=effect.model, question=effect.detail.question)
     opposite = next((item for item in both if item.metric != effect.metric and item.verdict in CLEAR), None)
@@ -146,6 +145,14 @@ def _size(results: Results, effect: Finding) -> str:
     return _trade(words, effect, opposite, sizes)
 
 
+def _measure(effect: Finding, words: Words) -> str:
+    return f"mean {error(effect)}" if words.is_amount else f"{error(effect).removesuffix('s')} rate"
+
+
+def _amount(effect: Finding, words: Words) -> str:
+    return "an amount that is withheld" if effect.withheld else words.change.span([effect]).lstrip("+−")
+
+
 def _trade(words: Words, effect: Finding, opposite: Finding, sizes: str) -> str:
     """Return a clause on a classifier's misses and false alarms, and then the `sizes` of both changes."""
 
@@ -155,10 +162,17 @@ def _trade(words: Words, effect: Finding, opposite: Finding, sizes: str) -> str:
             return f"miss {more} {words.positive} cases"
         return f"raise {more} false alarms"
 
+    def moves(finding: Finding) -> str:
+        verb = "raises" if finding.verdict == "raises" else "lowers"
+        return f"{verb} the {_measure(finding, words)} by {_amount(finding, words)}"
+
     sentence = capitalised(sizes)
     if effect.detail.per is None:
-        others = "other" if effect.detail.above is None else "lower"
-        sentence += f". The comparison is with all {others} values of {words.quoted(effect.feature)}"
+        others, value = ("the other", "the value") if effect.detail.above is None else ("lower", "a value")
+        sentence = (
+            f"Compared with {others} values of {words.quoted(effect.feature)}, "
+            f"{value} {treated_values(effect, words)} {moves(effect)} and {moves(opposite)}"
+        )
     model = words.in_prose(effect.model)
     return f"this change makes {model} {change(effect)}, but {change(opposite)}. {sentence}"
 

@@ -46,10 +46,16 @@ def cause(finding: Finding[CausalQuestion], words: Words) -> str:
     if detail.per is not None:
         step = words.value(name, detail.per) if words.columns[name].unit else plain(detail.per)
         return f"raising {words.quoted(name)} by {step}"
+    preposition = "to " if detail.above is None else ""
+    return f"setting {words.quoted(name)} {preposition}{treated_values(finding, words)}"
+
+
+def treated_values(finding: Finding[CausalQuestion], words: Words) -> str:
+    """Return the values of a treatment with a cut-off or categories, as "above 40" or "“a” or “b”"."""
+    detail = finding.detail
     if detail.above is not None:
-        return f"setting {words.quoted(name)} above {words.value(name, detail.above)}"
-    values = listed((f"“{words.value(name, value)}”" for value in detail.treated or ()), "or")
-    return f"setting {words.quoted(name)} to {values}"
+        return f"above {words.value(finding.feature, detail.above)}"
+    return listed((f"“{words.value(finding.feature, value)}”" for value in detail.treated or ()), "or")
 
 
 def kind_of(finding: Finding[CausalQuestion]) -> Kind:

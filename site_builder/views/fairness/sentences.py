@@ -130,7 +130,7 @@ def _rows_compared(test: Finding, words: Words) -> str:
     counts = (test.set_aside, test.group), (test.reference_set_aside, test.detail.reference)
     left_out = [f"{count:,} of the {words.members(test.feature, group)}" for count, group in counts if count]
     if left_out:
-        text += f" To keep individuals anonymous, the figures leave out {listed(left_out)}."
+        text += f" For privacy, these figures leave out {listed(left_out)}."
     return text
 
 

@@ -114,7 +114,7 @@ def _proxy_claim(results: Results, proxies: list[Finding[OfAttribute]]) -> Claim
     attribute = top.detail.attribute
     feature = words.quoted(top.feature)
     text = (
-        f"Even on its own, it helps to pick out {words.members(attribute, top.group)}. "
+        f"This column alone helps to predict who is in the “{words.group(attribute, top.group)}” group. "
         f"Its AUC for that is {DECIMAL.value(top)}, where 0.5 is guessing."
     )
     if others:
