@@ -101,7 +101,7 @@ class Context(Generic[S]):
     labels: tuple[Cell, Cell] | None = None
     # The audited model's disclosure, if it has been planned already.
     plans: Plans = field(default_factory=dict)
-    # The models whose counts are planned together with the audited one's, which is among them, or none.
+    # The models that share a privacy ledger, including the audited one. Empty if it has its own.
     planned_together: tuple[Model, ...] = ()
     # An analysis reads these through `privacy`, so that the engine learns that its figures depend on them.
     _privacy: Privacy = PUBLIC

@@ -59,8 +59,8 @@ class Counts:
     has_brier: bool = False
     # Each row's true and predicted class in the multiclass confusion matrix, if it may be published.
     matrix: Classes | None = None
-    # Set if the model is so like an earlier one that none of its figures on outcomes may be published.
-    is_hidden: bool = False
+    # Set if the model is so like an earlier one that its errors could be compared person by person.
+    withholds_errors: bool = False
 
     def copy(self) -> "Counts":
         """Return a copy whose releases and accounts can be extended without changing these."""
@@ -127,16 +127,23 @@ def plan_counts(
     def in_turn() -> Iterator[_Planner]:
         """Yield each planner, with the sums of outcomes that have been entered so far."""
         for index, planner in enumerate(planners):
+            # The first takes them from the last, which ended the previous round.
             planner.counts.accounts.take_outcomes(planners[index - 1].counts.accounts)
             yield planner
 
     # Matrices come before anything that differs between the classes, so that all their plans agree on them.
     for of_model, planner in zip(classes, in_turn(), strict=False):
         planner.release_matrix(of_model)
+    if dataset.is_multiclass:
+        # An accuracy less the other classes' true positives is one class's. Only the matrices check that.
+        for index, planner in enumerate(planners[1:], 1):
+            if any(each.counts.matrix is None for each in planners[: index + 1]):
+                planner.counts.withholds_errors = True
     for planner in in_turn():
         planner.release_overall()
     for planner in in_turn():
         planner.release_groups()
+    # A last round gives every model the complete ledger.
     return [planner.counts for planner in in_turn()]
 
 
@@ -151,18 +158,18 @@ class _Planner:
         self._by_outcome = by_outcome(dataset)
         self._by_decision = [model.decisions, ~model.decisions] if is_binary(model) else [self._all]
         self._groups = [*counts.groups_to_offer(), *counts.strata_to_offer()]
-        counts.is_hidden = any(changes_few(model, other, dataset) for other in earlier)
+        counts.withholds_errors = any(changes_few(model, other, dataset) for other in earlier)
         # The difference between two models' errors in a group is a sum over the rows that were rescored.
-        members = [group.members for group in self._groups]
+        members = [group.members for group in self._groups if group.outcomes]
         self._rescored = local_changes(model, earlier, dataset, members)
 
     def release_matrix(self, classes: Classes) -> None:
         """Set `matrix` if the multiclass confusion matrix may be published, with rare classes pooled.
 
-        Nothing is offered if the overall outcomes are withheld.
+        Nothing is offered if the overall outcomes, or the model's errors, are withheld.
         """
         counts = self.counts
-        if not (release := counts.everyone.outcomes):
+        if not (release := counts.everyone.outcomes) or counts.withholds_errors:
             return
         actual, predicted = (
             pooled_classes(codes, self._test.people, release.rows, counts.privacy.min_people)
@@ -180,7 +187,7 @@ class _Planner:
         counts.accounts.distinguish(self._by_outcome[0], self._by_decision[0], *self._rescored)
         self._release_confusion(counts.everyone)
         whole = counts.everyone.outcomes
-        if whole and len(self._by_outcome) == 2 and not counts.is_hidden:
+        if whole and len(self._by_outcome) == 2 and not counts.withholds_errors:
             offer = counts.accounts, whole, self._model.scores, self._test.y
             counts.everyone.auc = whole if offer_auc(*offer) else None
             counts.has_brier = self._model.card.is_probability and offer_score_sum(*offer)
@@ -191,11 +198,11 @@ class _Planner:
             self._release_confusion(group)
 
     def _release_confusion(self, group: Released) -> None:
-        """Set `confusion` and `by_score`, unless the group's outcomes are withheld or the model is hidden.
+        """Set `confusion` and `by_score`, unless the group's outcomes are withheld, or all the errors are.
 
         `by_score` may be released even if `confusion` is refused.
         """
-        if not group.outcomes or self.counts.is_hidden:
+        if not group.outcomes or self.counts.withholds_errors:
             return
         release = self.counts.accounts.release
         group.confusion = release(group.outcomes, [*self._by_decision, *self._rescored], self._by_outcome)

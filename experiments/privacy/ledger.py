@@ -16,6 +16,7 @@ that is safe; it never admits one that is not.
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -141,11 +142,8 @@ class Ledger:
         was_flattened = np.isin(suspects, list(self.flattened))
         checked = self.checked.copy()
         flattened = dict(self.flattened)
-        for cell, membership, vector in (
-            each
-            for cells in (suspects[~was_flattened], suspects[was_flattened])
-            for each in self._starts(cells)
-        ):
+        starts = chain(self._starts(suspects[~was_flattened]), self._starts(suspects[was_flattened]))
+        for cell, membership, vector in starts:
             mass = self._small_group_mass(vector)
             if cell not in flattened:
                 checked[cell] = mass, self.leverage[cell]
@@ -164,10 +162,10 @@ class Ledger:
         the one that cleared the cell before. For the others, it is the cell's line of P. The first is
         computed alone, since it is the likeliest to end the check.
         """
+        if not len(cells):
+            return
         memberships = self.sums[:, cells].toarray().T
-        for batch in (
-            np.split(np.arange(len(cells)), range(1, len(cells), LINES_AT_ONCE)) if len(cells) else ()
-        ):
+        for batch in np.split(np.arange(len(cells)), range(1, len(cells), LINES_AT_ONCE)):
             products = memberships[batch].T
             earlier: np.ndarray | float = 0.0
             if cells[0] in self.flattened:

@@ -6,6 +6,7 @@ import numpy as np
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 # Scores this close differ only by rounding error.
@@ -43,15 +44,11 @@ def local_changes(
 ) -> list[np.ndarray]:
     """Return a mask of the rescored rows for each earlier model that differs for only a few of some group.
 
-    `groups` holds each group's row indices. A group in which most rows are rescored does not count.
+    `groups` holds each group's row indices.
     """
     people = dataset.test.people
-
-    def is_barely_changed(rows: np.ndarray, rescored: np.ndarray) -> bool:
-        return rescored[rows].mean() < 0.5 and _is_few(people[rows[rescored[rows]]])
-
     masks = [_rescored(model, other) for other in earlier if _has_scores(model, dataset)]
-    return [mask for mask in masks if any(is_barely_changed(rows, mask) for rows in groups)]
+    return [mask for mask in masks if any(_is_few(people[rows[mask[rows]]]) for rows in groups)]
 
 
 def _has_scores(model: Model, dataset: Dataset) -> bool:
@@ -63,4 +60,11 @@ def _is_few(people: np.ndarray) -> bool:
 
 
 def _rescored(model: Model, other: Model) -> np.ndarray:
-    return ~np.isclose(model.scores, other.scores, rtol=SAME_SCORE, atol=0)
+    """Return a mask of the held-out rows whose score, or whose probability of any class, differs."""
+    differs = ~np.isclose(model.scores, other.scores, rtol=SAME_SCORE, atol=0)
+    if isinstance(model, Classifier) and isinstance(other, Classifier):
+        # Either may have further columns, for classes that the table lacks.
+        shared = min(model.held_out.shape[1], other.held_out.shape[1])
+        own, theirs = (each.held_out[:, :shared] for each in (model, other))
+        differs |= ~np.isclose(own, theirs, rtol=SAME_SCORE, atol=0).all(1)
+    return differs

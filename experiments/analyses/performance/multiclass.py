@@ -45,7 +45,8 @@ def overall(context: Context[Settings]) -> Iterator[Finding]:
         loss = intervals.mean(losses, design).clipped(0, np.inf)
         findings.append(loss.finding("log_loss", detail=Constant(constant=entr(class_shares).sum())))
     everyone = context.disclosure.everyone
-    release = everyone.confusion and everyone.outcomes
+    # These figures cover `rows`, so they are withheld if the errors need more people set aside.
+    release = everyone.confusion if everyone.confusion and len(everyone.confusion.rows) == len(rows) else None
     yield from (item.updated(**set_aside(release)) if release else withheld(item) for item in findings)
 
 

@@ -646,6 +646,21 @@ def test_two_multiclass_models_that_differ_on_one_person_do_not_reveal_the_class
     assert after.withheld or after.set_aside
 
 
+def test_a_multiclass_accuracy_does_not_complete_the_counts_of_a_class_that_barely_changed():
+    """With the true positives of a and b, the accuracy would give those of c, which gained one person."""
+    rng = np.random.default_rng(0)
+    y = rng.choice(["a", "b", "c"], 900)
+    old = np.where(rng.random(900) < 0.7, y, rng.choice(["a", "b", "c"], 900))
+    new = old.copy()
+    moved = np.flatnonzero(old == "a")[:61]
+    new[moved] = ["b"] * 60 + ["c"]
+    models = [{"name": name, "decisions": name} for name in ("old", "new")]
+    audit = opened(pd.DataFrame({"y": y, "old": old, "new": new}), models=models, target=CLASSES)
+    first, second = (results(audit, name, ["performance"])[0] for name in ("old", "new"))
+    assert first.one("accuracy", output=None).value == pytest.approx((old == y).mean())
+    assert second.one("accuracy", output=None).withheld
+
+
 @pytest.mark.parametrize(("metric", "domain"), [("brier", {}), ("rmse", {"target": AMOUNT})])
 def test_one_changed_score_does_not_reveal_its_outcome(metric, domain):
     table = plain_table(1000)
