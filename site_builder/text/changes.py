@@ -134,7 +134,7 @@ class SiteNames(Names):
         return self._words.label(finding.feature)
 
     def group(self, finding: FlatFinding, label: str) -> str:
-        return self._words.group(finding.feature, label)
+        return self._words.group(attribute_of(finding), label)
 
     def _output_style(self, finding: FlatFinding, is_difference: bool) -> Style:
         return self._words.change if is_difference else self._words.output

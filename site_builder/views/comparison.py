@@ -19,7 +19,6 @@ from auditfolio.site_builder.text.numbers import (
     Style,
     capitalised,
     listed,
-    set_aside,
     the_difference,
 )
 from auditfolio.site_builder.text.words import Words
@@ -36,6 +35,8 @@ NAMES = {
 PRINT_IN_FULL = True
 LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
 RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
+RATES = ("true_positive_rate_difference", "specificity_difference")
+FEW_DISAGREE = "The two models disagree on only a few people, so the exact difference is hidden for privacy."
 SCORE = Style(fewest=3, usual=3, most=4)
 
 
@@ -166,11 +167,16 @@ def _differences(results: Results) -> Table:
             if not sides:
                 return Entry(change.value(finding), (), badge(finding), finding=finding)
             own, other = map(level.value, sides)
-            reason = "The exact difference is not shown, because it rests on very few people."
+            reason = (
+                FEW_DISAGREE if finding.metric in RATES else "The exact difference is hidden for privacy."
+            )
             return Entry(f"about {own} against {other}", (reason,), badge(finding), finding=finding)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
-        # With rows left out, the two rates would differ from those that the other cells and pages give.
-        notes = [f"95% CI {change.interval(finding)}", set_aside(finding) or f"{own} against {other}"]
+        notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}"]
+        if finding.set_aside:
+            # The two rates would differ from those that the other cells and pages give.
+            left_out = f"{finding.set_aside:,} of the {words.rows}"
+            notes[1] = f"To protect privacy, this difference is worked out without {left_out}."
         return Entry(change.span([finding]), tuple(notes), badge(finding), finding=finding)
 
     return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")

@@ -136,7 +136,7 @@ def _caption(finding: Finding[OfUnit], words: Words) -> str:
     It says where in the input image the unit looks, unless the unit sees most of the image.
     """
     position = _position(finding.detail)
-    opening = f"At the {position} of an image, this" if position else "This"
+    opening = f"When it appears at the {position} of an input, this" if position else "This"
     decision = _favoured_decision(finding, words)
     return f"{opening} pattern pushes the model towards {decision} (unit {finding.at})"
 

@@ -83,7 +83,7 @@ def _method(frontier: Frontier, best: Finding[Alternative]) -> Entry:
     if second and round(second.detail.gap, 3) < round(best.detail.gap, 3):
         smaller = DIFFERENCE.between([second.detail.gap])
         if infers_group(second):
-            adjusting = f"Adjusting the scores for inferred {words.label(second.feature)}"
+            adjusting = f"Adjusting the scores for estimated {words.label(second.feature)}"
             notes.append(f"{adjusting} would cut the difference to {smaller}, but some laws forbid that.")
         else:
             notes.append(f"Another alternative would cut the difference to {smaller}.")

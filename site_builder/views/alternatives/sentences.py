@@ -61,7 +61,7 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
         "other_model": f"{base} without the sensitive columns",
         "refit": NEW_MODEL,
         "reweighted": f"a new model, trained with the {attribute} groups rebalanced (reweighting)",
-        "corrected": f"{base} with its scores {extent}{share} adjusted for inferred {attribute}",
+        "corrected": f"{base} with its scores {extent}{share} adjusted for estimated {attribute}",
     }[detail.kind]
 
 

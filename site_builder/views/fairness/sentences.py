@@ -94,7 +94,7 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
     else:
         opening = f"{favourable_shares(test, words)}," if is_told_reversed(test, words) else "That is"
         size = f"{opening} {_size(test, words)}."
-    result = size + _rows_compared(test, words) + _verdict(test)
+    result = size + _group_size(test, words) + _verdict(test) + _privacy_note(test, words)
     if test.metric == "bias_gap":
         return f"On average, {biases(test, words)}. {result}"
     reference = in_brief(words, test.feature, test.detail.reference)
@@ -117,21 +117,28 @@ def _size_of_rates(test: Finding[Gap], words: Words, rates: tuple[float, float])
 
 
 def _without_counts(test: Finding) -> Finding:
-    """Return a copy of the test without the counts of rows, which `_rows_compared` puts in words."""
+    """Return a copy of the test without the counts of rows, which get sentences of their own."""
     return test.updated(n=None, set_aside=None, reference_set_aside=None)
 
 
-def _rows_compared(test: Finding, words: Words) -> str:
-    """Return sentences, each after a space, on the group's size and on any rows left out for privacy."""
-    text = ""
-    if test.n is not None:
-        group = in_brief(words, test.feature, test.group)
-        text = f" The figure for {group} is based on {counted(test.n, 'row')}."
+def _group_size(test: Finding, words: Words) -> str:
+    """Return a sentence, after a space, on the number of rows behind the group's figure; or ""."""
+    if test.n is None:
+        return ""
+    group = in_brief(words, test.feature, test.group)
+    return f" The figure for {group} is based on {counted(test.n, 'row')}."
+
+
+def _privacy_note(test: Finding, words: Words) -> str:
+    """Return a sentence in brackets, after a space, on any rows that are left out for privacy; or ""."""
     counts = (test.set_aside, test.group), (test.reference_set_aside, test.detail.reference)
     left_out = [f"{count:,} of the {words.members(test.feature, group)}" for count, group in counts if count]
-    if left_out:
-        text += f" For privacy, these figures leave out {listed(left_out)}."
-    return text
+    if not left_out:
+        return ""
+    return (
+        f" (Privacy note: the figures leave out {listed(left_out)}, so that the results of a very small "
+        "group cannot be worked out by subtraction.)"
+    )
 
 
 def _size(test: Finding, words: Words) -> str:
