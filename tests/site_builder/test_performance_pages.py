@@ -168,5 +168,5 @@ def test_the_summary_of_two_models_gives_the_figures_of_both(tmp_path):
     (summary,) = (claim for claim in claims if claim.is_performance)
     assert summary.text == (
         "They find 50% (old) to 75% (new) of actual cases (sensitivity). When they flag a case, they are "
-        "right 67% (old) to 75% (new) of the time (precision). The AUC is 0.67 (old) to 0.79 (new)."
+        "right 67% (old) to 75% (new) of the time (precision). Their AUC is 0.67 (old) to 0.79 (new)."
     )

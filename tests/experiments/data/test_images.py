@@ -76,7 +76,8 @@ def test_a_stray_image_does_not_make_classes_of_train_and_test(tmp_path):
 
 def test_a_folder_with_no_classes_has_no_outcome(tmp_path):
     saved(TABLE, tmp_path, [f"scans/{row:02}.png" for row in range(80)])
-    audit = opened_in(tmp_path, "scans", target=NO_OUTCOME)
+    models = [supplied(blob_chance, wrap=False) | {"pixels": "0-1"}]
+    audit = opened_in(tmp_path, "scans", target=NO_OUTCOME, models=models)
     assert np.allclose(audit.models["model"].scores, blob_chance(stacked(X)))
 
 
