@@ -50,6 +50,8 @@ def write_study(what: str, size: int, folder: Path) -> None:
         table["group"] = rng.choice(["a", "b"], ROWS)
     elif what == "models":
         domain |= {"models": [{"name": f"m{index}", "scores": f"m{index}"} for index in range(size)]}
+        domain["sensitive"] = ["group"]
+        table["group"] = rng.choice(list("abcd"), ROWS)
         for index in range(size):
             table[f"m{index}"] = expit(risk + rng.normal(size=ROWS)).round(4)
     elif what == "counted people":

@@ -47,9 +47,9 @@ class Ledger:
     factor: np.ndarray
     # The diagonal of P, for a row of each cell.
     leverage: np.ndarray
-    # At each cell's last exact check: its largest sum of |P_ij| over a small group, and its leverage.
-    checked: np.ndarray
-    # By cell, the flatter vector that last cleared it. The next search for one starts there.
+    # For each cell, an upper bound on the largest sum of |g| over a small group, for some valid g.
+    mass: np.ndarray
+    # By cell, the g that cleared it at its last check, where that was flatter than its line of P.
     flattened: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -60,7 +60,7 @@ class Ledger:
             sparse.csr_array((0, len(cells))),
             np.empty(0),
             np.zeros(len(cells)),
-            np.zeros((len(cells), 2)),
+            np.zeros(len(cells)),
         )
 
     def __len__(self) -> int:
@@ -85,7 +85,7 @@ class Ledger:
         children = np.flatnonzero(np.isin(parent, list(refined)))
         flattened = {int(child): refined[parent[child]] for child in children}
         return Ledger(
-            finer, self.sums[:, parent], self.factor, self.leverage[parent], self.checked[parent], flattened
+            finer, self.sums[:, parent], self.factor, self.leverage[parent], self.mass[parent], flattened
         )
 
     def admit(self, sums: Iterable[np.ndarray], try_hard: bool = False) -> "Ledger | None":
@@ -110,50 +110,55 @@ class Ledger:
     def _extended(self, vector: np.ndarray) -> "Ledger":
         """Return the ledger with one more sum, unchecked; or `self` if the sum is in the span already.
 
-        This is one step of Gram-Schmidt: P grows by the outer product of the unit residual.
+        This is one step of Gram-Schmidt: P grows by the outer product of the unit residual. Each cell's g
+        stays valid if a multiple of that residual is added, which bounds the growth of its `mass`.
         """
         column, projection = self._solve(self.sums @ (self.cells.weights * vector))
         residual = vector - projection
         if np.abs(residual).max() < TOLERANCE:
             return self
         length = np.sqrt(self.cells.weights @ residual**2)
+        unit = residual / length
+        # A line of P is orthogonal to the residual, but a flatter g need not be.
+        multiples = unit.copy()
+        weighted = self.cells.weights * unit
+        for cell, flatter in self.flattened.items():
+            multiples[cell] -= flatter @ weighted
         return Ledger(
             self.cells,
             _with_line(self.sums, vector),
             np.concatenate([self.factor, column, [length]]),
-            self.leverage + (residual / length) ** 2,
-            self.checked,
+            self.leverage + unit**2,
+            self.mass + np.abs(multiples) * self.cells.small_group_bound(np.abs(unit)),
             self.flattened,
         )
 
     def _certified(self, try_hard: bool) -> "Ledger | None":
         """Return the ledger with its checks updated if every cell passes the certificate, or else None.
 
-        A cell that fails may still pass by flattening, if `try_hard` is set or it was flattened before. What
-        P has gained since a cell's last check is a projection too. So by Cauchy-Schwarz the cell's sum has
-        grown by at most 3 times the root of its gain in leverage, which spares most cells a new check.
+        Only cells whose leverage and `mass` both leave room for doubt are checked. One that fails may still
+        pass by flattening, if `try_hard` is set or it was flattened before.
         """
-        bound = self.checked[:, 0] + np.sqrt(SMALL * (self.leverage - self.checked[:, 1]))
-        suspects = np.flatnonzero(np.minimum(self.leverage * SMALL, bound) >= 1 - TOLERANCE)
+        suspects = np.flatnonzero(np.minimum(self.leverage * SMALL, self.mass) >= 1 - TOLERANCE)
         if not len(suspects):
             return self
-        # The likeliest to fail come first: those whose leverage has grown most.
-        suspects = suspects[np.argsort((self.checked[:, 1] - self.leverage)[suspects], kind="stable")]
+        # The likeliest to fail come first.
+        suspects = suspects[np.argsort(-self.mass[suspects], kind="stable")]
         was_flattened = np.isin(suspects, list(self.flattened))
-        checked = self.checked.copy()
+        mass = self.mass.copy()
         flattened = dict(self.flattened)
         starts = chain(self._starts(suspects[~was_flattened]), self._starts(suspects[was_flattened]))
-        for cell, membership, vector in starts:
-            mass = self._small_group_mass(vector)
-            if cell not in flattened:
-                checked[cell] = mass, self.leverage[cell]
-            if mass >= 1 - TOLERANCE:
-                may_flatten = try_hard or cell in flattened
-                flatter = self._flatter(vector, membership) if may_flatten else None
+        for cell, membership, start in starts:
+            mass[cell] = self._small_group_mass(start)
+            if mass[cell] >= 1 - TOLERANCE:
+                flatter = self._flatter(start, membership) if try_hard or cell in flattened else None
                 if flatter is None:
                     return None
-                flattened[cell] = flatter.astype(np.float32)
-        return replace(self, checked=checked, flattened=flattened)
+                flattened[cell], mass[cell] = flatter
+            elif cell in flattened:
+                # A copy, so that the rest of its batch can be freed.
+                flattened[cell] = start.copy()
+        return replace(self, mass=mass, flattened=flattened)
 
     def _starts(self, cells: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Yield each cell, its coefficient in each sum, and a vector g as in the module's description.
@@ -169,7 +174,7 @@ class Ledger:
             products = memberships[batch].T
             earlier: np.ndarray | float = 0.0
             if cells[0] in self.flattened:
-                earlier = np.array([self.flattened[cell] for cell in cells[batch]], float)
+                earlier = np.array([self.flattened[cell] for cell in cells[batch]])
                 products = products - self.sums @ (self.cells.weights * earlier).T
             vectors = earlier + self._projections(products)
             yield from zip(cells[batch].tolist(), memberships[batch], vectors, strict=True)
@@ -180,8 +185,8 @@ class Ledger:
             return self._solve(products[:, 0])[1][None]
         return np.ascontiguousarray((self._by_cell @ dpotrs(self._unpacked, products)[0]).T)
 
-    def _flatter(self, vector: np.ndarray, membership: np.ndarray) -> np.ndarray | None:
-        """Return a flatter vector than this one that passes the check, or None if none is found.
+    def _flatter(self, vector: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, float] | None:
+        """Return a flatter vector than this one that passes the check, with its mass; or else None.
 
         It has the same inner products with the sums, which `membership` holds.
         """
@@ -189,8 +194,8 @@ class Ledger:
             # Reflected about the limit, which converges faster than clipping to it.
             flat = 2 * np.clip(vector, -FLAT, FLAT) - vector
             vector = flat + self._solve(membership - self.sums @ (self.cells.weights * flat))[1]
-            if self._small_group_mass(vector) < 1 - TOLERANCE:
-                return vector
+            if (mass := self._small_group_mass(vector)) < 1 - TOLERANCE:
+                return vector, mass
         return None
 
     def _small_group_mass(self, line: np.ndarray) -> float:

@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Accounts
@@ -47,6 +48,34 @@ def test_trying_hard_admits_more_and_still_no_neighbour_of_a_set():
     assert len(ledgers[True]) > len(ledgers[False])
     for differing in range(1, 10):
         assert ledgers[True].admit([sets[0] ^ first(differing, 120)], try_hard=True) is None
+
+
+def least_mass(sums, row):
+    """By linear programming: the least sum of the 9 largest |g| among vectors g with sums @ g = sums[:, row].
+
+    The variables are g, a level t, and each entry's excess over t.
+    """
+    n = sums.shape[1]
+    excess = np.hstack([-np.ones((n, 1)), -np.eye(n)])
+    return linprog(
+        np.r_[np.zeros(n), 9, np.ones(n)],
+        np.block([[np.eye(n), excess], [-np.eye(n), excess]]),
+        np.zeros(2 * n),
+        np.hstack([sums, np.zeros((len(sums), n + 1))]),
+        sums[:, row],
+        [(None, None)] * n + [(0, None)] * (n + 1),
+    ).fun
+
+
+def test_the_running_bound_on_a_flattened_cell_is_never_under_the_true_least_mass():
+    rng = np.random.default_rng(0)
+    ledger, checks = ledger_of(np.arange(120)), 0
+    for vector in rng.random((30, 120)) < 0.3:
+        ledger = ledger.admit([vector], try_hard=True) or ledger
+        for row in list(ledger.flattened)[:3]:
+            assert least_mass(ledger.sums.toarray(), row) <= ledger.mass[row] + 1e-7 < 1
+            checks += 1
+    assert checks > 20
 
 
 @pytest.mark.parametrize(("size", "safe"), [(1, False), (9, False), (10, True), (90, True), (91, False)])
