@@ -66,6 +66,8 @@ class Table:
     # Also for the download: what such cells measure, and the variable whose values head the columns, if any.
     measure: str = ""
     column_variable: str = ""
+    # A footnote, which is printed under the table.
+    note: str = ""
 
 
 def entry(finding: Finding, style: Style, *remarks: str) -> Entry:

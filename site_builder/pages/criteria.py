@@ -272,7 +272,7 @@ def _breaches(count: int, verdict: str, has_example: bool) -> str:
     if count == 1:
         return f"One test has {result}."
     text = f"{count:,} tests have {result} (one problem can show in several tests)."
-    return f"{text} Here is one of them." if has_example else text
+    return f"{text} Here is one of those tests." if has_example else text
 
 
 def _title(gate: Gate, style: Style) -> str:
@@ -304,7 +304,7 @@ def _meaning(gate: Gate) -> str:
     """Return what the gate's verdict means, or "" if it has none, or one meaning for each of many metrics."""
     verdicts = (metric.verdict(gate.verdict) for metric in gate.metrics) if gate.verdict else ()
     meanings = list(dict.fromkeys(verdict.meaning.replace("`", "") for verdict in verdicts if verdict))
-    return f"“{gate.verdict}”: {meanings[0]}" if len(meanings) == 1 else ""
+    return f"Here “{gate.verdict}” means: {meanings[0]}." if len(meanings) == 1 else ""
 
 
 def _margin(gate: Gate, finding: Finding) -> float:

@@ -35,8 +35,12 @@ NAMES = {
 PRINT_IN_FULL = True
 LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
 RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
-RATES = ("true_positive_rate_difference", "specificity_difference")
-FEW_DISAGREE = "The two models disagree on only a few people, so the exact difference is hidden for privacy."
+APPROXIMATE = "approximate (see the note below)"
+WHY_APPROXIMATE = (
+    "Note on privacy: two models may disagree on only a few people. An exact comparison would then reveal "
+    "those people's outcomes. To prevent that, the figures marked “approximate” are either rounded or "
+    "measured on a random sample. The verdicts use all the rows."
+)
 SCORE = Style(fewest=3, usual=3, most=4)
 
 
@@ -166,25 +170,26 @@ def _differences(results: Results) -> Table:
             sides = _published_sides(results, finding) if finding.withheld else []
             if not sides:
                 return Entry(change.value(finding), (), badge(finding), finding=finding)
-            own, other = map(level.value, sides)
-            reason = (
-                FEW_DISAGREE if finding.metric in RATES else "The exact difference is hidden for privacy."
-            )
-            return Entry(f"about {own} against {other}", (reason,), badge(finding), finding=finding)
+            return _from_rounded_sides(finding, sides, change, level)
         own, other = (level.number(side) for side in (finding.detail.own, finding.detail.first))
         notes = [f"95% CI {change.interval(finding)}", f"{own} against {other}"]
         if finding.set_aside:
             # The two rates would differ from those that the other cells and pages give.
-            left_out = f"{finding.set_aside:,} of the {words.rows}"
-            notes[1] = f"To protect privacy, this difference is worked out without {left_out}."
+            notes[1] = APPROXIMATE
         return Entry(change.span([finding]), tuple(notes), badge(finding), finding=finding)
 
-    return side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")
+    table = side_by_side(results, results.find(*NAMES), label, cell, f"Difference from {first(words)}")
+    has_approximate = any(APPROXIMATE in entry.notes for _, entries in table.rows for entry in entries)
+    return replace(table, note=WHY_APPROXIMATE) if has_approximate else table
 
 
-def has_privacy_notes(results: Results) -> bool:
-    """Whether any figure is withheld, or leaves out rows, for privacy."""
-    return any(finding.withheld or finding.set_aside for finding in results.find(*NAMES, *RECLASSIFIED))
+def _from_rounded_sides(difference: Finding, sides: list[Finding], change: Style, level: Style) -> Entry:
+    """Return a cell for a withheld difference, with that of the two published figures as they are printed."""
+    decimals = min(map(level.decimals, sides))
+    own, other = (round(side.figure * level.scale, decimals) / level.scale for side in sides)
+    rough = replace(change, common=decimals).span([Finding(metric=difference.metric, value=own - other)])
+    both = f"{level.number(own, decimals)} against {level.number(other, decimals)}"
+    return Entry(f"about {rough}", (both, APPROXIMATE), badge(difference), finding=difference)
 
 
 def _published_sides(results: Results, difference: Finding) -> list[Finding]:

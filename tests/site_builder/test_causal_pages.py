@@ -173,10 +173,7 @@ def test_lewis_explains_a_better_value_only_where_it_reverses_partial_dependence
         analyses=["partial_dependence", "lewis"],
     )
     _, (lead, *reversals) = claims_of(tmp_path, "lewis")
-    assert (
-        lead.text.startswith("This feature decides the result for 100")
-        and "“0”. This relies on the study's assumptions" in lead.text
-    )
+    assert lead.text.startswith("100") and "“0”. This relies on the study's assumptions" in lead.text
     assert lead.text.endswith("Every row was tested with both values.")
     assert "evidence" not in lead.text and "approximate" not in lead.text
     assert len(reversals) == (direct == 1)

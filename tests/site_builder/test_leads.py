@@ -71,9 +71,8 @@ def test_the_lead_of_lewis_names_the_feature_that_heads_its_chart(tmp_path):
     ]
     (page,) = built(tmp_path, table, "/lewis", models=models, graph=["a -> y", "b -> y"], analyses=["lewis"])
     assert re.search(
-        r"“b” flips the most decisions in second. For second, this feature decides the result for 100[.0]*% "
-        "of rows. Each of them would get “y is 0” if “b” were “0”, but “y is 1” if it were “over 0”. "
-        "This relies on the study",
+        r"“b” flips the most decisions in second. For second, 100[.0]*% of rows would get “y is 0” if “b” "
+        "were “0”, but “y is 1” if it were “over 0”. This relies on the study",
         page,
     )
     assert "For first, “a” comes first. Every row was tested" in page

@@ -152,8 +152,8 @@ VERDICTS = (
     Verdict(
         "disparity",
         "problem",
-        "the difference between groups is statistically significant and over the allowed limit, or a model "
-        "treats a person differently when only their group is changed",
+        "a statistically significant difference between groups that is over the allowed limit. Any direct "
+        "use of a sensitive column also counts",
     ),
     Verdict(
         "inconclusive", "open", "neither a disparity nor a pass, or nearly everyone gets the same decision"

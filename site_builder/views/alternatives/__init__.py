@@ -148,8 +148,8 @@ def narrowing(searches: list[Frontier]) -> Claim:
         if inferring := [other for each, other in confirmed if infers_group(other) and not each.runner_up]:
             others = words.models({each.model for each in inferring})
             text += (
-                f" For {others}, only one fix clearly worked: adjusting each person's score for their "
-                f"estimated {label}. That may be unlawful."
+                f" For {others}, only one fix clearly worked: guessing each person's {label} group from the "
+                "other columns, and then shifting their score to even out the groups. That may be unlawful."
             )
     if unconfirmed:
         text += f" No remedy was shown to work for {subject(words, (each.gap for each in unconfirmed))}."

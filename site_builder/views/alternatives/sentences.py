@@ -54,14 +54,14 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
     proxies = listed(map(words.quoted, detail.without), "or")
     attribute = words.label(alternative.feature)
     extent = "fully" if detail.strength == 1 else "partly"
-    share = "" if detail.strength == 1 else f" ({PERCENT.number(detail.strength, 0)})"
+    share = "" if detail.strength == 1 else f" (at {PERCENT.number(detail.strength, 0)} strength)"
     return {
         "blind": f"{base} without the sensitive columns",
         "without_proxies": f"{base} without the sensitive columns or {proxies}",
         "other_model": f"{base} without the sensitive columns",
         "refit": NEW_MODEL,
         "reweighted": f"a new model, trained with the {attribute} groups rebalanced (reweighting)",
-        "corrected": f"{base} with its scores {extent}{share} adjusted for estimated {attribute}",
+        "corrected": f"{base} with its scores {extent} adjusted for estimated {attribute}{share}",
     }[detail.kind]
 
 

@@ -159,8 +159,8 @@ def _trade(words: Words, effect: Finding, opposite: Finding, sizes: str) -> str:
     def change(finding: Finding) -> str:
         more = "more" if finding.verdict == "raises" else "fewer"
         if kind_of(finding) == "false_negative":
-            return f"misses {more} {words.positive} cases"
-        return f"gives {more} false alarms"
+            return f"miss {more} {words.positive} cases"
+        return f"give {more} false alarms"
 
     def moves(finding: Finding) -> str:
         verb = "raises" if finding.verdict == "raises" else "lowers"
@@ -174,7 +174,7 @@ def _trade(words: Words, effect: Finding, opposite: Finding, sizes: str) -> str:
             f"{value} {treated_values(effect, words)} {moves(effect)} and {moves(opposite)}"
         )
     model = words.in_prose(effect.model)
-    return f"{model} then {change(effect)} but {change(opposite)}. {sentence}"
+    return f"this change makes {model} {change(effect)} but {change(opposite)}. {sentence}"
 
 
 def _trust(results: Results, effect: Finding) -> Trust:

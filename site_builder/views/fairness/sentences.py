@@ -130,15 +130,10 @@ def _group_size(test: Finding, words: Words) -> str:
 
 
 def _privacy_note(test: Finding, words: Words) -> str:
-    """Return a sentence in brackets, after a space, on any rows that are left out for privacy; or ""."""
+    """Return a sentence, after a space, on any rows that are left out for privacy; or ""."""
     counts = (test.set_aside, test.group), (test.reference_set_aside, test.detail.reference)
     left_out = [f"{count:,} of the {words.members(test.feature, group)}" for count, group in counts if count]
-    if not left_out:
-        return ""
-    return (
-        f" (Privacy note: the figures leave out {listed(left_out)}, so that the results of a very small "
-        "group cannot be worked out by subtraction.)"
-    )
+    return f" For privacy, these figures leave out {listed(left_out)}." if left_out else ""
 
 
 def _size(test: Finding, words: Words) -> str:

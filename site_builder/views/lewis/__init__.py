@@ -67,9 +67,8 @@ def _leading(results: Results) -> Claim:
     title = f"Of the features tested, {words.quoted(leader.feature)} {verb} the most decisions{where}."
     better, worse = contrasted_values(quoted, words)
     flips = (
-        f"this feature decides the result for {entry(quoted, PERCENT).text} of {words.rows}. Each of them "
-        f"would get {words.favourable} if {words.quoted(leader.feature)} were “{better}”, "
-        f"but {words.unfavourable} if it were “{worse}”."
+        f"{entry(quoted, PERCENT).text} of {words.rows} would get {words.favourable} if "
+        f"{words.quoted(leader.feature)} were “{better}”, but {words.unfavourable} if it were “{worse}”."
     )
     sentences = [
         said_of(words, quoted.model, flips),

@@ -32,7 +32,7 @@ STORY = "image acquisition"
 WEIGHT = UNSOUND + 0.99
 ACTION = (
     "Check whether images with different labels came from different devices or sites. "
-    "Test on images from one source before any use."
+    "Before any use, test on images that all come from the same device or site."
 )
 CONTENT = "probably a difference in what the images show"
 # From this AUC, a model still does well with the middle of the image hidden.

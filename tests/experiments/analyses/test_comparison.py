@@ -1,5 +1,7 @@
 """Paired comparisons, against DeLong's test written from its definition, SciPy and statsmodels."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,3 +107,18 @@ def test_a_gate_on_the_interval_tests_non_inferiority(tmp_path, margin, interval
     write_study(tmp_path, table, {"gates": [gate]}, models=MODELS, analyses=["comparison"])
     build_findings(tmp_path)
     assert command("check", tmp_path) == status
+
+
+def test_a_withheld_difference_is_shown_as_that_of_the_rounded_rates(tmp_path):
+    """The new model flags 28 more positives, and clears only 2 negatives."""
+    y = np.arange(800) < 400
+    old = np.isin(np.arange(800), np.r_[:200, 400:500])
+    new = old ^ np.isin(np.arange(800), np.r_[200:228, 400:402])
+    table = pd.DataFrame({"y": y * 1, "old": old * 1, "new": new * 1})
+    models = [{"name": name, "decisions": name} for name in ("old", "new")]
+    write_study(tmp_path, table, models=models, analyses=["performance", "comparison"])
+    assert command("build", tmp_path) == 0
+    page = html.unescape((tmp_path / "build/site/results/d/comparison.html").read_text(encoding="utf-8"))
+    # 228 and 200 of the 400 positives.
+    assert "about +7 points" in page and "57% against 50%" in page
+    assert "An exact comparison would then reveal" in page
