@@ -73,7 +73,10 @@ def test_an_impact_ratio_is_told_by_the_decision_that_the_other_tests_count(tmp_
     assert lead.finding.metric == "impact_ratio"
     assert lead.title == "Males are predicted “default” more often than females."
     assert f"“default” for {flagged.male:.1%} of males and {flagged.female:.1%} of females" in lead.text
-    assert f"That leaves {1 - flagged.male:.1%} and {1 - flagged.female:.1%} predicted “repaid”" in lead.text
+    repaid = 1 - flagged
+    assert (
+        f"So {repaid.male:.1%} of males are predicted “repaid”, against {repaid.female:.1%} of" in lead.text
+    )
     (drawn,) = next(iter(lead.shown.values())).figure["data"]
     assert drawn["x"][:2] == pytest.approx([100 * flagged.male, 100 * flagged.female], abs=0.05)
 

@@ -97,7 +97,7 @@ def why_no_fault(finding: Finding[CausalQuestion], words: Words) -> str:
     edges = words.domain.edges
     outcome = words.whole.domain.outcome.column
     feature = words.quoted(finding.feature)
-    sentence = f"Using {feature} may be reasonable, if it really affects the outcome."
+    sentence = f"A model's use of {feature} may be reasonable, if {feature} affects the real outcome."
     if all(outcome not in edge for edge in edges):
         return sentence
     reached = {finding.feature}

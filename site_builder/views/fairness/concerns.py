@@ -3,7 +3,6 @@
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import ANY, Results, grouped
-from auditfolio.site_builder.text.numbers import listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.phrases import (
     RATE,
@@ -12,6 +11,7 @@ from auditfolio.site_builder.views.fairness.phrases import (
     VERDICTS,
     compared,
     given,
+    in_brief,
     sides,
     who_got,
 )
@@ -180,9 +180,17 @@ def told_sides(test: Finding, words: Words) -> tuple[float, float] | None:
 
 
 def favourable_shares(test: Finding, words: Words) -> str:
-    """Return a clause that leads from the figures of a test that `is_told_reversed` to those of its ratio."""
-    shares = listed(map(RATE.number, sides(test) or ()))
-    return f"That leaves {shares} {given(words, test.model, False)}"
+    """Return a sentence, and a space, that leads from a test's told figures to those of its impact ratio.
+
+    It is "" unless the test `is_told_reversed`.
+    """
+    figures = sides(test)
+    if not (figures and is_told_reversed(test, words)):
+        return ""
+    own, other = map(RATE.number, figures)
+    group = in_brief(words, test.feature, test.group)
+    reference = in_brief(words, test.feature, test.detail.reference, is_second=True)
+    return f"So {own} of {group} are {given(words, test.model, False)}, against {other} of {reference}. "
 
 
 @remembered

@@ -12,7 +12,6 @@ from auditfolio.site_builder.text.numbers import (
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.concerns import (
     favourable_shares,
-    is_told_reversed,
     told_measure,
     told_sides,
 )
@@ -92,8 +91,7 @@ def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> st
     if isinstance(test.detail, Gap):
         size = _size_of_rates(test, words, figures)
     else:
-        opening = f"{favourable_shares(test, words)}," if is_told_reversed(test, words) else "That is"
-        size = f"{opening} {_size(test, words)}."
+        size = f"{favourable_shares(test, words)}That is {_size(test, words)}."
     result = size + _group_size(test, words) + _verdict(test) + _privacy_note(test, words)
     if test.metric == "bias_gap":
         return f"On average, {biases(test, words)}. {result}"

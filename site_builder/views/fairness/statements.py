@@ -191,7 +191,7 @@ def _context(results: Results, test: Finding) -> str:
     """
     words = results.words
     if test.metric in RATIO_OF and test.value is not None:
-        opening = f"{favourable_shares(test, words)}," if is_told_reversed(test, words) else "That is"
+        opening = f"{favourable_shares(test, words)}That is"
         ratio = f"{opening} an impact ratio of {IMPACT.value(test)} (95% CI {IMPACT.interval(test)})"
         verb = "fails" if test.verdict == "disparity" else "may fail"
         return f"{ratio}. It {verb} {impact_rule(results)} ({TESTS[test.metric].lower()})."

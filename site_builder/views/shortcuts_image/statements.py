@@ -60,7 +60,7 @@ def control(finding: Finding) -> str:
         return f"It moves the score by {region} in log-odds, against {border} for the strip just outside it."
     if isinstance(detail, Region):
         share = PERCENT.number(detail.surroundings, 0)
-        return f"For comparison, changing the strip just outside the region flips {share}."
+        return f"For comparison, changing an area just outside the region flips {share}."
     return f"The next strongest patch flips {PERCENT.number(detail.ordinary, 0)}."
 
 
