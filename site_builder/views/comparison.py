@@ -37,7 +37,7 @@ LOWER_IS_BETTER = ("brier_difference", "rmse_difference", "mae_difference")
 RECLASSIFIED = {"newly_flagged": "Newly flagged", "no_longer_flagged": "No longer flagged"}
 APPROXIMATE = "approximate (see the note below)"
 WHY_APPROXIMATE = (
-    "Note on privacy: two models may disagree on only a few people. An exact comparison would then reveal "
+    "Note on privacy: if two models disagree on only a few people, an exact comparison would reveal "
     "those people's outcomes. To prevent that, the figures marked “approximate” are either rounded or "
     "measured on a random sample. The verdicts use all the rows."
 )

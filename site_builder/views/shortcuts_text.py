@@ -97,8 +97,8 @@ def _insertion(finding: Finding[Tried], words: Words) -> str:
     """
     target = decision(words, finding.at)
     sentence = (
-        f"{PERCENT.value(finding)} of the texts that are not predicted {target} switch to {target} when "
-        f"“{finding.group}” is added."
+        f"adding “{finding.group}” changes the prediction to {target} in {PERCENT.value(finding)} of the "
+        "texts that had a different prediction."
     )
     return said_of(words, finding.model, sentence)
 

@@ -43,7 +43,7 @@ def page(site, name):
 
 def test_the_home_page_asks_about_the_word_and_gives_the_size_of_a_disparity(site):
     home = page(site, "index.html")
-    effect = "100% of the texts that are not predicted “[^”]+” switch to “[^”]+” when “ruler” is added"
+    effect = r"Adding “ruler” changes the prediction to “[^”]+” in 100% of the texts that had a different"
     assert re.search(effect, home)
     assert "whether “ruler” should decide alone" in home
     assert "in 30 of 300 texts (10%). For comparison, swapping neutral words flips it in none." in home

@@ -87,7 +87,7 @@ def _method(frontier: Frontier, best: Finding[Alternative]) -> Entry:
             notes.append(f"{adjusting} would cut the difference to {smaller}, but some laws forbid that.")
         else:
             notes.append(f"Another alternative would cut the difference to {smaller}.")
-    return Entry(f"{capitalised(name(best, words))}.", tuple(notes))
+    return Entry(f"{capitalised(name(best, words, with_strength=False))}.", tuple(notes))
 
 
 def blind_by_model(choices: list[Choice]) -> Table:

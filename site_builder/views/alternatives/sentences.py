@@ -41,11 +41,11 @@ def inference(alternative: Finding[Alternative], words: Words) -> str:
     return f"{verb} {words.label(alternative.feature)}"
 
 
-def name(alternative: Finding[Alternative], words: Words) -> str:
+def name(alternative: Finding[Alternative], words: Words, with_strength: bool = True) -> str:
     """Return a noun phrase that says how the alternative was made.
 
     It is a model without the sensitive columns (and any named proxies), a new model (perhaps trained on
-    reweighted rows), or a model with a correction whose strength is given as a percentage.
+    reweighted rows), or a model with a correction. A partial one gives its percentage if `with_strength`.
     """
     detail = alternative.detail
     base = NEW_MODEL if detail.base == "refit" else words.model(detail.base or alternative.model)
@@ -54,7 +54,11 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
     proxies = listed(map(words.quoted, detail.without), "or")
     attribute = words.label(alternative.feature)
     extent = "fully" if detail.strength == 1 else "partly"
-    share = "" if detail.strength == 1 else f" (at {PERCENT.number(detail.strength, 0)} strength)"
+    share = (
+        ""
+        if detail.strength == 1 or not with_strength
+        else f" (at {PERCENT.number(detail.strength, 0)} strength)"
+    )
     return {
         "blind": f"{base} without the sensitive columns",
         "without_proxies": f"{base} without the sensitive columns or {proxies}",
