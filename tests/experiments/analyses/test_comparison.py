@@ -121,4 +121,4 @@ def test_a_withheld_difference_is_shown_as_that_of_the_rounded_rates(tmp_path):
     page = html.unescape((tmp_path / "build/site/results/d/comparison.html").read_text(encoding="utf-8"))
     # 228 and 200 of the 400 positives.
     assert "about +7 points" in page and "57% against 50%" in page
-    assert "An exact comparison would then reveal" in page
+    assert "an exact comparison would reveal" in page
