@@ -18,7 +18,7 @@ from auditfolio.site_builder.text.glossary import Term
 from auditfolio.site_builder.text.words import Words
 
 # Word limits for tables. With its sentences and its method, a result page then stays under 5,000 words.
-TABLES_A_PAGE = 2300
+TABLES_A_PAGE = 2250
 LONGEST_TABLE = 900
 # A chart already shows its numbers, so only a short table is repeated under it.
 LONGEST_UNDER_A_CHART = 300
